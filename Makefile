@@ -1,0 +1,57 @@
+# Each component describes itself in its own build.mk. See docs/development.md.
+
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?= /usr/local
+SYSCONFDIR ?= /etc
+PKG_CONFIG ?= pkg-config
+# Debian's interpreter, which sees Debian's python3-* packages.
+PYTHON ?= /usr/bin/python3
+
+CFLAGS ?= -O2 -g
+PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -I$(BUILD)/generated -pthread \
+	-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-ffunction-sections -fdata-sections \
+	-DRINGTAP_VERSION='"$(VERSION)"' -DSYSCONFDIR='"$(SYSCONFDIR)"' \
+	$(PACKAGE_CFLAGS) $(VARIANT_FLAGS)
+LINK = $(CC) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections -o $@ $^
+
+# $(call objects,SOURCES), $(call sources_under,FOLDERS) and $(call libs,PKG_CONFIG_NAMES)
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+sources_under = $(sort $(shell find $(1) -name '*.c'))
+libs = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(1))
+
+# Components add the pkg-config names of what they include to PACKAGES.
+PACKAGES :=
+PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $(patsubst -I%,-isystem %, \
+	$(shell $(PKG_CONFIG) --cflags $(sort $(PACKAGES)) 2>/dev/null)))$(PACKAGE_CFLAGS)
+
+# `make deps demo` and `make deps check` must install before they build.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+.PHONY: $(MAKECMDGOALS)
+deps:
+	scripts/install-packages
+$(filter-out deps,$(MAKECMDGOALS)): deps
+	$(MAKE) -j$(shell nproc) $@
+else
+
+.PHONY: all clean generated
+all:
+
+include $(wildcard */build.mk client/*/build.mk tests/*/build.mk)
+
+# Components hang files that sources include on `generated`.
+$(BUILD)/obj/%.o: %.c | generated
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/%.a:
+	rm -f $@ && $(AR) rcs $@ $^
+
+clean:
+	rm -rf $(BUILD)
+
+.SECONDARY:
+.DELETE_ON_ERROR:
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+endif

@@ -1,0 +1,33 @@
+"""Where the tests find the build, other people's files and other people's programs."""
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("RINGTAP_BUILD", ROOT / "build"))
+CACHE = Path(os.environ.get("RINGTAP_CACHE") or
+             Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ringtap")
+
+
+def scaled(short, long):
+    """A count for `make check`, or the full one for `make check-long`."""
+    return long if os.environ.get("RINGTAP_LONG") else short
+
+
+def _below(variable, relative):
+    if not os.environ.get(variable):
+        pytest.skip(f"needs {relative}: set {variable}")
+    path = Path(os.environ[variable]) / relative
+    assert path.exists(), f"{variable} has no {relative}"
+    return path
+
+
+def shared(relative):
+    """A public trace or format archive. Skips the test where there is no such collection."""
+    return _below("RINGTAP_SHARED", relative)
+
+
+def peer(relative):
+    """One of the programs we are compared with, such as bin/trace_processor."""
+    return _below("RINGTAP_PEERS", relative)
