@@ -1,0 +1,11 @@
+# Workloads for the tests: tests/programs/NAME.c becomes $(BUILD)/tests/NAME.
+
+WORKLOADS := $(patsubst tests/programs/%.c,$(BUILD)/tests/%,$(wildcard tests/programs/*.c))
+
+.PHONY: workloads
+workloads: $(WORKLOADS)
+test-programs: workloads
+
+$(WORKLOADS): $(BUILD)/tests/%: $(BUILD)/obj/tests/programs/%.o
+	@mkdir -p $(@D)
+	$(LINK) $(WORKLOAD_LIBS)
