@@ -10,7 +10,7 @@ static void compose(struct error *err, const char *cause, const char *format, va
 	char text[sizeof(err->message)];
 	int length = vsnprintf(text, sizeof(text), format, args);
 
-	if (cause && length >= 0 && (size_t)length < sizeof(text))
+	if (*cause && length >= 0 && (size_t)length < sizeof(text))
 		snprintf(text + length, sizeof(text) - length, ": %s", cause);
 	memcpy(err->message, text, sizeof(text));
 }
@@ -21,7 +21,7 @@ void error_format(struct error *err, int code, const char *format, ...)
 
 	err->code = code;
 	va_start(args, format);
-	compose(err, NULL, format, args);
+	compose(err, "", format, args);
 	va_end(args);
 }
 
