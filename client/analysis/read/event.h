@@ -1,0 +1,143 @@
+/*
+ * An event and its fields, the same whatever file it came from.
+ *
+ * Events from text have the names and fields of their binary formats (read/text_layouts.c says
+ * how); an event unknown there gets a field for each `key=value`. Every marker is ftrace:print with
+ * the field `buf`. A Chrome event is chrome:trace_event with the strings `ph`, `name`, `cat`, `id`
+ * (from `id` or `id2`), `s`, `args` (JSON text) and the integers `pid` and `dur_ns`.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Bytes that need not end in NUL. `data` is never NULL. */
+struct span {
+	const char *data;
+	size_t length;
+};
+
+static inline struct span span_of(const char *text)
+{
+	return (struct span){ text, strlen(text) };
+}
+
+static inline bool span_is(struct span span, const char *text)
+{
+	return span.length == strlen(text) && memcmp(span.data, text, span.length) == 0;
+}
+
+static inline bool span_starts_with(struct span span, const char *text)
+{
+	return span.length >= strlen(text) && memcmp(span.data, text, strlen(text)) == 0;
+}
+
+enum field_kind {
+	FIELD_INTEGER,
+	FIELD_STRING,
+	FIELD_ARRAY, /* of integers */
+};
+
+/* Where a field's value is. Only read/ needs this. */
+enum field_place {
+	PLACE_FIXED,    /* `size` bytes at `offset` */
+	PLACE_TAIL,     /* from `offset` to the record's end */
+	PLACE_DYNAMIC,  /* __data_loc */
+	PLACE_RELATIVE, /* __rel_loc */
+	PLACE_POINTER,  /* the address of a string that the trace may list */
+	PLACE_TEXT,     /* event->values[offset] */
+};
+
+struct field {
+	const char *name;
+	enum field_kind kind;
+	bool is_signed;
+	bool is_pointer; /* best shown in hexadecimal */
+	/* Private to read/. */
+	bool swapped;
+	enum field_place place;
+	uint32_t offset, size, item_size;
+	const struct event_type *type;
+};
+
+/* Lives as long as its trace. */
+struct event_type {
+	const char *system; /* "" where text does not tell, so match on the name */
+	const char *name;
+	uint32_t index;             /* 0, 1, 2... for a consumer's own tables */
+	const struct field *fields; /* without the common_ ones */
+	uint32_t field_count;
+	/* Of a trace.dat; else 0 and empty. */
+	uint32_t id;
+	struct span format;
+};
+
+/* The kernel's common_flags. */
+enum {
+	EVENT_IRQS_OFF = 0x01,
+	EVENT_NEED_RESCHED = 0x04,
+	EVENT_HARDIRQ = 0x08,
+	EVENT_SOFTIRQ = 0x10,
+	EVENT_PREEMPT_RESCHED = 0x20,
+	EVENT_NMI = 0x40,
+	EVENT_BH_OFF = 0x80,
+};
+
+/* It, and every span taken from it, is good until the next trace_next(). */
+struct event {
+	uint64_t ts_ns; /* includes trace_info.offset_ns */
+	const struct event_type *type;
+	int32_t tid;
+	uint32_t cpu;    /* below trace_info.cpu_count; 0 for a Chrome event */
+	uint32_t buffer; /* an index into trace_info.buffers */
+	uint8_t flags, preempt_count;
+	/* This CPU of this buffer lost events between loss_start_ns and this event. */
+	bool after_loss;
+	uint64_t lost; /* how many, or 0 if unknown */
+	uint64_t loss_start_ns;
+	/* The record of a trace.dat, or the text after the event's name. */
+	const uint8_t *data;
+	uint32_t size;
+	const struct span *values; /* private to read/ */
+};
+
+/* NULL if there is none. Look a field up once for each type, not for each event. */
+const struct field *event_type_field(const struct event_type *type, const char *name);
+
+/*
+ * `field` must be of the event's type, or NULL. A field that is NULL, or that this event lacks,
+ * reads as 0 or as empty.
+ */
+bool event_has(const struct event *event, const struct field *field);
+/* Sign-extended if the field is signed. */
+int64_t event_int(const struct event *event, const struct field *field);
+
+static inline uint64_t event_uint(const struct event *event, const struct field *field)
+{
+	return (uint64_t)event_int(event, field);
+}
+
+/* Up to the first NUL. A marker's `buf` may end in a newline. */
+struct span event_string(const struct event *event, const struct field *field);
+/* The same, cut to fit `buffer` and ended with NUL. Returns `buffer`. */
+char *event_copy_string(const struct event *event, const struct field *field, char *buffer,
+			size_t size);
+/* All the bytes of a string or an array. */
+struct span event_bytes(const struct event *event, const struct field *field);
+size_t event_array_length(const struct event *event, const struct field *field);
+uint64_t event_array_item(const struct event *event, const struct field *field, size_t index);
+
+/*
+ * sched_switch's prev_state in the encoding of Linux 4.14 and later, whichever kernel wrote it:
+ * 0 is R, bits 0 to 7 are S D T t X Z P I, and TASK_STATE_PREEMPTED is the + of R+.
+ */
+enum {
+	TASK_STATE_PREEMPTED = 0x100
+};
+
+uint32_t event_task_state(const struct event *event, const struct field *field);
+
+/* What the kernel would print after the event's name. Good until the next call on this trace. */
+struct span event_text(const struct event *event);
