@@ -26,7 +26,8 @@ static ssize_t destination_write(void *cookie, const char *data, size_t size)
 	return to->failed ? 0 : (ssize_t)size;
 }
 
-int export_trace(struct trace *trace, enum trace_format format, const char *path, struct error *err)
+int export_trace(struct trace *trace, enum trace_format format,
+		 const struct export_options *options, const char *path, struct error *err)
 {
 	const size_t buffer_size = 256 * KIB;
 	CLEANUP(output_file_deinit) struct output_file file = OUTPUT_FILE_INIT;
@@ -45,7 +46,7 @@ int export_trace(struct trace *trace, enum trace_format format, const char *path
 	setvbuf(out, buffer, _IOFBF, buffer_size);
 	__fsetlocking(out, FSETLOCKING_BYCALLER);
 
-	result = exporters[format](trace, out, err);
+	result = exporters[format](trace, options, out, err);
 	fclose(out);
 	if (to.failed) {
 		*err = to.failure;

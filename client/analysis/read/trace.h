@@ -29,7 +29,8 @@ struct window {
 
 /*
  * Rewinds, and from now on gives only the events inside `window`. Earlier ringtap events that
- * state what stays true (`task`, `coverage`, mappings) still come, at the window's start.
+ * state what stays true (`task`, `coverage`, `sampling`, `mapping`) still come, at the window's
+ * start.
  */
 void trace_set_window(struct trace *trace, struct window window);
 struct window trace_window(const struct trace *trace);
@@ -99,6 +100,9 @@ struct trace_option {
 
 uint32_t trace_option_count(const struct trace *trace);
 const struct trace_option *trace_option_at(const struct trace *trace, uint32_t index);
+
+/* The bytes that follow a trace.dat's last section, such as the names of samples. May be empty. */
+struct span trace_trailer(const struct trace *trace);
 
 /* The kernel symbol at or before `address`, or NULL. `start` may be NULL. */
 const char *trace_kernel_symbol(struct trace *trace, uint64_t address, uint64_t *start);
