@@ -1,11 +1,27 @@
+/*
+ * A body is its columns in order, each after a 32-bit word in our byte order: the number of bytes
+ * that follow, times two, plus one if they are a zstd frame.
+ */
 #include "daemon/pack/packer.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
+#include "daemon/pack/columns.h"
+
+/* zstd takes 10 microseconds or more to set up its tables, which short columns do not repay. */
+#define MIN_COMPRESSED_COLUMN 64
+#define MIN_COMPRESSED_SHARE 4 /* as a divisor of the steps' size */
+
 struct packer {
-	uint8_t *body;
-	size_t capacity;
+	ZSTD_CCtx *compressor;
+	ZSTD_DCtx *decompressor;
+	/* The columns, then the body. Sized for the worst case; only what is used becomes resident.
+	 */
+	uint8_t *memory;
+	size_t memory_size;
+	struct history history;
 };
 
 struct packer *packer_new(void)
@@ -13,54 +29,143 @@ struct packer *packer_new(void)
 	return calloc(1, sizeof(struct packer));
 }
 
+static void release_memory(struct packer *packer)
+{
+	if (packer->memory)
+		munmap(TAKE(packer->memory), TAKE_VALUE(packer->memory_size, 0));
+}
+
 void packer_free(struct packer *packer)
 {
 	if (!packer)
 		return;
-	free(packer->body);
+	ZSTD_freeCCtx(packer->compressor);
+	ZSTD_freeDCtx(packer->decompressor);
+	release_memory(packer);
 	free(packer);
+}
+
+/* Lays out empty columns for `count` pages, and gives the place for a body. */
+static int prepare(struct packer *packer, const struct page_layout *layout, uint32_t count,
+		   struct column *columns, uint8_t **body, struct error *err)
+{
+	const uint64_t raw = (uint64_t)count * layout->size;
+	const size_t size = 2 * COLUMN_COUNT * (raw + COLUMN_SLACK);
+	uint8_t *at;
+
+	if (raw > PACK_MAX_RAW_BYTES)
+		return error_set(err, EINVAL, "%u pages of %u bytes are too many for one chunk",
+				 count, layout->size);
+	if (size > packer->memory_size) {
+		release_memory(packer);
+		at = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		if (at == MAP_FAILED)
+			return error_set(err, ENOMEM, "out of memory");
+		madvise(at, size, MADV_NOHUGEPAGE);
+		packer->memory = at;
+		packer->memory_size = size;
+	}
+	at = packer->memory;
+	for (int id = 0; id < COLUMN_COUNT; id++) {
+		columns[id] = (struct column){ at, at, at + raw };
+		at = columns[id].end + COLUMN_SLACK;
+	}
+	*body = at;
+	return 0;
+}
+
+/* Returns the end of what it wrote. A column that zstd cannot shrink is kept as it is. */
+static uint8_t *store_column(struct packer *packer, enum column_id id, const struct column *columns,
+			     uint8_t *to)
+{
+	const struct column *column = &columns[id], *steps = &columns[COLUMN_STEPS];
+	const size_t size = column->at - column->start;
+	uint32_t word = size * 2;
+
+	if (id != COLUMN_STEPS && size >= MIN_COMPRESSED_COLUMN &&
+	    size >= (size_t)(steps->at - steps->start) / MIN_COMPRESSED_SHARE) {
+		const size_t frame = ZSTD_compressCCtx(packer->compressor, to + sizeof(word), size,
+						       column->start, size, 1);
+
+		if (!ZSTD_isError(frame))
+			word = frame * 2 + 1;
+	}
+	to = mempcpy(to, &word, sizeof(word));
+	if (word % 2 == 0)
+		memcpy(to, column->start, size);
+	return to + word / 2;
+}
+
+static bool load_column(struct packer *packer, struct column *column, const uint8_t **from,
+			const uint8_t *end)
+{
+	const size_t room = column->end - column->start;
+	uint32_t word;
+	size_t size;
+
+	if ((size_t)(end - *from) < sizeof(word))
+		return false;
+	word = page_u32(*from, false);
+	*from += sizeof(word);
+	size = word / 2;
+	if (size > (size_t)(end - *from) || size > room)
+		return false;
+	if (word % 2)
+		size = ZSTD_decompressDCtx(packer->decompressor, column->start, room, *from, size);
+	else
+		memcpy(column->start, *from, size);
+	if (ZSTD_isError(size))
+		return false;
+	*from += word / 2;
+	column->end = column->start + size;
+	return true;
 }
 
 int packer_pack(struct packer *packer, const struct page_layout *layout, const uint8_t *pages,
 		uint32_t count, const struct pack_observer *observer, struct packed *out,
 		struct error *err)
 {
-	const size_t raw = (size_t)count * layout->size, bound = ZSTD_compressBound(raw);
+	struct column columns[COLUMN_COUNT];
+	uint8_t *body = NULL, *end;
+	int result = prepare(packer, layout, count, columns, &body, err);
 
-	if (bound > packer->capacity) {
-		free(packer->body);
-		packer->body = malloc(bound);
-		packer->capacity = packer->body ? bound : 0;
-		if (!packer->body)
-			return error_set(err, ENOMEM, "out of memory");
-	}
-	*out = (struct packed){ .method = PACK_ZSTD, .body = packer->body };
-	for (uint32_t i = 0; i < count; i++) {
-		struct page_reader reader;
-		struct page_event event;
+	if (result < 0)
+		return result;
+	if (!packer->compressor)
+		packer->compressor = ZSTD_createCCtx();
+	if (!packer->compressor)
+		return error_set(err, ENOMEM, "out of memory");
 
-		page_reader_init(&reader, layout, pages + (size_t)i * layout->size);
-		while (page_reader_next(&reader, &event)) {
-			if (out->events++ == 0)
-				out->first_ts = event.ts;
-			out->last_ts = event.ts;
-			if (observer)
-				observer->payload(observer->context, event.data, event.size);
-		}
-	}
-	out->size = ZSTD_compress(packer->body, bound, pages, raw, 1);
-	if (ZSTD_isError(out->size))
-		return error_set(err, ENOMEM, "cannot compress: %s", ZSTD_getErrorName(out->size));
+	*out = (struct packed){ .method = PACK_RECORDS, .body = body };
+	columns_from_pages(columns, &packer->history, layout, pages, count, observer, out);
+	end = body;
+	for (int id = 0; id < COLUMN_COUNT; id++)
+		end = store_column(packer, id, columns, end);
+	out->size = end - body;
 	return 0;
 }
 
-int packer_unpack(struct packer *packer UNUSED, enum pack_method method,
-		  const struct page_layout *layout, const uint8_t *body, size_t size,
-		  uint8_t *pages, uint32_t count, struct error *err)
+int packer_unpack(struct packer *packer, enum pack_method method, const struct page_layout *layout,
+		  const uint8_t *body, size_t size, uint8_t *pages, uint32_t count,
+		  struct error *err)
 {
-	const size_t raw = (size_t)count * layout->size;
+	const uint8_t *end = body + size;
+	struct column columns[COLUMN_COUNT];
+	bool intact = method == PACK_RECORDS;
+	uint8_t *unused;
+	int result = prepare(packer, layout, count, columns, &unused, err);
 
-	if (method != PACK_ZSTD || ZSTD_decompress(pages, raw, body, size) != raw)
+	if (result < 0)
+		return result;
+	if (!packer->decompressor)
+		packer->decompressor = ZSTD_createDCtx();
+	if (!packer->decompressor)
+		return error_set(err, ENOMEM, "out of memory");
+
+	for (int id = 0; intact && id < COLUMN_COUNT; id++)
+		intact = load_column(packer, &columns[id], &body, end);
+	if (!intact || body != end ||
+	    !columns_to_pages(columns, &packer->history, layout, pages, count))
 		return error_set(err, EBADMSG, "the chunk is damaged");
 	return 0;
 }

@@ -9,7 +9,7 @@
 
 /* Stored with each chunk. Numbers are never reused, and every one ever released stays readable. */
 enum pack_method {
-	PACK_ZSTD = 1,
+	PACK_RECORDS = 1, /* see columns.h */
 };
 
 #define PACK_MAX_RAW_BYTES (UINT32_C(1) << 20)
@@ -39,14 +39,18 @@ struct packer *packer_new(void);
 void packer_free(struct packer *packer);
 DEFINE_CLEANUP(struct packer *, packer_free)
 
-/* `count` pages in our own byte order, of at most PACK_MAX_RAW_BYTES together. */
+/*
+ * `count` pages in our own byte order, of at most PACK_MAX_RAW_BYTES together. Pages with nothing
+ * in common can give a body that is larger than they are, though never twice as large.
+ */
 int packer_pack(struct packer *packer, const struct page_layout *layout, const uint8_t *pages,
 		uint32_t count, const struct pack_observer *observer, struct packed *out,
 		struct error *err);
 
 /*
  * Restores each page's header, records and loss count byte for byte; the rest of a page, which
- * means nothing, comes back as zeros. A damaged body gives EBADMSG and never a wild access.
+ * means nothing, comes back as zeros. A damaged body never causes a wild access. It gives EBADMSG
+ * unless it still describes `count` pages, so only the caller's checksum can vouch for them.
  */
 int packer_unpack(struct packer *packer, enum pack_method method, const struct page_layout *layout,
 		  const uint8_t *body, size_t size, uint8_t *pages, uint32_t count,
