@@ -1,0 +1,82 @@
+"""QEMU under software emulation: its command line, its monitor and its end."""
+import ctypes
+import json
+import re
+import signal
+import socket
+import subprocess
+
+from . import device_images
+
+PR_SET_PDEATHSIG = 1
+GUEST_PORTS = (22, 2222, 5555)  # OpenSSH, Dropbear and adbd
+# The second line saves time. The third keeps a starved guest from blaming its timers.
+KERNEL_ARGUMENTS = ("quiet panic=-1 net.ifnames=0 drm_kms_helper.fbdev_emulation=0 "
+                    "mitigations=off cryptomgr.notests init_on_alloc=0 "
+                    "no_timer_check tsc=reliable nowatchdog")
+MACHINES = {
+    "amd64": ("ttyS0", ["qemu-system-x86_64", "-cpu", "max", "-device", "bochs-display"]),
+    # Unlike "max", this core emulates no pointer authentication, which is slow.
+    "arm64": ("ttyAMA0", ["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72"]),
+}
+
+
+def _die_with_parent():
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+class Emulator:
+    """Writes to the disk are dropped at the end. The guest can reach only the folder `shared`."""
+
+    def __init__(self, kernel, disk, shared, console, cpus, memory_mb, append):
+        terminal, machine = MACHINES[kernel.architecture]
+        self.agent, agent_end = socket.socketpair()
+        monitor, monitor_end = socket.socketpair()
+        forwards = "".join(f",hostfwd=tcp:127.0.0.1:0-:{port}" for port in GUEST_PORTS)
+        command = [
+            *machine, "-accel", "tcg", "-smp", str(cpus), "-m", str(memory_mb), "-nodefaults",
+            "-display", "none", "-serial", f"file:{console}",
+            "-kernel", kernel.image, "-initrd", device_images.initrd(kernel),
+            "-append", f"console={terminal} {KERNEL_ARGUMENTS} {append}",
+            "-drive", f"file={disk},format=raw,if=virtio,snapshot=on",
+            "-netdev", f"user,id=net,restrict=on{forwards}",
+            "-device", "virtio-net-pci,netdev=net,romfile=",
+            "-virtfs", f"local,path={shared},mount_tag=host,security_model=none",
+            "-virtfs", f"local,path={kernel.modules},mount_tag=modules,security_model=none,"
+                       "readonly=on",
+            "-chardev", f"socket,id=agent,fd={agent_end.fileno()}",
+            "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent",
+            "-chardev", f"socket,id=monitor,fd={monitor_end.fileno()}",
+            "-mon", "monitor,mode=control"]
+        with agent_end, monitor_end:
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, preexec_fn=_die_with_parent,
+                pass_fds=[agent_end.fileno(), monitor_end.fileno()])
+        with monitor:
+            self._monitor = monitor.makefile("rw")
+        self._ask("qmp_capabilities")
+
+    def _ask(self, command, **arguments):
+        print(json.dumps({"execute": command, "arguments": arguments}), file=self._monitor,
+              flush=True)
+        for line in self._monitor:
+            reply = json.loads(line)
+            assert "error" not in reply, reply
+            if "return" in reply:
+                return reply["return"]
+        raise AssertionError("QEMU has ended")
+
+    def monitor(self, command):
+        """Runs a command of QEMU's monitor, such as system_reset, and returns its output."""
+        return self._ask("human-monitor-command", **{"command-line": command})
+
+    def host_port(self, guest_port):
+        """The port on 127.0.0.1 that leads to one of GUEST_PORTS."""
+        row = rf"HOST_FORWARD\]\s+\d+\s+127\.0\.0\.1\s+(\d+)\s+\S+\s+{guest_port}\s"
+        return int(re.search(row, self.monitor("info usernet")).group(1))
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        self._monitor.close()
+        self.agent.close()
