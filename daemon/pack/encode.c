@@ -1,4 +1,4 @@
-/* Pages to columns. Every recorded event passes through encode_page(). */
+/* Pages to columns. Every recorded event passes through here, so speed decides its form. */
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -58,18 +58,34 @@ static void put_changes(struct column *columns, const uint8_t *old, const uint8_
 }
 
 /* Bodies are short, and a call to memcmp() would be a third of the cost of a record. */
-static inline bool same_bytes(const uint8_t *a, const uint8_t *b, uint32_t size)
+static inline __attribute__((always_inline)) bool same_bytes(const uint8_t *a, const uint8_t *b,
+							     size_t size)
 {
 	typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
-	block differences;
+	block differences = { 0 };
 
-	if (size < sizeof(block))
-		return memcmp(a, b, size) == 0;
-	size -= sizeof(block);
-	differences = *(const block *)(a + size) ^ *(const block *)(b + size);
-	for (size_t at = 0; at < size; at += sizeof(block))
-		differences |= *(const block *)(a + at) ^ *(const block *)(b + at);
+#define COMPARE(at) (*(const block *)(a + (at)) ^ *(const block *)(b + (at)))
+	if (size >= 32) {
+		/* From both ends, overlapping as need be, so that most sizes take no loop. */
+		differences = COMPARE(0) | COMPARE(16) | COMPARE(size - 32) | COMPARE(size - 16);
+		for (size_t at = 32; at + 32 < size; at += 32)
+			differences |= COMPARE(at) | COMPARE(at + 16);
+	} else if (size >= 16) {
+		differences = COMPARE(0) | COMPARE(size - 16);
+	} else {
+		for (size_t at = 0; at < size; at += 4)
+			if (page_u32(a + at, false) != page_u32(b + at, false))
+				return false;
+	}
+#undef COMPARE
 	return !(differences[0] | differences[1]);
+}
+
+/* A short event's type gives its size. */
+static inline __attribute__((always_inline)) bool
+is_short_event(const uint8_t *pages, const struct body *known, const uint8_t *bytes, uint32_t type)
+{
+	return known->type == type && same_bytes(pages + known->offset, bytes, type * 4);
 }
 
 static inline bool is_same(const uint8_t *pages, const struct body *known, const uint8_t *bytes,
@@ -116,23 +132,84 @@ static uint32_t put_fresh_body(struct encoder *encoder, struct body body,
 	return history_add(history, body);
 }
 
-/* Returns the body's number. Kept out of line, to leave the registers to the usual case. */
-static __attribute__((noinline)) uint32_t put_unexpected(struct encoder *encoder, struct body body,
-							 uint32_t delta, struct page_event event)
+static inline uint32_t type_of(uint32_t word)
+{
+	return page_is_big_endian(false) ? word >> RECORD_DELTA_BITS : word & 31;
+}
+
+static inline uint32_t delta_of(uint32_t word)
+{
+	return page_is_big_endian(false) ? word & PAGE_LENGTH_MASK : word >> 5;
+}
+
+static void put_record(struct encoder *encoder, const uint8_t *record, const uint8_t *end,
+		       const struct page_event *event)
 {
 	struct history *history = encoder->history;
 	struct column *steps = &encoder->columns[COLUMN_STEPS];
-	const uint8_t *bytes = encoder->pages + body.offset;
-	uint16_t *number = &history->by_hash[XXH3_64bits(bytes, body.size) % HISTORY_BODIES];
+	const uint8_t *pages = encoder->pages, *bytes = record + 4;
+	const uint32_t word = page_u32(record, false), delta = delta_of(word);
+	const uint32_t size = end - bytes, type = type_of(word);
+	uint16_t *number = &encoder->previous->usual;
 
-	if (is_same(encoder->pages, &history->bodies[*number], bytes, body.size, body.type)) {
-		steps->at = put_step(steps->at, TOKEN_KNOWN, delta);
-		put_bytes(steps, number, sizeof(*number));
+	if (is_same(pages, &history->bodies[*number], bytes, size, type)) {
+		steps->at = put_step(steps->at, TOKEN_USUAL, delta);
 	} else {
-		steps->at = put_step(steps->at, TOKEN_OTHER, delta);
-		*number = put_fresh_body(encoder, body, &event);
+		number = &history->by_hash[XXH3_64bits(bytes, size) % HISTORY_BODIES];
+		if (is_same(pages, &history->bodies[*number], bytes, size, type)) {
+			steps->at = put_step(steps->at, TOKEN_KNOWN, delta);
+			put_bytes(steps, number, sizeof(*number));
+		} else {
+			const struct body body = { .offset = bytes - pages,
+						   .size = size,
+						   .type = type };
+
+			steps->at = put_step(steps->at, TOKEN_OTHER, delta);
+			*number = put_fresh_body(encoder, body, event);
+		}
 	}
-	return *number;
+	encoder->previous = history_follow(history, encoder->previous, *number);
+}
+
+/*
+ * Takes the events ahead for as long as they are short ones that the history predicts, and returns
+ * their number. Most records are packed here, so it is kept small enough to run in registers.
+ */
+static __attribute__((noinline)) uint32_t put_predicted(struct encoder *encoder,
+							struct page_reader *reader)
+{
+	struct history *history = encoder->history;
+	struct body *previous = encoder->previous;
+	const uint8_t *pages = encoder->pages, *record = reader->next, *end = reader->end;
+	uint8_t *step = encoder->columns[COLUMN_STEPS].at;
+	uint64_t ts = reader->ts;
+	uint32_t count = 0;
+
+	for (; end - record >= 8; count++) {
+		const uint32_t word = page_u32(record, false), type = type_of(word),
+			       size = type * 4;
+		const uint8_t *bytes = record + 4;
+
+		if (type - 1 >= RECORD_MAX_SHORT_TYPE || size > (size_t)(end - bytes))
+			break;
+		if (is_short_event(pages, &history->bodies[previous->usual], bytes, type)) {
+			step = put_step(step, TOKEN_USUAL, delta_of(word));
+			previous = history_follow(history, previous, previous->usual);
+		} else if (is_short_event(pages, &history->bodies[previous->alternative], bytes,
+					  type)) {
+			step = put_step(step, TOKEN_ALTERNATIVE, delta_of(word));
+			previous = history_follow(history, previous, previous->alternative);
+		} else {
+			break;
+		}
+		ts += delta_of(word);
+		record = bytes + size;
+	}
+	encoder->previous = previous;
+	encoder->columns[COLUMN_STEPS].at = step;
+	reader->next = record;
+	reader->ts = ts;
+	return count;
 }
 
 static void put_header(struct encoder *encoder, const uint8_t *page)
@@ -149,56 +226,33 @@ static void put_header(struct encoder *encoder, const uint8_t *page)
 
 static void encode_page(struct encoder *encoder, const uint8_t *page)
 {
-	const bool big_endian = page_is_big_endian(false);
-	struct history *history = encoder->history;
-	struct column *steps = &encoder->columns[COLUMN_STEPS];
+	struct column *columns = encoder->columns;
 	struct packed *summary = encoder->summary;
-	const uint8_t *pages = encoder->pages, *record = page + page_header_size(encoder->layout);
-	/* Copies whose addresses stay here can live in registers. */
-	struct body *previous = encoder->previous;
-	uint8_t *step = steps->at;
-	struct page_reader opened, reader;
-	struct page_event event = { .ts = summary->last_ts };
-	uint32_t events = 0;
+	struct page_reader reader;
+	struct page_event event;
+	const uint8_t *record;
 
 	put_header(encoder, page);
-	page_reader_init(&opened, encoder->layout, page);
-	reader = opened;
-	reader.swapped = false;
-	for (; page_reader_next(&reader, &event); record = reader.next, events++) {
-		const uint32_t word = page_u32(record, false), size = reader.next - record - 4;
-		const uint32_t type = big_endian ? word >> RECORD_DELTA_BITS : word & 31;
-		const uint32_t delta = big_endian ? word & PAGE_LENGTH_MASK : word >> 5;
-		const uint8_t *bytes = record + 4;
-		uint32_t number = previous->usual;
+	page_reader_init(&reader, encoder->layout, page);
+	for (;;) {
+		const uint32_t predicted = put_predicted(encoder, &reader);
 
-		if (is_same(pages, &history->bodies[number], bytes, size, type)) {
-			step = put_step(step, TOKEN_USUAL, delta);
-		} else if (is_same(pages, &history->bodies[previous->alternative], bytes, size,
-				   type)) {
-			number = previous->alternative;
-			step = put_step(step, TOKEN_ALTERNATIVE, delta);
-		} else {
-			const struct body body = { .offset = bytes - pages,
-						   .size = size,
-						   .type = type };
-
-			steps->at = step;
-			number = put_unexpected(encoder, body, delta, event);
-			step = steps->at;
-		}
-		previous = history_follow(history, previous, number);
+		summary->events += predicted;
+		if (predicted)
+			summary->last_ts = reader.ts;
+		record = reader.next;
+		if (!page_reader_next(&reader, &event))
+			break;
+		put_record(encoder, record, reader.next, &event);
+		/* Nothing predicts a chunk's first event. */
+		if (summary->events++ == 0)
+			summary->first_ts = event.ts;
+		summary->last_ts = event.ts;
 	}
-	steps->at = put_step(step, TOKEN_OTHER, 0);
-	put_byte(&encoder->columns[COLUMN_LAYOUT], OTHER_END_OF_PAGE);
-	put_bytes(&encoder->columns[COLUMN_WORDS], record,
+	columns[COLUMN_STEPS].at = put_step(columns[COLUMN_STEPS].at, TOKEN_OTHER, 0);
+	put_byte(&columns[COLUMN_LAYOUT], OTHER_END_OF_PAGE);
+	put_bytes(&columns[COLUMN_WORDS], record,
 		  page + page_extent(encoder->layout, page) - record);
-	encoder->previous = previous;
-
-	summary->last_ts = event.ts;
-	if (summary->events == 0 && page_reader_next(&opened, &event))
-		summary->first_ts = event.ts;
-	summary->events += events;
 }
 
 void columns_from_pages(struct column *columns, struct history *history,

@@ -45,22 +45,26 @@ void packer_free(struct packer *packer)
 	free(packer);
 }
 
-/* Lays out empty columns for `count` pages, and gives the place for a body. */
-static int prepare(struct packer *packer, const struct page_layout *layout, uint32_t count,
-		   struct column *columns, uint8_t **body, struct error *err)
+/* Lays out empty columns for `count` pages, and returns the place for a body, or NULL. */
+static uint8_t *prepare(struct packer *packer, const struct page_layout *layout, uint32_t count,
+			struct column *columns, struct error *err)
 {
 	const uint64_t raw = (uint64_t)count * layout->size;
 	const size_t size = 2 * COLUMN_COUNT * (raw + COLUMN_SLACK);
 	uint8_t *at;
 
-	if (raw > PACK_MAX_RAW_BYTES)
-		return error_set(err, EINVAL, "%u pages of %u bytes are too many for one chunk",
-				 count, layout->size);
+	if (raw > PACK_MAX_RAW_BYTES) {
+		error_format(err, EINVAL, "%u pages of %u bytes are too many for one chunk", count,
+			     layout->size);
+		return NULL;
+	}
 	if (size > packer->memory_size) {
 		release_memory(packer);
 		at = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-		if (at == MAP_FAILED)
-			return error_set(err, ENOMEM, "out of memory");
+		if (at == MAP_FAILED) {
+			error_format(err, ENOMEM, "out of memory");
+			return NULL;
+		}
 		madvise(at, size, MADV_NOHUGEPAGE);
 		packer->memory = at;
 		packer->memory_size = size;
@@ -70,8 +74,7 @@ static int prepare(struct packer *packer, const struct page_layout *layout, uint
 		columns[id] = (struct column){ at, at, at + raw };
 		at = columns[id].end + COLUMN_SLACK;
 	}
-	*body = at;
-	return 0;
+	return at;
 }
 
 /* Returns the end of what it wrote. A column that zstd cannot shrink is kept as it is. */
@@ -126,11 +129,10 @@ int packer_pack(struct packer *packer, const struct page_layout *layout, const u
 		struct error *err)
 {
 	struct column columns[COLUMN_COUNT];
-	uint8_t *body = NULL, *end;
-	int result = prepare(packer, layout, count, columns, &body, err);
+	uint8_t *body = prepare(packer, layout, count, columns, err), *end;
 
-	if (result < 0)
-		return result;
+	if (!body)
+		return error_result(err);
 	if (!packer->compressor)
 		packer->compressor = ZSTD_createCCtx();
 	if (!packer->compressor)
@@ -152,11 +154,9 @@ int packer_unpack(struct packer *packer, enum pack_method method, const struct p
 	const uint8_t *end = body + size;
 	struct column columns[COLUMN_COUNT];
 	bool intact = method == PACK_RECORDS;
-	uint8_t *unused;
-	int result = prepare(packer, layout, count, columns, &unused, err);
 
-	if (result < 0)
-		return result;
+	if (!prepare(packer, layout, count, columns, err))
+		return error_result(err);
 	if (!packer->decompressor)
 		packer->decompressor = ZSTD_createDCtx();
 	if (!packer->decompressor)
