@@ -1,0 +1,84 @@
+#include "daemon/sandbox/sandbox.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <malloc.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "daemon/sandbox/policy.h"
+
+#if defined(__x86_64__) && defined(__LP64__)
+#define INCLUDE_POLICY ".incbin \"seccomp/ringtapd-seccomp-amd64.policy\"\n"
+#elif defined(__aarch64__)
+#define INCLUDE_POLICY ".incbin \"seccomp/ringtapd-seccomp-arm64.policy\"\n"
+#elif defined(__arm__)
+#define INCLUDE_POLICY ".incbin \"seccomp/ringtapd-seccomp-arm.policy\"\n"
+#else
+#define INCLUDE_POLICY ""
+#endif
+
+__asm__(".pushsection .rodata\n"
+	"sandbox_policy:\n" INCLUDE_POLICY ".byte 0\n"
+	".popsection");
+extern const char sandbox_policy[] __attribute__((visibility("hidden")));
+
+enum {
+	BINARY_TREE = 2 /* for SCMP_FLTATR_CTL_OPTIMIZE */
+};
+
+DEFINE_CLEANUP(scmp_filter_ctx, seccomp_release)
+
+/* A silent kill would leave whoever meets a new C library with nothing to go on. */
+static void report_forbidden_call(int number, siginfo_t *info, UNUSED void *context)
+{
+	char message[160];
+	int length = snprintf(message, sizeof(message),
+			      "ringtapd: the sandbox stopped system call %d; allow it in seccomp/, "
+			      "or run with --no-sandbox\n",
+			      info->si_syscall);
+
+	while (write(STDERR_FILENO, message, length) < 0 && errno == EINTR)
+		continue;
+	raise(number);
+}
+
+static int load_filter(struct error *err)
+{
+	CLEANUP(seccomp_releasep) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_TRAP);
+	int result;
+
+	if (!filter)
+		return error_set(err, ENOMEM, "out of memory");
+	if (policy_add_rules(filter, seccomp_arch_native(), sandbox_policy, err) < 0)
+		return error_prefix(err, "the seccomp policy");
+	result = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
+	result = result ?: seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE);
+	result = result ?: seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
+	result = result ?: seccomp_load(filter);
+	if (result < 0)
+		return error_set(err, -result, "loading the seccomp filter: %s", strerror(-result));
+	return 0;
+}
+
+int sandbox_enter(struct error *err)
+{
+	const struct sigaction action = { .sa_sigaction = report_forbidden_call,
+					  .sa_flags = SA_SIGINFO | SA_RESETHAND | SA_NODEFER };
+
+	if (!*sandbox_policy)
+		return error_set(err, ENOSYS, "there is no seccomp policy for this architecture");
+	/* A kernel that has filters gets as far as the bad address. */
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL, 0, 0) < 0 && errno == EINVAL)
+		return error_set(err, ENOSYS, "this kernel has no seccomp filters");
+	if (sigaction(SIGSYS, &action, NULL) < 0)
+		return error_errno(err, "catching SIGSYS");
+	if (load_filter(err) < 0)
+		return error_result(err);
+#ifdef __GLIBC__
+	/* Compiling the filter took more heap than an idle daemon needs. */
+	malloc_trim(0);
+#endif
+	return 0;
+}

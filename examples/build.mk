@@ -1,0 +1,7 @@
+PACKAGES += libsystemd
+
+test-programs: $(BUILD)/tests/fetch-recent
+
+$(BUILD)/tests/fetch-recent: $(call objects,examples/fetch-recent.c)
+	@mkdir -p $(@D)
+	$(LINK) $(call libs,libsystemd)
