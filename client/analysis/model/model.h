@@ -18,6 +18,9 @@ struct model *model_new(struct trace *trace, const struct model_sink *sink);
 void model_free(struct model *model);
 DEFINE_CLEANUP(struct model *, model_free)
 
+/* A further consumer of the same walk. Add it before the first event. */
+void model_add_sink(struct model *model, const struct model_sink *sink);
+
 /* Feeds all of the trace's remaining events, then finishes. */
 int model_run(struct model *model, struct error *err);
 

@@ -19,6 +19,7 @@ struct json_object;
 /*
  * One for each tid; the idle tasks of all CPUs share tid 0. Its members improve as the trace goes
  * on, so keep the pointer and read them at the end. A process is the thread whose tid is its pid.
+ * Only Chrome JSON can give one tid to several threads, in different processes.
  */
 struct thread {
 	int32_t tid;
@@ -27,6 +28,7 @@ struct thread {
 	uint32_t index;   /* 0, 1, 2... in order of appearance, for a consumer's own tables */
 	const char *name; /* the latest, or "" */
 	const char *process_name; /* of a process: its command line or stated name; else NULL */
+	uint64_t created_ns;      /* 0 if it is older than the trace */
 };
 
 /* A thread whose process is unknown counts as a process of its own. */
@@ -94,6 +96,22 @@ struct frequency {
 	uint64_t khz;
 };
 
+/* Where a slice or a counter comes from. */
+enum origin {
+	ORIGIN_EVENT,  /* an event of the kernel or of ringtap */
+	ORIGIN_ATRACE, /* a marker that keeps strictly to atrace's syntax */
+	ORIGIN_MARKER, /* any other marker */
+	ORIGIN_CHROME,
+};
+
+/* What a program or a driver wrote into the trace, before it is interpreted. */
+struct marker_text {
+	uint64_t ts_ns;
+	const struct thread *thread;
+	const char *text; /* without its final newline */
+	enum origin origin;
+};
+
 enum slice_kind {
 	SLICE_THREAD,        /* nests by containment with the others of its thread */
 	SLICE_ASYNC,         /* belongs to the process, and may overlap others */
@@ -111,6 +129,9 @@ struct slice {
 	const char *track;        /* the name of its row, where the marker gives one; else NULL */
 	struct json_object *args; /* an object, or NULL */
 	bool unfinished;          /* its end is not in the trace, and end_ns is a lower bound */
+	enum origin origin;
+	/* The numbers of the events that began and ended it, which order what has equal times. */
+	uint64_t begin_order, end_order;
 };
 
 struct counter {
@@ -120,6 +141,7 @@ struct counter {
 	const char *name;
 	const char *unit; /* such as "kB" or "%", or "" */
 	double value;
+	enum origin origin;
 };
 
 /* A refresh of the display, whether or not it showed a new frame. */
@@ -190,7 +212,7 @@ struct loss {
 	const char *reason;
 };
 
-/* Any call may be NULL, which also spares the model that work. Each gets `context` first. */
+/* Any call may be NULL. Each gets `context` first. */
 struct model_sink {
 	void *context;
 
@@ -204,6 +226,9 @@ struct model_sink {
 	void (*cpu_frequency)(void *context, const struct frequency *frequency);
 	void (*gpu_frequency)(void *context, const struct frequency *frequency);
 
+	void (*marker)(void *context, const struct marker_text *marker);
+	/* A Chrome or atrace SLICE_THREAD has begun. `slice` gets it again with its end. */
+	void (*slice_begin)(void *context, const struct slice *slice);
 	void (*slice)(void *context, const struct slice *slice);
 	void (*counter)(void *context, const struct counter *counter);
 
