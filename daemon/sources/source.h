@@ -1,0 +1,57 @@
+/*
+ * A source feeds one running capture's store: the kernel's rings, /proc, perf. Sources run on the
+ * event loop, and know nothing of captures or of the bus.
+ */
+#pragma once
+
+#include <event2/event.h>
+
+#include "common/options.h"
+#include "daemon/store/store.h"
+#include "daemon/tracefs/selection.h"
+#include "daemon/tracefs/trace_clock.h"
+
+struct marker_relay;
+struct task_source;
+struct trigger_watch;
+
+/* Outlives the sources that it is given to. */
+struct source_context {
+	struct event_base *loop;
+	struct store *store;
+	const struct capture_options *options; /* with defaults filled in */
+	const char *instance_name;             /* further instances add a word to it */
+	struct trace_clock clock;
+	struct marker_relay *relay;
+	uint32_t statistics; /* enum statistic bits */
+
+	/* The next three are for `start` and `update` alone. */
+	const struct selection *selection; /* NULL when adopting */
+	/* The daemon has restarted: the capture ran before, and its instances may be there. */
+	bool adopting;
+	struct string_list *warnings; /* for the caller of Start */
+
+	/* Set by the source that makes them, while they exist. */
+	struct trigger_watch *watch;
+	struct task_source *tasks;
+
+	void (*triggered)(struct source_context *context, uint64_t ts, const char *reason);
+};
+
+struct source_type {
+	/* Leaves *source NULL if the options do not ask for it. */
+	int (*start)(struct source_context *context, void **source, struct error *err);
+	/* Optional. Applies new options in place; a source without it is freed and started anew. */
+	int (*update)(void *source, struct error *err);
+	/* Optional. Produces nothing from now on; a last flush follows. */
+	void (*halt)(void *source);
+	/* Moves all that happened before this call into the store. */
+	void (*flush)(void *source);
+	/* Optional. A CPU has come online. */
+	void (*cpu_added)(void *source);
+	/* Undoes everything, in the kernel too. */
+	void (*free)(void *source);
+};
+
+extern const struct source_type task_source_type, kernel_source_type, marker_source_type,
+	statistics_source_type, watch_source_type;
