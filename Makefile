@@ -16,10 +16,12 @@ PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -I$(BUILD)/
 	$(PACKAGE_CFLAGS) $(VARIANT_FLAGS)
 LINK = $(CC) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections -o $@ $^
 
-# $(call objects,SOURCES), $(call sources_under,FOLDERS) and $(call libs,PKG_CONFIG_NAMES)
+# $(call objects,SOURCES), $(call sources_under,FOLDERS) and $(call libs,PKG_CONFIG_NAMES);
+# among those names, -lNAME stands for a library that has no pkg-config file.
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 sources_under = $(sort $(shell find $(1) -name '*.c'))
-libs = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(1))
+libs = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(filter-out -l%,$(1))) \
+	$(filter -l%,$(1))
 
 # Components add the pkg-config names of what they include to PACKAGES.
 PACKAGES :=

@@ -5,6 +5,7 @@
 #include "common/cli.h"
 
 int command_convert(int argc, const char **argv);
+int command_flame(int argc, const char **argv);
 int command_info(int argc, const char **argv);
 
 /* --from and --to, as typed. */

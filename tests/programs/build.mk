@@ -9,3 +9,5 @@ test-programs: workloads
 $(WORKLOADS): $(BUILD)/tests/%: $(BUILD)/obj/tests/programs/%.o
 	@mkdir -p $(@D)
 	$(LINK) $(WORKLOAD_LIBS)
+
+$(BUILD)/obj/tests/programs/split.o: PROJECT_CFLAGS += -fno-omit-frame-pointer -fno-ipa-icf

@@ -22,3 +22,4 @@ int export_trace(struct trace *trace, enum trace_format format,
 
 /* These may also be called by an exporter that embeds their output, through fopencookie(). */
 exporter export_text, export_json, export_dat, export_dat_zst, export_dat7, export_gpuvis;
+exporter export_zip;

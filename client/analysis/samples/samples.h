@@ -12,7 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/macros.h"
+#include "common/error.h"
 
 struct event;
 struct trace;
@@ -24,6 +24,7 @@ struct code_module {
 	const char *path;     /* on the device; "[kernel]", "[vdso]", "[anon]" or "[unknown]" */
 	const char *name;     /* the last part of the path */
 	const char *build_id; /* hexadecimal, or "" */
+	const char *fault;    /* why it lacks names, to follow the path; NULL if it was found */
 	bool kernel;
 };
 
@@ -86,8 +87,10 @@ struct samples *samples_new(struct trace *trace, const char *symfs,
 void samples_free(struct samples *samples);
 DEFINE_CLEANUP(struct samples *, samples_free)
 
-/* Feed it every event in the trace's order; those of other systems cost one comparison. */
+/* Feed it every event in the trace's order; others than its own cost next to nothing. */
 void samples_feed(struct samples *samples, const struct event *event);
+/* Feeds all of the trace's remaining events. */
+int samples_run(struct samples *samples, struct trace *trace, struct error *err);
 
 /* Of the events so far. */
 const struct samples_summary *samples_summary(const struct samples *samples);

@@ -1,0 +1,2 @@
+$(BUILD)/libanalysis.a: $(call objects,$(call sources_under,client/symbols))
+ANALYSIS_PACKAGES += libdw libelf -liberty
