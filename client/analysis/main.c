@@ -14,6 +14,8 @@ static const struct {
 	int (*run)(int argc, const char **argv);
 } commands[] = {
 	{ "--version", print_version },
+	{ "convert", command_convert },
+	{ "info", command_info },
 };
 
 int main(int argc, const char **argv)

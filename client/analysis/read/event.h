@@ -95,6 +95,8 @@ struct event {
 	uint8_t flags, preempt_count;
 	/* This CPU of this buffer lost events between loss_start_ns and this event. */
 	bool after_loss;
+	/* Or: this is the oldest that it kept, having overwritten earlier ones. That is no loss. */
+	bool after_eviction;
 	uint64_t lost; /* how many, or 0 if unknown */
 	uint64_t loss_start_ns;
 	/* The record of a trace.dat, or the text after the event's name. */

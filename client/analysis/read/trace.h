@@ -52,6 +52,7 @@ struct trace_info {
 	uint8_t long_size;
 	const char *const *buffers; /* their names; the first is the top-level one, "" */
 	uint32_t buffer_count;
+	uint64_t odd_lines; /* of text, and JSON events, that made no sense and were skipped */
 };
 
 const struct trace_info *trace_info(const struct trace *trace);
@@ -71,6 +72,13 @@ struct trace_summary {
 
 /* Of the current window. The first call for a window walks the trace, and leaves it rewound. */
 int trace_summarize(struct trace *trace, const struct trace_summary **summary, struct error *err);
+
+/* The covered interval and the losses, as exports state them and the readers find them again. */
+struct summary_line {
+	char text[160];
+};
+
+struct summary_line trace_summary_line(const struct trace_summary *summary);
 
 /* A trace.dat may describe types that have no events. */
 uint32_t trace_type_count(const struct trace *trace);
