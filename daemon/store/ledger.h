@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/string_list.h"
 #include "daemon/store/buffer.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/own_event.h"
@@ -28,15 +29,39 @@ struct ledger_entry {
 /* Adds an entry that holds from `ts` on. Earlier entries of that key still hold. */
 void ledger_put(struct store *store, struct ledger_key key, enum buffer_id buffer, uint64_t ts,
 		const struct own_payload *payload);
-/* The key's entries from before `ts` end then. With a `ts` of 0 they all never held. */
+/* The entries that the key has so far end at `ts`. With a `ts` of 0 they never held. */
 void ledger_retire(struct store *store, struct ledger_key key, uint64_t ts);
 
 /* Records, or lengthens, an interval in which `source` recorded nothing. */
 void ledger_put_gap(struct store *store, const char *source, const char *reason, uint64_t start_ns,
 		    uint64_t end_ns);
 
-/* Calls `visit`, oldest first, for what a trace of the interval needs. For any thread. */
-typedef void ledger_visitor(void *context, const struct ledger_entry *entry, const uint8_t *payload,
-			    uint32_t size);
-int ledger_read(const struct journal_view *view, uint64_t start_ns, uint64_t end_ns,
-		ledger_visitor *visit, void *context, struct error *err);
+/* A ledger read into memory, for any thread. Zeroed, it is empty. */
+struct ledger {
+	struct journal_records records;
+	struct ledger_item {
+		struct ledger_entry *entry;
+		uint32_t payload_size;
+	} * items; /* oldest first */
+	size_t count;
+};
+
+int ledger_load(const struct journal_view *view, struct ledger *ledger, struct error *err);
+void ledger_deinit(struct ledger *ledger);
+
+/* Whether a trace of that interval needs a copy of the entry. */
+static inline bool ledger_entry_needed(const struct ledger_entry *entry, uint64_t start_ns,
+				       uint64_t end_ns)
+{
+	return entry->until >= start_ns && entry->until > 0 &&
+	       (entry->unwritten ? entry->since <= end_ns : entry->since < start_ns);
+}
+
+/* Adds a sentence for each gap that overlaps the interval. */
+void ledger_describe_gaps(const struct ledger *ledger, uint64_t start_ns, uint64_t end_ns,
+			  struct string_list *gaps);
+/* Adds, as records of a ledger, the entries that any trace starting inside the interval needs. */
+void ledger_select(const struct ledger *ledger, uint64_t start_ns, uint64_t end_ns,
+		   struct journal_records *records);
+/* Adds a record that marks a saved capture with what saved it. */
+void ledger_add_trigger(struct journal_records *records, uint64_t at_ns, const char *reason);

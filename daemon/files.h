@@ -1,0 +1,30 @@
+/* Small files and flat directories. Paths are relative to `dir`, which may be AT_FDCWD. */
+#pragma once
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdint.h>
+
+#include "common/error.h"
+#include "common/string_list.h"
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+/* One read into `text`, which is then terminated. Returns the length, or -1 with errno set. */
+ssize_t file_read_short(int dir, const char *path, char *text, size_t capacity);
+/* All of a text file, for the caller to free; NULL with errno set. */
+char *file_read_text(int dir, const char *path);
+/* Replaces the file, whole or not at all, even across a power cut. For any thread. */
+int file_replace(int dir, const char *path, const void *data, size_t size, struct error *err);
+
+/* Both return 0, or -1 with errno set; the end of the file is EBADMSG. */
+int pread_all(int fd, void *data, size_t size, uint64_t offset);
+int pwrite_all(int fd, const void *data, size_t size, uint64_t offset);
+
+/* Both return a descriptor, or -1 with errno set. The second first makes it if it is missing. */
+int directory_open(int dir, const char *path);
+int directory_make(int dir, const char *path);
+/* The names that do not begin with a dot, sorted. Returns 0, or -1 with errno set. */
+int directory_list(int dir, const char *path, struct string_list *names);
+/* Removes a directory and the files in it, if it is there. */
+void directory_remove(int dir, const char *path);

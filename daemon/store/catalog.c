@@ -1,0 +1,113 @@
+#include "daemon/store/catalog.h"
+
+#include <errno.h>
+#include <sys/utsname.h>
+
+#include "daemon/store/store.h"
+
+enum {
+	MAX_CPUS = 8192
+};
+
+static int append(struct store *store, enum catalog_record type, const void *head, size_t head_size,
+		  const char *tail, struct error *err)
+{
+	CLEANUP(journal_records_deinit) struct journal_records records = { 0 };
+
+	journal_records_add(&records, type, head, head_size, tail, tail ? strlen(tail) + 1 : 0);
+	return journal_append(&store->catalog, &records, err);
+}
+
+int catalog_add_text(struct store *store, enum catalog_record type, const char *text,
+		     struct error *err)
+{
+	return append(store, type, text, strlen(text) + 1, NULL, err);
+}
+
+int catalog_add_format(struct store *store, const char *system, const char *text, struct error *err)
+{
+	const int added = mention_rules_add(&store->rules, system, text, err);
+
+	return added <= 0 ? added
+			  : append(store, CATALOG_FORMAT, system, strlen(system) + 1, text, err);
+}
+
+int catalog_add_own(struct store *store, const struct own_event *event, struct error *err)
+{
+	CLEANUP(freep) char *text = own_event_format(event);
+
+	if (!text)
+		return error_set(err, ENOMEM, "out of memory for an event's format");
+	return catalog_add_format(store, "ringtap", text, err);
+}
+
+int catalog_begin(struct store *store, struct error *err)
+{
+	const struct catalog_shape shape = { STORE_FORMAT_VERSION, store->layout.size,
+					     store->layout.long_size, store->cpus };
+	struct utsname system;
+	char text[sizeof(system)];
+
+	if (uname(&system) < 0)
+		return error_errno(err, "uname");
+	snprintf(text, sizeof(text), "%s %s %s %s", system.sysname, system.nodename, system.release,
+		 system.machine);
+	return append(store, CATALOG_SHAPE, &shape, sizeof(shape), NULL, err)
+		       ?: catalog_add_text(store, CATALOG_UNAME, text, err);
+}
+
+const char *catalog_record_text(const struct journal_record *record, const char **system)
+{
+	const char *text = (const char *)record->data;
+
+	if (record->type == CATALOG_SHAPE || record->size == 0 || text[record->size - 1] != '\0')
+		return NULL;
+	if (record->type != CATALOG_FORMAT)
+		return text;
+	if (strlen(text) + 1 == record->size)
+		return NULL;
+	if (system)
+		*system = text;
+	return text + strlen(text) + 1;
+}
+
+static int restore_shape(struct store *store, const struct journal_record *record,
+			 struct error *err)
+{
+	const struct catalog_shape *shape = (const struct catalog_shape *)record->data;
+
+	if (record->type != CATALOG_SHAPE || record->size < sizeof(*shape))
+		return error_set(err, EBADMSG, "its catalog is damaged");
+	if (shape->version != STORE_FORMAT_VERSION)
+		return error_set(err, ENOTSUP, "its store has format %u, and this daemon reads %d",
+				 shape->version, STORE_FORMAT_VERSION);
+	if (shape->page_size < 4096 || shape->page_size > PACK_MAX_RAW_BYTES / 4 ||
+	    !powerof2(shape->page_size) || (shape->long_size != 4 && shape->long_size != 8) ||
+	    shape->cpus == 0 || shape->cpus > MAX_CPUS)
+		return error_set(err, EBADMSG, "its catalog is damaged");
+	store->layout = (struct page_layout){ shape->page_size, shape->long_size, false };
+	store->cpus = shape->cpus;
+	return 0;
+}
+
+int catalog_restore(struct store *store, struct error *err)
+{
+	CLEANUP(journal_records_deinit) struct journal_records records = { 0 };
+	const struct journal_view view = journal_borrow_view(&store->catalog);
+	struct journal_record record;
+	size_t offset = 0;
+
+	if (journal_load(&view, &records, err) < 0)
+		return error_result(err);
+	if (!journal_records_next(&records, &offset, &record))
+		return error_set(err, EBADMSG, "its catalog is damaged");
+	if (restore_shape(store, &record, err) < 0)
+		return error_result(err);
+	while (journal_records_next(&records, &offset, &record)) {
+		const char *system = NULL, *text = catalog_record_text(&record, &system);
+
+		if (text && system && mention_rules_add(&store->rules, system, text, err) < 0)
+			return error_result(err);
+	}
+	return 0;
+}

@@ -1,0 +1,43 @@
+/*
+ * What it takes to read a store's pages, copied from the kernel when the capture starts: a store
+ * stays readable after a module is unloaded, or a reboot into another kernel.
+ */
+#pragma once
+
+#include "common/page.h"
+#include "daemon/store/journal.h"
+#include "daemon/store/own_event.h"
+
+struct store;
+
+enum {
+	/* Of every file in a store. Older versions must stay readable. */
+	STORE_FORMAT_VERSION = 1
+};
+
+/* Stored: the numbers never change. Each is a string, but for the first. */
+enum catalog_record {
+	CATALOG_SHAPE = 1,
+	CATALOG_HEADER_PAGE,
+	CATALOG_HEADER_EVENT,
+	CATALOG_UNAME,
+	CATALOG_FORMAT, /* the system, then the text */
+};
+
+struct catalog_shape {
+	uint32_t version, page_size, long_size, cpus;
+};
+
+int catalog_add_text(struct store *store, enum catalog_record type, const char *text,
+		     struct error *err);
+/* Adding an event again changes nothing. */
+int catalog_add_format(struct store *store, const char *system, const char *text,
+		       struct error *err);
+int catalog_add_own(struct store *store, const struct own_event *event, struct error *err);
+
+/* Begins the catalog of a new store from its layout, or reads the layout of an old one. */
+int catalog_begin(struct store *store, struct error *err);
+int catalog_restore(struct store *store, struct error *err);
+
+/* Returns NULL for a record that is no sound text or format; `system` may be NULL. */
+const char *catalog_record_text(const struct journal_record *record, const char **system);

@@ -1,0 +1,124 @@
+#include "daemon/store/chunk.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/uio.h>
+#include <xxhash.h>
+
+#include "daemon/files.h"
+
+static uint64_t header_checksum(const struct chunk *chunk)
+{
+	return XXH3_64bits(&chunk->content_checksum, sizeof(*chunk) - sizeof(uint64_t));
+}
+
+static uint64_t content_checksum(const struct chunk *chunk, const void *mentions, const void *body)
+{
+	return XXH3_64bits_withSeed(body, chunk->body_size,
+				    XXH3_64bits(mentions, chunk->mention_count * sizeof(uint64_t)));
+}
+
+int chunk_write(int fd, uint64_t offset, struct chunk *chunk, const uint64_t *mentions,
+		const uint8_t *body)
+{
+	const struct iovec parts[] = {
+		{ chunk, sizeof(*chunk) },
+		{ (void *)mentions, chunk->mention_count * sizeof(*mentions) },
+		{ (void *)body, chunk->body_size },
+	};
+	ssize_t written;
+
+	chunk->content_checksum = content_checksum(chunk, mentions, body);
+	chunk->header_checksum = header_checksum(chunk);
+	written = pwritev(fd, parts, ARRAY_SIZE(parts), offset);
+	if (written >= 0 && (uint64_t)written < chunk_size(chunk)) {
+		errno = ENOSPC;
+		return -1;
+	}
+	return written < 0 ? -1 : 0;
+}
+
+static int damaged(uint64_t offset, struct error *err)
+{
+	return error_set(err, EBADMSG, "the store is damaged at byte %" PRIu64, offset);
+}
+
+int chunk_read_header(int fd, uint64_t offset, struct chunk *chunk, struct error *err)
+{
+	if (pread_all(fd, chunk, sizeof(*chunk), offset) < 0)
+		return error_errno(err, "reading the store");
+	if (chunk->header_checksum != header_checksum(chunk) || chunk->pages > CHUNK_MAX_PAGES ||
+	    chunk_content_size(chunk) > CHUNK_MAX_CONTENT)
+		return damaged(offset, err);
+	return 0;
+}
+
+static bool reserve(uint8_t **buffer, size_t *capacity, size_t size)
+{
+	if (size > *capacity || !*buffer) {
+		free(*buffer);
+		*buffer = malloc(size + 1);
+		*capacity = *buffer ? size : 0;
+	}
+	return *buffer;
+}
+
+static int read_content(struct chunk_reader *reader, int fd, uint64_t offset, size_t size,
+			struct error *err)
+{
+	if (!reserve(&reader->content, &reader->content_capacity, size) ||
+	    pread_all(fd, reader->content, size, offset + sizeof(struct chunk)) < 0)
+		return error_errno(err, "reading the store");
+	return 0;
+}
+
+static const uint8_t *loaded_body(const struct chunk_reader *reader, const struct chunk *chunk)
+{
+	return reader->content + chunk->mention_count * sizeof(uint64_t);
+}
+
+int chunk_reader_load(struct chunk_reader *reader, int fd, uint64_t offset,
+		      const struct chunk *chunk, struct error *err)
+{
+	if (read_content(reader, fd, offset, chunk_content_size(chunk), err) < 0)
+		return error_result(err);
+	if (chunk->content_checksum !=
+	    content_checksum(chunk, reader->content, loaded_body(reader, chunk)))
+		return damaged(offset, err);
+	return 0;
+}
+
+int chunk_reader_unpack(struct chunk_reader *reader, int fd, uint64_t offset,
+			const struct chunk *chunk, struct error *err)
+{
+	if (!reader->packer)
+		reader->packer = packer_new();
+	if (!reader->packer || !reserve(&reader->pages, &reader->pages_capacity,
+					(size_t)(chunk->pages + 1) * reader->layout.size))
+		return error_set(err, ENOMEM, "out of memory for unpacking");
+	if (chunk->pages == 0)
+		return 0;
+	if (chunk_reader_load(reader, fd, offset, chunk, err) < 0)
+		return error_result(err);
+	return packer_unpack(reader->packer, chunk->method, &reader->layout,
+			     loaded_body(reader, chunk), chunk->body_size, reader->pages,
+			     chunk->pages, err);
+}
+
+int chunk_reader_mentions(struct chunk_reader *reader, int fd, uint64_t offset,
+			  const struct chunk *chunk, const uint64_t **mentions, struct error *err)
+{
+	if (read_content(reader, fd, offset, chunk->mention_count * sizeof(uint64_t), err) < 0)
+		return error_result(err);
+	*mentions = (const uint64_t *)reader->content;
+	return 0;
+}
+
+void chunk_reader_deinit(struct chunk_reader *reader)
+{
+	if (reader->packer)
+		packer_free(reader->packer);
+	free(reader->content);
+	free(reader->pages);
+	*reader = (struct chunk_reader){ .layout = reader->layout };
+}

@@ -1,0 +1,44 @@
+/* The part of a stream that lies in an interval, cut exactly at both ends. For any thread. */
+#pragma once
+
+#include "daemon/store/mentions.h"
+#include "daemon/store/stream.h"
+
+struct interval {
+	uint64_t start_ns, end_ns; /* both included */
+};
+
+/* A gap that reaches into the interval counts as lost in full. */
+struct tally {
+	uint64_t events, lost;
+	uint64_t evicted; /* events, kept or lost, before the interval */
+};
+
+struct slice {
+	const struct stream_view *view;
+	struct interval interval;
+	uint64_t from, to; /* offsets of the chunks that overlap it */
+	uint64_t pages;
+	struct tally tally;
+};
+
+static inline void tally_add(struct tally *sum, const struct tally *more)
+{
+	sum->events += more->events;
+	sum->lost += more->lost;
+	sum->evicted += more->evicted;
+}
+
+/* Unpacks only the chunks at the ends, and reads the headers between only when it must. */
+int slice_measure(struct slice *slice, const struct stream_view *view, struct interval interval,
+		  struct chunk_reader *reader, struct error *err);
+int slice_collect_mentions(const struct slice *slice, struct chunk_reader *reader,
+			   struct mention_set *mentions, struct error *err);
+
+typedef int slice_sink(void *context, const void *data, size_t size, struct error *err);
+/*
+ * Gives exactly slice->pages pages. A damaged chunk in the middle becomes empty pages, the first of
+ * which carries its events as lost.
+ */
+int slice_write(const struct slice *slice, struct chunk_reader *reader, slice_sink *sink,
+		void *context, struct error *err);

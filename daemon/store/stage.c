@@ -1,0 +1,141 @@
+#include "daemon/store/stage.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "daemon/files.h"
+
+#define STAGE_PREFIX "stage."
+
+enum {
+	PAGES_OFFSET = 4096
+};
+
+struct stage_header {
+	_Atomic uint32_t in_use;
+	uint32_t stream_index;
+	uint64_t tail;
+};
+
+static int map_file(struct stage *stage, int fd, struct error *err)
+{
+	void *memory = mmap(NULL, stage->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (memory == MAP_FAILED)
+		return error_errno(err, "mapping the staging area");
+	stage->header = memory;
+	stage->pages = (uint8_t *)memory + PAGES_OFFSET;
+	return 0;
+}
+
+/* One page more than the capacity, so that an empty page can always follow the last. */
+static size_t file_size(const struct store *store, uint32_t capacity)
+{
+	return PAGES_OFFSET + (size_t)(capacity + 1) * store->layout.size;
+}
+
+int stage_init(struct stage *stage, struct store *store, const char *name, uint32_t capacity,
+	       struct error *err)
+{
+	CLEANUP(closep) int fd = -1;
+
+	*stage = (struct stage){ .store = store,
+				 .capacity = capacity,
+				 .mapped_bytes = file_size(store, capacity) };
+	snprintf(stage->name, sizeof(stage->name), STAGE_PREFIX "%s", name);
+	fd = openat(store->stage_dir, stage->name, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	/* Taking the space now turns a later SIGBUS into an error here. */
+	if (fd < 0 || (errno = posix_fallocate(fd, 0, stage->mapped_bytes)) != 0)
+		return error_errno(err, "making the staging area");
+	return map_file(stage, fd, err);
+}
+
+void stage_deinit(struct stage *stage)
+{
+	if (stage->header)
+		munmap(stage->header, stage->mapped_bytes);
+	if (stage->store)
+		unlinkat(stage->store->stage_dir, stage->name, 0);
+	*stage = (struct stage){ 0 };
+}
+
+void stage_discard_page(struct stage *stage)
+{
+	memset(stage_page(stage), 0, page_header_size(&stage->store->layout));
+}
+
+static void empty_page_after_next(struct stage *stage)
+{
+	const struct page_layout *layout = &stage->store->layout;
+
+	if (stage->count < stage->capacity)
+		memset(stage_page(stage) + layout->size, 0, page_header_size(layout));
+}
+
+void stage_begin(struct stage *stage, struct stream *stream)
+{
+	stage->stream = stream;
+	stage->count = 0;
+	stage_discard_page(stage);
+	empty_page_after_next(stage);
+	stage->header->stream_index = stream - stage->store->streams;
+	stage->header->tail = stream->view.tail;
+	stage->header->in_use = true;
+}
+
+void stage_keep_page(struct stage *stage)
+{
+	stage->count++;
+	empty_page_after_next(stage);
+}
+
+void stage_commit(struct stage *stage)
+{
+	if (stage->count)
+		store_append(stage->store, stage->stream, stage->pages, stage->count);
+	stage->header->in_use = false;
+	stage->stream = NULL;
+	stage->count = 0;
+}
+
+static void recover(struct store *store, const char *name)
+{
+	CLEANUP(stage_deinit) struct stage stage = { .store = store };
+	CLEANUP(closep) int fd = openat(store->stage_dir, name, O_RDWR | O_CLOEXEC);
+	struct stat status;
+	struct error err;
+
+	snprintf(stage.name, sizeof(stage.name), "%s", name);
+	if (fd < 0 || fstat(fd, &status) < 0 || (size_t)status.st_size < file_size(store, 1))
+		return;
+	stage.capacity = MIN((status.st_size - PAGES_OFFSET) / store->layout.size - 1,
+			     MIN(CHUNK_MAX_PAGES, PACK_MAX_RAW_BYTES / store->layout.size));
+	stage.mapped_bytes = file_size(store, stage.capacity);
+	if (map_file(&stage, fd, &err) < 0) {
+		store_report(store, &err);
+		return;
+	}
+	if (!stage.header->in_use || stage.header->stream_index >= store_stream_count(store))
+		return;
+	stage.stream = &store->streams[stage.header->stream_index];
+	if (stage.header->tail != stage.stream->view.tail)
+		return;
+	while (stage.count < stage.capacity && page_length(&store->layout, stage_page(&stage)))
+		stage.count++;
+	/* If a torn chunk was cut off here, these are its pages. */
+	if (stage.count)
+		stage.stream->view.pending_lost = 0;
+	stage_commit(&stage);
+}
+
+void stage_recover_all(struct store *store)
+{
+	CLEANUP(string_list_clear) struct string_list names = { 0 };
+
+	directory_list(store->stage_dir, ".", &names);
+	for (size_t i = 0; i < names.count; i++)
+		if (strncmp(names.items[i], STAGE_PREFIX, strlen(STAGE_PREFIX)) == 0)
+			recover(store, names.items[i]);
+}

@@ -1,0 +1,335 @@
+#include "daemon/store/store.h"
+
+#include <errno.h>
+#include <utlist.h>
+
+#include "daemon/log.h"
+#include "daemon/store/catalog.h"
+#include "daemon/store/snapshot.h"
+#include "daemon/store/stage.h"
+
+enum {
+	CHUNK_RAW_BYTES = 256 * 1024,
+	MIN_CHUNKS_HELD = 8,
+};
+
+static int open_journals(int dir, int stage_dir, struct store **out, struct error *err)
+{
+	struct store *store = *out = calloc(1, sizeof(*store));
+
+	if (!store) {
+		closep(&dir);
+		closep(&stage_dir);
+		return error_set(err, ENOMEM, "out of memory for a store");
+	}
+	store->dir = dir;
+	store->stage_dir = stage_dir;
+	store->catalog.fd = store->ledger.fd = store->tasks.fd = -1;
+	store->policy.limit_bytes = UINT64_MAX;
+	return journal_open(&store->catalog, dir, STORE_CATALOG, err)
+		       ?: journal_open(&store->ledger, dir, STORE_LEDGER, err)
+				  ?: journal_open(&store->tasks, dir, STORE_TASKS, err);
+}
+
+static int init_streams(struct store *store, struct error *err)
+{
+	store->reader.layout = store->layout;
+	store->streams = calloc(store_stream_count(store), sizeof(*store->streams));
+	if (!store->streams)
+		return error_set(err, ENOMEM, "out of memory for a store");
+	for (size_t i = 0; i < store_stream_count(store); i++)
+		stream_init(&store->streams[i], i / store->cpus, i % store->cpus);
+	return 0;
+}
+
+int store_create(int dir, int stage_dir, const struct page_layout *layout, uint32_t cpus,
+		 struct store **out, struct error *err)
+{
+	CLEANUP(store_freep) struct store *store = NULL;
+
+	if (open_journals(dir, stage_dir, &store, err) < 0)
+		return error_result(err);
+	store->layout = *layout;
+	store->cpus = cpus;
+	if (catalog_begin(store, err) < 0 || init_streams(store, err) < 0)
+		return error_result(err);
+	*out = TAKE(store);
+	return 0;
+}
+
+int store_load(int dir, int stage_dir, struct store **out, struct error *err)
+{
+	CLEANUP(store_freep) struct store *store = NULL;
+
+	if (open_journals(dir, stage_dir, &store, err) < 0 || catalog_restore(store, err) < 0 ||
+	    init_streams(store, err) < 0)
+		return error_result(err);
+	for (size_t i = 0; i < store_stream_count(store); i++) {
+		struct stream *stream = &store->streams[i];
+
+		if (stream_load(stream, dir, &store->reader, err) < 0)
+			return error_result(err);
+		store->held_bytes += stream_held_bytes(stream);
+		store->horizon = MAX(store->horizon, stream->horizon);
+	}
+	if (stage_dir >= 0)
+		stage_recover_all(store);
+	*out = TAKE(store);
+	return 0;
+}
+
+static void close_for_writing(struct store *store)
+{
+	for (size_t i = 0; store->streams && i < store_stream_count(store); i++)
+		closep(&store->streams[i].view.fd);
+	closep(&store->catalog.fd);
+	closep(&store->ledger.fd);
+	closep(&store->tasks.fd);
+	closep(&store->stage_dir);
+	mention_rules_deinit(&store->rules);
+	mention_set_deinit(&store->mentions);
+	chunk_reader_deinit(&store->reader);
+}
+
+void store_free(struct store *store)
+{
+	if (!store)
+		return;
+	for (struct snapshot *snapshot = store->snapshots; snapshot; snapshot = snapshot->next)
+		snapshot->store = NULL;
+	close_for_writing(store);
+	closep(&store->dir);
+	free(store->streams);
+	free(store);
+}
+
+uint64_t store_last_ts(const struct store *store, enum buffer_id buffer)
+{
+	uint64_t last = 0;
+
+	for (uint32_t cpu = 0; cpu < store->cpus; cpu++)
+		last = MAX(last, store_stream(store, buffer, cpu)->last_ts);
+	return last;
+}
+
+uint32_t store_chunk_pages(const struct store *store)
+{
+	const uint64_t bytes = MIN(store->policy.limit_bytes / MIN_CHUNKS_HELD, CHUNK_RAW_BYTES);
+
+	return MAX(bytes / store->layout.size, 1);
+}
+
+void store_report(struct store *store, const struct error *err)
+{
+	if (!store->failing)
+		log_warning("%s", err->message);
+	store->failing = true;
+}
+
+void store_reclaim(struct store *store, const struct stream *stream)
+{
+	const size_t index = stream - store->streams;
+
+	for (uint64_t at = 0; stream->view.fd >= 0 && at < stream->view.head;) {
+		uint64_t pinned_to = at, next_pin = stream->view.head;
+
+		for (const struct snapshot *each = store->snapshots; each; each = each->next) {
+			const struct stream_view *pin = &each->streams[index];
+
+			if (pin->head <= at)
+				pinned_to = MAX(pinned_to, pin->tail);
+			else
+				next_pin = MIN(next_pin, pin->head);
+		}
+		if (pinned_to == at)
+			stream_punch(stream, at, next_pin);
+		at = pinned_to == at ? next_pin : pinned_to;
+	}
+}
+
+static struct stream *stream_ending_first(const struct store *store)
+{
+	struct stream *first = NULL;
+
+	for (size_t i = 0; i < store_stream_count(store); i++) {
+		struct stream *stream = &store->streams[i];
+
+		if (stream_held_bytes(stream) &&
+		    (!first || stream->head_last_ts < first->head_last_ts))
+			first = stream;
+	}
+	return first;
+}
+
+/* Also evicts chunks that came late and lie wholly behind the horizon. */
+static void evict_down_to(struct store *store, uint64_t bytes)
+{
+	struct stream *stream;
+	struct error err;
+
+	while ((stream = stream_ending_first(store)) &&
+	       (store->held_bytes > bytes || stream->head_last_ts <= store->horizon)) {
+		const uint64_t held = stream_held_bytes(stream);
+
+		if (stream_evict(stream, &err) < 0) {
+			store_report(store, &err);
+			return;
+		}
+		store->held_bytes -= held - stream_held_bytes(stream);
+		store->horizon = MAX(store->horizon, stream->horizon);
+		store_reclaim(store, stream);
+	}
+}
+
+static void enforce_limit(struct store *store)
+{
+	if (store->policy.evicts)
+		evict_down_to(store, store->policy.limit_bytes);
+	else if (store->held_bytes >= store->policy.limit_bytes && store->policy.must_stop)
+		store->policy.must_stop(store->policy.context, &(struct error){ .code = EFBIG });
+}
+
+void store_set_policy(struct store *store, const struct store_policy *policy)
+{
+	store->policy = *policy;
+	enforce_limit(store);
+}
+
+static int add_chunk(struct store *store, struct stream *stream, struct chunk *chunk,
+		     const uint8_t *body, struct error *err)
+{
+	int result = stream_append(stream, store->dir, chunk, store->mentions.items, body, err);
+
+	/* A ring on a full file system makes do with less, unless readers pin what it would free.
+	 */
+	if (result == -ENOSPC && store->policy.evicts && !store->snapshots) {
+		const uint64_t wanted = 2 * chunk_size(chunk) + 4 * (uint64_t)getpagesize();
+
+		evict_down_to(store, store->held_bytes - MIN(store->held_bytes, wanted));
+		result = stream_append(stream, store->dir, chunk, store->mentions.items, body, err);
+	}
+	if (result == 0)
+		store->held_bytes += chunk_size(chunk);
+	return result;
+}
+
+static void observe_payload(void *context, const uint8_t *data, uint32_t size)
+{
+	struct store *store = context;
+
+	mention_rules_apply(&store->rules, data, size, &store->mentions);
+}
+
+static int pack_and_add(struct store *store, struct stream *stream, const uint8_t *pages,
+			struct chunk *chunk, struct error *err)
+{
+	const struct pack_observer observer = { observe_payload, store };
+	struct packed packed;
+
+	if (!store->reader.packer && !(store->reader.packer = packer_new()))
+		return error_set(err, ENOMEM, "out of memory for packing");
+	mention_set_clear(&store->mentions);
+	if (packer_pack(store->reader.packer, &store->layout, pages, chunk->pages, &observer,
+			&packed, err) < 0)
+		return error_result(err);
+	if (store->mentions.failed)
+		return error_set(err, ENOMEM, "out of memory for packing");
+	chunk->first_ts = packed.events ? packed.first_ts : stream->last_ts;
+	chunk->last_ts = MAX(packed.last_ts, stream->last_ts);
+	chunk->events = packed.events;
+	chunk->mention_count = store->mentions.count;
+	chunk->body_size = packed.size;
+	chunk->method = packed.method;
+	return add_chunk(store, stream, chunk, packed.body, err);
+}
+
+static uint64_t count_events(const struct page_layout *layout, const uint8_t *pages, uint32_t count)
+{
+	struct page_reader reader;
+	struct page_event event;
+	uint64_t events = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		for (page_reader_init(&reader, layout, pages + (size_t)i * layout->size);
+		     page_reader_next(&reader, &event);)
+			events++;
+	return events;
+}
+
+void store_append(struct store *store, struct stream *stream, const uint8_t *pages, uint32_t count)
+{
+	struct chunk chunk = { .pages = count };
+	struct page_reader reader;
+	struct error err;
+
+	for (uint32_t i = 0; i < count; i++) {
+		page_reader_init(&reader, &store->layout, pages + (size_t)i * store->layout.size);
+		chunk.lost += reader.lost;
+		if (i == 0)
+			chunk.leading_lost = reader.lost;
+	}
+	if (pack_and_add(store, stream, pages, &chunk, &err) == 0) {
+		store->failing = false;
+		enforce_limit(store);
+		return;
+	}
+	stream->view.pending_lost += chunk.lost + count_events(&store->layout, pages, count);
+	store_report(store, &err);
+	if (!store->policy.evicts && store->policy.must_stop)
+		store->policy.must_stop(store->policy.context, &err);
+}
+
+/* Finds the stream whose last chunk begins last. */
+static struct stream *stream_beginning_last(const struct store *store, struct chunk *last)
+{
+	struct stream *found = NULL;
+
+	for (size_t i = 0; i < store_stream_count(store); i++) {
+		const struct stream_view *view = &store->streams[i].view;
+		struct chunk chunk;
+		struct error err;
+
+		if (view->head < view->tail &&
+		    chunk_read_header(view->fd, view->tail - view->last_size, &chunk, &err) == 0 &&
+		    (!found || chunk.first_ts > last->first_ts)) {
+			found = &store->streams[i];
+			*last = chunk;
+		}
+	}
+	return found;
+}
+
+uint64_t store_trim_to_limit(struct store *store, uint64_t end_ns)
+{
+	struct stream *stream;
+	struct chunk last;
+
+	while (store->held_bytes > store->policy.limit_bytes &&
+	       (stream = stream_beginning_last(store, &last))) {
+		stream_drop_last(stream, &last);
+		if (!store->snapshots)
+			stream_truncate(stream);
+		store->held_bytes -= chunk_size(&last);
+		end_ns = MIN(end_ns, last.first_ts - 1);
+	}
+	return end_ns;
+}
+
+void store_seal(struct store *store, uint64_t end_ns)
+{
+	for (size_t i = 0; i < store_stream_count(store); i++) {
+		struct stream *stream = &store->streams[i];
+		struct chunk chunk = { .first_ts = end_ns, .last_ts = end_ns };
+		struct error err;
+
+		/* A reader may still want what was trimmed from the tail. */
+		if (!stream->view.pending_lost || (store->snapshots && !store->policy.evicts))
+			continue;
+		chunk.lost = chunk.leading_lost = stream->view.pending_lost;
+		if (add_chunk(store, stream, &chunk, NULL, &err) < 0)
+			store_report(store, &err);
+		else
+			stream->view.pending_lost = 0;
+	}
+	close_for_writing(store);
+}

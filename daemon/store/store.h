@@ -1,0 +1,87 @@
+/*
+ * Everything that one capture has recorded: a directory of streams and three journals. A store
+ * belongs to the event loop; other threads read it through a snapshot.
+ *
+ * A ring evicts the chunk that ends first. The horizon is the end of the last one evicted, so every
+ * stream is whole from there on.
+ */
+#pragma once
+
+#include "daemon/store/journal.h"
+#include "daemon/store/mentions.h"
+#include "daemon/store/stream.h"
+
+#define STORE_CATALOG "catalog"
+#define STORE_LEDGER "ledger"
+#define STORE_TASKS "tasks"
+#define STORE_SYMBOLS "symbols"
+
+struct snapshot;
+
+struct store_policy {
+	uint64_t limit_bytes;
+	bool evicts;
+	/*
+	 * A store that does not evict is full (EFBIG), or cannot be written. It goes on taking
+	 * what it can, so that the sources can be drained.
+	 */
+	void (*must_stop)(void *context, const struct error *cause);
+	void *context;
+};
+
+struct store {
+	int dir, stage_dir;
+	struct page_layout layout;
+	uint32_t cpus; /* possible ones */
+	struct store_policy policy;
+	struct stream *streams; /* buffer by buffer */
+	uint64_t held_bytes;
+	uint64_t horizon;
+	struct journal catalog, ledger, tasks;
+	struct mention_rules rules;
+	struct mention_set mentions;
+	struct chunk_reader reader; /* whose packer also packs */
+	struct snapshot *snapshots; /* they pin their chunks */
+	bool failing;               /* so that a run of failures is logged once */
+};
+
+/* Both take over the two descriptors, even on failure. `stage_dir` is -1 if nothing is to be added.
+ */
+int store_create(int dir, int stage_dir, const struct page_layout *layout, uint32_t cpus,
+		 struct store **out, struct error *err);
+int store_load(int dir, int stage_dir, struct store **out, struct error *err);
+/* Leaves the files, and any snapshots, as they are. */
+void store_free(struct store *store);
+DEFINE_CLEANUP(struct store *, store_free)
+
+/* May evict at once. */
+void store_set_policy(struct store *store, const struct store_policy *policy);
+
+static inline size_t store_stream_count(const struct store *store)
+{
+	return (size_t)BUFFER_COUNT * store->cpus;
+}
+
+static inline struct stream *store_stream(const struct store *store, enum buffer_id buffer,
+					  uint32_t cpu)
+{
+	return &store->streams[(size_t)buffer * store->cpus + cpu];
+}
+
+/* The time of the buffer's newest stored event; 0 if it never had one. */
+uint64_t store_last_ts(const struct store *store, enum buffer_id buffer);
+/* How many pages to add at once: few enough that one chunk is a small part of the store. */
+uint32_t store_chunk_pages(const struct store *store);
+
+/* Adds pages, none of them empty. If that fails, their events become the stream's pending_lost. */
+void store_append(struct store *store, struct stream *stream, const uint8_t *pages, uint32_t count);
+/* Logs a failure to write, once for a run of them. */
+void store_report(struct store *store, const struct error *err);
+
+/* Drops the newest chunks until the limit holds. Returns the time up to which it is still whole. */
+uint64_t store_trim_to_limit(struct store *store, uint64_t end_ns);
+/* Stores pending losses at `end_ns`, and gives up all that only adding needs, descriptors too. */
+void store_seal(struct store *store, uint64_t end_ns);
+
+/* Frees the space of evicted chunks that no snapshot pins. */
+void store_reclaim(struct store *store, const struct stream *stream);
