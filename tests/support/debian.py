@@ -43,9 +43,10 @@ def cached(name, recipe, build):
 
 def source_line(suite):
     """A sources.list line for `suite`, on the mirror that the host uses."""
+    known = suite if suite.endswith("-security") else "bookworm"
     mirrors = tool("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)",
-                   "Identifier: Packages", "Component: main", "Release: bookworm").split()
-    assert mirrors, "the host's apt has no source for Debian 12 (bookworm)"
+                   "Identifier: Packages", "Component: main", f"Release: {known}").split()
+    assert mirrors, f"the host's apt has no source for Debian's {known}"
     return f"deb [signed-by={KEYRING}] {mirrors[0]} {suite} main"
 
 

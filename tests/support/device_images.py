@@ -12,7 +12,7 @@ GUEST = Path(__file__).parent / "guest"
 # Versions move, so each kernel is named by its suite and metapackage.
 KERNELS = {
     "old": ("bookworm", "linux-image-amd64"),
-    "6.12": ("bookworm", "linux-image-6.12-amd64"),
+    "6.12": ("bookworm-security", "linux-image-6.12-amd64"),
     "new": ("sid", "linux-image-amd64"),
     "arm64": ("bookworm", "linux-image-arm64"),
 }
