@@ -1,0 +1,177 @@
+#include "client/agent/agent.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "client/agent/daemon_link.h"
+#include "client/agent/message_json.h"
+#include "client/agent/processes.h"
+#include "client/agent/transfer.h"
+#include "common/cli.h"
+#include "common/output_file.h"
+#include "dbus/names.h"
+
+struct agent {
+	struct link link;
+	struct daemon_link daemon;
+	struct processes processes;
+};
+
+/* Takes `first`, which may be NULL, and sends it before the message's arguments. */
+static int send_message(struct agent *agent, enum frame_type type, json_object *first,
+			DBusMessage *message, struct error *err)
+{
+	CLEANUP(json_object_putp) json_object *values = json_object_new_array();
+
+	if (first)
+		json_object_array_add(values, first);
+	if (message)
+		message_append_json(message, values);
+	return link_send_json(&agent->link, type, 0, values, err);
+}
+
+static int send_error(struct agent *agent, struct error *err)
+{
+	CLEANUP(json_object_putp) json_object *values = json_object_new_array();
+
+	json_object_array_add(values, json_text(bus_error_name(err->code)));
+	json_object_array_add(values, json_text(err->message));
+	return link_send_json(&agent->link, FRAME_ERROR, 0, values, err);
+}
+
+static int send_signals(struct agent *agent, struct error *err)
+{
+	for (;;) {
+		CLEANUP(dbus_message_unrefp) DBusMessage *next = daemon_next_signal(&agent->daemon);
+
+		if (!next)
+			return 0;
+		if (send_message(agent, FRAME_SIGNAL, json_text(dbus_message_get_member(next)),
+				 next, err) < 0)
+			return error_result(err);
+	}
+}
+
+/* The a{sv} that is the second argument of both Fetch and its reply. */
+static bool second_argument(DBusMessage *message, DBusMessageIter *dict)
+{
+	return dbus_message_iter_init(message, dict) && dbus_message_iter_next(dict);
+}
+
+static int fetch_trace(struct agent *agent, DBusMessage *call, struct error *err)
+{
+	CLEANUP(dbus_message_unrefp) DBusMessage *reply = NULL;
+	CLEANUP(closep) int fd = -1;
+	DBusMessageIter options, report;
+
+	if (daemon_call(&agent->daemon, call, &reply, err) < 0)
+		return error_result(err);
+	if (!dbus_message_get_args(reply, NULL, DBUS_TYPE_UNIX_FD, &fd, DBUS_TYPE_INVALID) ||
+	    !second_argument(call, &options) || !second_argument(reply, &report))
+		return error_set(err, EIO, "ringtapd's reply holds no pipe");
+
+	const struct transfer transfer = {
+		.fd = fd,
+		.compressed = strcmp(dict_get_text(&options, "compression"), "zstd") == 0,
+		.size = dict_get_number(&report, "size"),
+		.max_bytes = dict_get_number(&options, "max_bytes"),
+	};
+
+	if (send_message(agent, FRAME_REPLY, NULL, reply, err) < 0)
+		return error_result(err);
+	return transfer_run(&transfer, &agent->link, err);
+}
+
+static int handle_call(struct agent *agent, const struct frame *frame, struct error *err)
+{
+	CLEANUP(dbus_message_unrefp)
+	DBusMessage *reply = NULL,
+		    *call = dbus_message_demarshal(frame->data, (int)frame->size, NULL);
+
+	if (!call || dbus_message_get_type(call) != DBUS_MESSAGE_TYPE_METHOD_CALL)
+		return error_set(err, EINVAL, "the request is no D-Bus call");
+	if (dbus_message_is_method_call(call, TRACER_INTERFACE, "Fetch"))
+		return fetch_trace(agent, call, err);
+	/* What the daemon signalled before it replied reaches the client first too. */
+	if (daemon_call(&agent->daemon, call, &reply, err) < 0 || send_signals(agent, err) < 0)
+		return error_result(err);
+	return send_message(agent, FRAME_REPLY, NULL, reply, err);
+}
+
+static int handle_frame(struct agent *agent, const struct frame *frame, struct error *err)
+{
+	struct process *process = &agent->processes.slots[frame->slot];
+	CLEANUP(json_object_putp) json_object *request = NULL;
+
+	switch (frame->type) {
+	case FRAME_CALL:
+		return handle_call(agent, frame, err);
+	case FRAME_SPAWN:
+		request = frame_json(frame, json_type_object);
+		if (process_spawn(process, request, err) < 0)
+			return error_result(err);
+		return send_message(agent, FRAME_REPLY, json_object_new_int(process->pid), NULL,
+				    err);
+	case FRAME_RESUME:
+		process_resume(process);
+		return 0;
+	case FRAME_KILL:
+		process_kill(process, frame->size ? *(const uint8_t *)frame->data : 0);
+		return 0;
+	default:
+		return error_set(err, EIO,
+				 "ringtap " RINGTAP_VERSION " on the device is too old for that");
+	}
+}
+
+static int handle_requests(struct agent *agent, struct error *err)
+{
+	struct frame frame;
+	int found;
+
+	if (link_read(&agent->link, err) < 0)
+		return error_result(err);
+	while ((found = frame_decoder_next(&agent->link.decoder, &frame, err)) > 0)
+		if (handle_frame(agent, &frame, err) < 0 && send_error(agent, err) < 0)
+			return error_result(err);
+	return found;
+}
+
+static int serve(struct agent *agent, struct error *err)
+{
+	struct pollfd fds[2 + PROCESSES_POLL_COUNT];
+	char hello[64];
+	/* A NUL cannot stand in a format. */
+	int size = snprintf(hello, sizeof(hello), "%c%s%d %s\n", 0, &HELLO_MAGIC[1], LINK_PROTOCOL,
+			    RINGTAP_VERSION);
+
+	if (write_all(agent->link.out, hello, size) < 0)
+		return error_errno(err, "writing to the client");
+	for (;;) {
+		if (send_signals(agent, err) < 0)
+			return error_result(err);
+		fds[0] = (struct pollfd){ agent->link.in, POLLIN, 0 };
+		fds[1] = (struct pollfd){ daemon_fd(&agent->daemon), POLLIN, 0 };
+		processes_prepare_poll(&agent->processes, fds + 2);
+		if (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) < 0)
+			return error_errno(err, "poll");
+		if (processes_report(&agent->processes, fds + 2, &agent->link, err) < 0 ||
+		    (fds[0].revents && handle_requests(agent, err) < 0))
+			return error_result(err);
+	}
+}
+
+int agent_serve(int in, int out, bool compress)
+{
+	struct agent agent = { .link = { in, out } };
+	struct error err;
+
+	if (processes_init(&agent.processes, &err) == 0 &&
+	    (!compress || link_enable_compression(&agent.link, &err) == 0))
+		serve(&agent, &err);
+	/* First, so that a capture that stops with its caller does so now. */
+	daemon_disconnect(&agent.daemon);
+	processes_deinit(&agent.processes);
+	link_deinit(&agent.link);
+	return err.code == ECONNRESET || err.code == EPIPE ? EXIT_SUCCESS : cli_fail(&err);
+}

@@ -1,0 +1,60 @@
+#include "client/agent/transfer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+typedef int trace_sink(void *context, const void *data, size_t size, struct error *err);
+
+static int send_data(void *link, const void *data, size_t size, struct error *err)
+{
+	for (size_t at = 0; at < size; at += LINK_CHUNK_SIZE) {
+		struct frame frame = { FRAME_DATA, 0, (const uint8_t *)data + at,
+				       MIN(size - at, LINK_CHUNK_SIZE) };
+
+		if (link_send(link, &frame, err) < 0)
+			return error_result(err);
+	}
+	return 0;
+}
+
+/* Whole chunks compress better than what one read of a pipe gives. */
+static ssize_t read_chunk(int fd, uint8_t *chunk)
+{
+	ssize_t filled = 0, size = 1;
+
+	for (; filled < LINK_CHUNK_SIZE && size > 0; filled += size)
+		size = TEMP_FAILURE_RETRY(read(fd, chunk + filled, LINK_CHUNK_SIZE - filled));
+	return size < 0 ? -1 : filled;
+}
+
+static int copy_trace(const struct transfer *transfer, trace_sink *sink, void *context,
+		      struct error *err)
+{
+	CLEANUP(freep) uint8_t *chunk = malloc(LINK_CHUNK_SIZE);
+	uint64_t total = 0;
+	ssize_t size = -1;
+
+	while (chunk && (size = read_chunk(transfer->fd, chunk)) > 0) {
+		if (sink(context, chunk, size, err) < 0)
+			return error_result(err);
+		total += size;
+	}
+	if (size < 0)
+		return error_errno(err, "reading the trace from ringtapd");
+	if (!transfer->compressed && total != transfer->size)
+		return error_set(err, EIO,
+				 "ringtapd cut the transfer short, at %" PRIu64 " of %" PRIu64
+				 " bytes; its log gives the cause",
+				 total, transfer->size);
+	return 0;
+}
+
+int transfer_run(const struct transfer *transfer, struct link *link, struct error *err)
+{
+	CLEANUP(json_object_putp) json_object *warnings = json_object_new_array();
+
+	/* A filter that needs the device, and so cannot wait for the host, goes between these. */
+	if (copy_trace(transfer, send_data, link, err) < 0)
+		return error_result(err);
+	return link_send_json(link, FRAME_END, 0, warnings, err);
+}

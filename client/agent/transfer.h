@@ -1,0 +1,14 @@
+/* Passes a fetched trace from the daemon's pipe to the client. */
+#pragma once
+
+#include "client/link/link.h"
+
+struct transfer {
+	int fd;             /* not owned */
+	bool compressed;    /* by the daemon, so that `size` is unknown */
+	uint64_t size;      /* what the daemon promised */
+	uint64_t max_bytes; /* the caller's limit, or 0 */
+};
+
+/* Sends FRAME_DATA and then FRAME_END, blocking. Fails if the daemon cut the trace short. */
+int transfer_run(const struct transfer *transfer, struct link *link, struct error *err);

@@ -1,0 +1,22 @@
+CLIENT_PACKAGES += dbus-1 libzstd
+PACKAGES += $(CLIENT_PACKAGES)
+
+CLIENT_SOURCES := $(filter-out client/main.c client/analysis/% client/symbols/%, \
+	$(call sources_under,client))
+
+COMPAT_TOOLS := record_cros_trace capture_trace.sh systrace.py
+
+all: $(BUILD)/ringtap $(COMPAT_TOOLS:%=$(BUILD)/compat/%)
+
+$(COMPAT_TOOLS:%=$(BUILD)/compat/%): | $(BUILD)/ringtap
+	@mkdir -p $(@D)
+	ln -sf ../ringtap $@
+
+$(BUILD)/libclient.a: $(call objects,$(CLIENT_SOURCES))
+
+$(BUILD)/ringtap: $(call objects,client/main.c) $(BUILD)/libclient.a $(BUILD)/libbusglue.a \
+		$(BUILD)/libcommon.a
+	$(LINK) $(call libs,$(CLIENT_PACKAGES) $(COMMON_PACKAGES))
+
+UNIT_ARCHIVES_client = $(BUILD)/libclient.a $(BUILD)/libbusglue.a
+UNIT_PACKAGES_client = $(CLIENT_PACKAGES)

@@ -1,0 +1,253 @@
+/* The command line of `record`, and the choice of its sources. */
+#include <errno.h>
+#include <string.h>
+
+#include "client/android/atrace.h"
+#include "client/android/sets.h"
+#include "client/commands/commands.h"
+#include "client/perfetto/source.h"
+#include "client/record/kernel.h"
+#include "client/shell.h"
+
+#define RECORD_SUMMARY                                                                             \
+	"Records until the time is up, COMMAND ends, a trigger fires, or Ctrl-C, SIGTERM,\n"       \
+	"SIGHUP or SIGUSR1 comes; then saves the trace. COMMAND runs on the device, once\n"        \
+	"events flow, and its status is returned.\n"                                               \
+	"\n"                                                                                       \
+	"  ringtap record -t 5 -o stutter.dat\n"                                                   \
+	"  ringtap record --follow --sample -o game.html -- ./game\n"                              \
+	"  ringtap --ssh root@device record --trigger flip:50ms"
+
+struct request {
+	struct destination_options output;
+	struct capture_flags flags;
+	struct perfetto_plan plan;
+	struct adb adb;
+	char *serial;
+	int follow, dry_run, uses_adb, uses_atrace;
+	struct invocation run;
+	struct recording recording;
+};
+
+static void request_deinit(struct request *request)
+{
+	recording_deinit(&request->recording);
+	invocation_deinit(&request->run);
+	adb_deinit(&request->adb);
+	free(request->serial);
+	perfetto_plan_deinit(&request->plan);
+	capture_flags_deinit(&request->flags);
+	destination_options_deinit(&request->output);
+}
+
+static void take_adb(UNUSED poptContext context, UNUSED enum poptCallbackReason reason,
+		     const struct poptOption *row, const char *serial, const void *data)
+{
+	struct request *request = (struct request *)data;
+
+	request->uses_adb = true;
+	if (strcmp(row->longName, "adb") == 0 && serial && *serial) {
+		free(request->serial);
+		request->adb.serial = request->serial = strdup(serial);
+	}
+}
+
+static void parse(struct request *request, int argc, const char **argv)
+{
+	struct poptOption output[DESTINATION_OPTION_ROWS], summary[SUMMARY_OPTION_ROWS];
+	const struct poptOption android[] = {
+		{ .argInfo = POPT_ARG_CALLBACK, .arg = take_adb, .descrip = (const char *)request },
+		{ "adb", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, 0,
+		  "Record an Android device with its own perfetto, or else atrace; --ssh "
+		  "HOST-arcvm means --ssh HOST --adb",
+		  "SERIAL" },
+		{ "atrace", 0, POPT_ARG_NONE, &request->uses_atrace, 0,
+		  "Use atrace even if it has perfetto", NULL },
+		POPT_TABLEEND
+	};
+	const struct poptOption options[] = {
+		{ "follow", 0, POPT_ARG_NONE, &request->follow, 0,
+		  "Narrow scheduling and samples to COMMAND and its children", NULL },
+		{ "dry-run", 0, POPT_ARG_NONE, &request->dry_run, 0,
+		  "Check the options, print what Perfetto or atrace would get, and record nothing",
+		  NULL },
+		OPTION_GROUP(output, NULL),
+		OPTION_GROUP(summary, NULL),
+		OPTION_GROUP(capture_flags_table(&request->flags), "The capture:"),
+		OPTION_GROUP(perfetto_plan_table(&request->plan),
+			     "Programs that report to Perfetto's traced, such as Chrome and Mesa:"),
+		OPTION_GROUP(android, "Android:"),
+		POPT_TABLEEND
+	};
+	const struct cli_syntax syntax = { "[OPTION...] [-- COMMAND...]", RECORD_SUMMARY, options,
+					   .max_arguments = CLI_UNLIMITED,
+					   .popt_flags = POPT_CONTEXT_POSIXMEHARDER };
+
+	destination_options_table(&request->output, output);
+	summary_init(&request->recording.summary, summary);
+	invocation_parse(&request->run, syntax, argc, argv);
+
+	char *host = request->run.target.host;
+
+	if (host && host[arcvm_host_length(host)]) {
+		host[arcvm_host_length(host)] = '\0';
+		request->uses_adb = true;
+	}
+	request->plan.capture = &request->flags.options;
+	request->plan.adb = request->uses_adb ? &request->adb : NULL;
+}
+
+static bool wants_producers(const struct request *request)
+{
+	return perfetto_plan_wants_track_events(&request->plan) || request->plan.gpu_counters;
+}
+
+static int check_format(struct request *request, struct error *err)
+{
+	enum trace_format format = request->recording.destination.format;
+	bool from_text = format == TRACE_FORMAT_TEXT || format == TRACE_FORMAT_JSON ||
+			 format == TRACE_FORMAT_HTML;
+
+	if (format == TRACE_FORMAT_PERFETTO)
+		return 0;
+	if (request->uses_adb) {
+		request->uses_atrace = true;
+		return from_text ? 0
+				 : error_set(err, EINVAL,
+					     "Android gives no %s: write .pftrace, or through "
+					     "atrace .html, .txt or .json",
+					     trace_format_name(format));
+	}
+	if (wants_producers(request))
+		return error_set(err, EINVAL,
+				 "the format %s cannot hold categories or GPU counters: write "
+				 ".pftrace",
+				 trace_format_name(format));
+	return 0;
+}
+
+static int check(struct request *request, struct error *err)
+{
+	struct capture_options *options = &request->flags.options;
+	struct recording *recording = &request->recording;
+	bool has_command = request->run.cli.count > 0;
+
+	if (perfetto_plan_finish(&request->plan, err) < 0 ||
+	    options_fill_defaults(options, err) < 0 ||
+	    (request->uses_adb && android_check_options(options, err) < 0))
+		return error_result(err);
+	if (request->follow && !has_command)
+		return error_set(err, EINVAL,
+				 "--follow needs a command; for a running process, use --pid");
+	if (request->plan.no_kernel && !request->uses_adb && !wants_producers(request))
+		return error_set(err, EINVAL,
+				 "--no-kernel leaves nothing to record: add --category or "
+				 "--gpu-counters");
+	if ((request->uses_adb || request->plan.no_kernel) &&
+	    (request->follow || options->triggers.count || options->sample_hz))
+		return error_set(err, EINVAL,
+				 "--follow, --trigger and --sample need ringtapd, so not with "
+				 "--adb or --no-kernel");
+
+	enum trace_format usual = request->uses_adb || wants_producers(request)
+					  ? TRACE_FORMAT_PERFETTO
+					  : TRACE_FORMAT_DAT;
+
+	if (destination_choose(&recording->destination, &request->output, "ringtap",
+			       request->run.target.host, usual, err) < 0 ||
+	    summary_check(&recording->summary, &recording->destination, err) < 0 ||
+	    check_format(request, err) < 0)
+		return error_result(err);
+	return request->uses_atrace ? atrace_check(&request->plan, has_command, err) : 0;
+}
+
+static void print_plan(struct request *request)
+{
+	CLEANUP(words_deinit) struct words argv = { 0 };
+
+	if (request->uses_adb && request->plan.enabled.count) {
+		puts("# Of atrace's categories, only those that the device lists are passed.");
+		for (size_t i = 0; i < request->plan.enabled.count; i++)
+			if (!strpbrk(request->plan.enabled.items[i], "*."))
+				words_add(&request->adb.categories, request->plan.enabled.items[i]);
+	}
+	if (request->uses_atrace) {
+		atrace_command(&request->plan, &argv);
+		putchar('#');
+		shell_print_words(stdout, argv.items);
+		putchar('\n');
+	} else if (request->uses_adb || wants_producers(request)) {
+		perfetto_print_config(&request->plan, "ringtap", stdout);
+	}
+}
+
+static void add_source(struct recording *recording, struct source *source)
+{
+	recording->sources[recording->source_count++] = source;
+}
+
+static int prepare_android(struct request *request, struct error *err)
+{
+	struct recording *recording = &request->recording;
+	int has_perfetto = 0;
+
+	if (invocation_connect(&request->run, err) < 0)
+		return error_result(err);
+	if (!request->uses_atrace)
+		has_perfetto = adb_has_program(&request->adb, recording->session,
+					       request->plan.program ?: "perfetto", err);
+	if (has_perfetto < 0 || adb_list_categories(&request->adb, recording->session, err) < 0)
+		return error_result(err);
+	if (has_perfetto) {
+		add_source(recording, perfetto_source_new(&request->plan));
+		return destination_open(&recording->destination, TRACE_FORMAT_PERFETTO, false, err);
+	}
+	if (!request->uses_atrace) {
+		if (atrace_check(&request->plan, request->run.cli.count > 0, err) < 0)
+			return error_prefix(err, "the device has no perfetto");
+		summary_warn(&recording->summary, "the device has no perfetto, so atrace records; "
+						  "it gives no logs and no frame timeline");
+	}
+	add_source(recording, atrace_source_new(&request->plan));
+	return destination_open(&recording->destination, TRACE_FORMAT_TEXT, true, err);
+}
+
+static int prepare_linux(struct request *request, struct error *err)
+{
+	struct recording *recording = &request->recording;
+	bool kernel = !request->plan.no_kernel;
+
+	if (wants_producers(request))
+		add_source(recording, perfetto_source_new(&request->plan));
+	if (kernel)
+		add_source(recording, kernel_source_new(&request->flags.options, request->follow));
+	return destination_open(&recording->destination,
+				kernel ? TRACE_FORMAT_DAT : TRACE_FORMAT_PERFETTO, false, err)
+		       ?: invocation_connect(&request->run, err);
+}
+
+int command_record(int argc, const char **argv)
+{
+	CLEANUP(request_deinit)
+	struct request request = { .recording.destination = DESTINATION_INIT };
+	struct error err;
+
+	parse(&request, argc, argv);
+
+	int status = capture_flags_finish(&request.flags, &request.run.cli);
+
+	if (status)
+		return status;
+	if (check(&request, &err) < 0)
+		return cli_usage_error(&request.run.cli, "%s", err.message);
+	if (request.dry_run) {
+		print_plan(&request);
+		return EXIT_SUCCESS;
+	}
+	request.recording.session = &request.run.session;
+	request.recording.argv = request.run.cli.arguments;
+	request.recording.duration_ms = request.flags.options.duration_ms;
+	if ((request.uses_adb ? prepare_android : prepare_linux)(&request, &err) < 0)
+		return cli_fail(&err);
+	return recording_run(&request.recording);
+}
