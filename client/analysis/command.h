@@ -8,6 +8,8 @@
 int command_convert(int argc, const char **argv);
 int command_flame(int argc, const char **argv);
 int command_info(int argc, const char **argv);
+int command_query(int argc, const char **argv);
+int command_dump(int argc, const char **argv);
 
 /* --from and --to, as typed. */
 struct window_options {

@@ -16,6 +16,8 @@ static const struct {
 	{ "--version", print_version },
 	{ "convert", command_convert },
 	{ "info", command_info },
+	{ "query", command_query },
+	{ "dump", command_dump },
 };
 
 int main(int argc, const char **argv)
