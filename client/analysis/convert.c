@@ -4,7 +4,7 @@
 
 int command_convert(int argc, const char **argv)
 {
-	CLEANUP(freep) char *output = NULL, *format_name = NULL, *symfs = NULL;
+	CLEANUP(freep) char *output = NULL, *format_name = NULL, *symfs = NULL, *merge = NULL;
 	CLEANUP(window_options_deinit) struct window_options times = { 0 };
 	struct export_options export = { 0 };
 	const struct poptOption options[] = {
@@ -16,6 +16,8 @@ int command_convert(int argc, const char **argv)
 		  "In HTML, also hold the text that Perfetto and chrome://tracing open", NULL },
 		{ "symfs", 0, POPT_ARG_STRING, &symfs, 0,
 		  "Look below DIR for the programs of samples that have no names", "DIR" },
+		{ "merge", 0, POPT_ARG_STRING, &merge, 0,
+		  "Join with FILE, a Perfetto trace of the same boot, on one timeline", "FILE" },
 		POPT_TABLEEND,
 	};
 	const struct cli_syntax syntax = { "[OPTION...] FILE -o FILE",
@@ -31,10 +33,13 @@ int command_convert(int argc, const char **argv)
 
 	cli_parse(&cli, &syntax, argc, argv);
 	export.symfs = symfs;
+	export.merge = merge;
 	if (!output)
 		return cli_usage_error(&cli, "name the output with -o FILE");
 	if (trace_format_choose(format_name, output, &format, &err) < 0)
 		return cli_usage_error(&cli, "%s", err.message);
+	if (merge && format != TRACE_FORMAT_PERFETTO)
+		return cli_usage_error(&cli, "--merge needs a Perfetto output: -o FILE.pftrace");
 	if (trace_open(cli.arguments[0], &trace, &err) < 0)
 		return cli_fail(&err);
 	status = window_options_resolve(&times, &cli, trace, &window);

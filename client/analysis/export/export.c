@@ -7,6 +7,7 @@
 #include "common/units.h"
 
 static exporter *const exporters[TRACE_FORMAT_COUNT] = {
+	[TRACE_FORMAT_PERFETTO] = export_perfetto,
 	[TRACE_FORMAT_DAT] = NULL,
 };
 

@@ -7,6 +7,7 @@
 struct export_options {
 	int with_text;     /* HTML: also hold the systrace text */
 	const char *symfs; /* where to find the binaries of samples, or NULL */
+	const char *merge; /* Perfetto: another such file to join with, or NULL */
 };
 
 /*
@@ -22,4 +23,5 @@ int export_trace(struct trace *trace, enum trace_format format,
 
 /* These may also be called by an exporter that embeds their output, through fopencookie(). */
 exporter export_text, export_json, export_dat, export_dat_zst, export_dat7, export_gpuvis;
+exporter export_perfetto;
 exporter export_zip;
