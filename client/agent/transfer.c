@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <inttypes.h>
 
-typedef int trace_sink(void *context, const void *data, size_t size, struct error *err);
+#include "client/symbols/namer.h"
+#include "common/json.h"
 
-static int send_data(void *link, const void *data, size_t size, struct error *err)
+static int send_data(struct link *link, const void *data, size_t size, struct error *err)
 {
 	for (size_t at = 0; at < size; at += LINK_CHUNK_SIZE) {
 		struct frame frame = { FRAME_DATA, 0, (const uint8_t *)data + at,
@@ -27,16 +28,17 @@ static ssize_t read_chunk(int fd, uint8_t *chunk)
 	return size < 0 ? -1 : filled;
 }
 
-static int copy_trace(const struct transfer *transfer, trace_sink *sink, void *context,
-		      struct error *err)
+static int copy_trace(const struct transfer *transfer, struct link *link, struct namer *namer,
+		      uint64_t *copied, struct error *err)
 {
 	CLEANUP(freep) uint8_t *chunk = malloc(LINK_CHUNK_SIZE);
 	uint64_t total = 0;
 	ssize_t size = -1;
 
 	while (chunk && (size = read_chunk(transfer->fd, chunk)) > 0) {
-		if (sink(context, chunk, size, err) < 0)
+		if (send_data(link, chunk, size, err) < 0)
 			return error_result(err);
+		namer_feed(namer, chunk, size);
 		total += size;
 	}
 	if (size < 0)
@@ -46,15 +48,25 @@ static int copy_trace(const struct transfer *transfer, trace_sink *sink, void *c
 				 "ringtapd cut the transfer short, at %" PRIu64 " of %" PRIu64
 				 " bytes; its log gives the cause",
 				 total, transfer->size);
+	*copied = total;
 	return 0;
 }
 
 int transfer_run(const struct transfer *transfer, struct link *link, struct error *err)
 {
 	CLEANUP(json_object_putp) json_object *warnings = json_object_new_array();
+	CLEANUP(namer_freep) struct namer *namer = namer_new(transfer->compressed);
+	const uint64_t limit = transfer->max_bytes ?: UINT64_MAX;
+	const struct namer_result *names;
+	uint64_t copied = 0;
 
-	/* A filter that needs the device, and so cannot wait for the host, goes between these. */
-	if (copy_trace(transfer, send_data, link, err) < 0)
+	if (!namer)
+		return error_set(err, ENOMEM, "out of memory");
+	if (copy_trace(transfer, link, namer, &copied, err) < 0 ||
+	    namer_finish(namer, limit - MIN(copied, limit), &names, err) < 0 ||
+	    send_data(link, names->data, names->size, err) < 0)
 		return error_result(err);
+	for (size_t i = 0; i < names->warning_count; i++)
+		json_object_array_add(warnings, json_text(names->warnings[i]));
 	return link_send_json(link, FRAME_END, 0, warnings, err);
 }

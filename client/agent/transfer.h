@@ -1,4 +1,4 @@
-/* Passes a fetched trace from the daemon's pipe to the client. */
+/* Passes a fetched trace from the daemon's pipe to the client, and adds the names of samples. */
 #pragma once
 
 #include "client/link/link.h"

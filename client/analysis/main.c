@@ -15,6 +15,7 @@ static const struct {
 } commands[] = {
 	{ "--version", print_version },
 	{ "convert", command_convert },
+	{ "flame", command_flame },
 	{ "info", command_info },
 	{ "query", command_query },
 	{ "dump", command_dump },

@@ -125,7 +125,7 @@ static void read_options(struct cursor *cursor, struct dat_header *header)
 		uint32_t size = TAKE_NUMBER(cursor, uint32_t);
 		const uint8_t *data = (const uint8_t *)take(cursor, size);
 
-		if (id != OPTION_BUFFER || !data)
+		if (id != OPTION_BUFFER || cursor->ran_out)
 			continue;
 		struct cursor option = { data, data + size, false };
 		uint64_t table_offset = TAKE_NUMBER(&option, uint64_t) + SECTION_TAG_BYTES;
@@ -141,11 +141,14 @@ enum dat_header_result dat_header_parse(const uint8_t *data, size_t size, struct
 	static const char magic[] = "\x17\x08\x44tracing6";
 	struct cursor cursor = { data, data + size, false };
 	CLEANUP(freep) char *header_page = NULL;
-	const char *start = take(&cursor, sizeof(magic) + 2), *tag;
+	const char *tag;
 
 	*header = (struct dat_header){ 0 };
-	if (start && (memcmp(start, magic, sizeof(magic)) != 0 ||
-		      start[sizeof(magic)] != page_is_big_endian(false)))
+	take(&cursor, sizeof(magic) + 2);
+	if (cursor.ran_out)
+		return DAT_HEADER_INCOMPLETE;
+	if (memcmp(data, magic, sizeof(magic)) != 0 ||
+	    data[sizeof(magic)] != page_is_big_endian(false))
 		return DAT_HEADER_FOREIGN;
 	header->layout.size = TAKE_NUMBER(&cursor, uint32_t);
 	take_string(&cursor);

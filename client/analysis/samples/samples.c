@@ -171,13 +171,14 @@ static struct counter_totals *find_counter(struct samples *samples, const char *
 static void read_count(struct samples *samples, const struct event *event)
 {
 	char name[MAX_NAME_BYTES];
-	struct counter_totals *counter = find_counter(
-		samples, event_copy_string(event, samples->counter_name, name, sizeof(name)));
+	struct counter_totals *counter;
 	const uint64_t interval_ns = MIN(event_uint(event, samples->interval_ns), event->ts_ns);
 	const uint64_t count = event_uint(event, samples->count);
 	uint64_t *total;
 
-	if (!counter || !interval_ns)
+	event_copy_string(event, samples->counter_name, name, sizeof(name));
+	counter = interval_ns ? find_counter(samples, name) : NULL;
+	if (!counter)
 		return;
 	total = g_hash_table_lookup(counter->by_cpu, GUINT_TO_POINTER(event->cpu));
 	if (!total) {
@@ -226,7 +227,7 @@ static void read_mapping(struct samples *samples, const struct event *event)
 		functions_add_mapping(samples->functions, id, &file);
 }
 
-void samples_feed(struct samples *samples, const struct event *event)
+bool samples_feed(struct samples *samples, const struct event *event)
 {
 	if (event->type == samples->sample)
 		read_sample(samples, event);
@@ -236,6 +237,9 @@ void samples_feed(struct samples *samples, const struct event *event)
 		read_mapping(samples, event);
 	else if (event->type == samples->sampling)
 		read_sampling(samples, event);
+	else
+		return event->type == samples->perf_counter;
+	return true;
 }
 
 int samples_run(struct samples *samples, struct trace *trace, struct error *err)

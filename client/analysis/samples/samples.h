@@ -87,8 +87,8 @@ struct samples *samples_new(struct trace *trace, const char *symfs,
 void samples_free(struct samples *samples);
 DEFINE_CLEANUP(struct samples *, samples_free)
 
-/* Feed it every event in the trace's order; others than its own cost next to nothing. */
-void samples_feed(struct samples *samples, const struct event *event);
+/* Feed it every event in the trace's order. Returns whether that is one of the sampler's. */
+bool samples_feed(struct samples *samples, const struct event *event);
 /* Feeds all of the trace's remaining events. */
 int samples_run(struct samples *samples, struct trace *trace, struct error *err);
 
