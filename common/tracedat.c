@@ -44,21 +44,26 @@ static bool is_ftrace(const struct tracedat_format *format)
 	return strcmp(format->system, "ftrace") == 0;
 }
 
-static void put_formats(struct writer *writer)
+static void put_ftrace_formats(struct writer *writer)
 {
 	const struct tracedat_header *header = writer->header;
-	uint32_t ftrace_formats = 0, systems = 0;
+	uint32_t ftrace_formats = 0;
 
-	for (size_t i = 0; i < header->format_count; i += system_length(header, i)) {
-		if (is_ftrace(&header->formats[i]))
-			ftrace_formats += system_length(header, i);
-		else
-			systems++;
-	}
+	for (size_t i = 0; i < header->format_count; i++)
+		ftrace_formats += is_ftrace(&header->formats[i]);
 	put_number(writer, ftrace_formats, 4);
 	for (size_t i = 0; i < header->format_count; i++)
 		if (is_ftrace(&header->formats[i]))
 			put_sized(writer, header->formats[i].text, 8);
+}
+
+static void put_event_formats(struct writer *writer)
+{
+	const struct tracedat_header *header = writer->header;
+	uint32_t systems = 0;
+
+	for (size_t i = 0; i < header->format_count; i += system_length(header, i))
+		systems += !is_ftrace(&header->formats[i]);
 	put_number(writer, systems, 4);
 	for (size_t i = 0, length; i < header->format_count; i += length) {
 		length = system_length(header, i);
@@ -68,6 +73,34 @@ static void put_formats(struct writer *writer)
 		put_number(writer, length, 4);
 		for (size_t j = i; j < i + length; j++)
 			put_sized(writer, header->formats[j].text, 8);
+	}
+}
+
+void tracedat_part_write(const struct tracedat_header *header, enum tracedat_part part, FILE *out)
+{
+	struct writer writer = { .header = header, .out = out };
+
+	switch (part) {
+	case TRACEDAT_PART_HEADERS:
+		put_string(&writer, "header_page");
+		put_sized(&writer, header->header_page, 8);
+		put_string(&writer, "header_event");
+		put_sized(&writer, header->header_event, 8);
+		break;
+	case TRACEDAT_PART_FTRACE_FORMATS:
+		put_ftrace_formats(&writer);
+		break;
+	case TRACEDAT_PART_EVENT_FORMATS:
+		put_event_formats(&writer);
+		break;
+	case TRACEDAT_PART_KALLSYMS:
+		put_sized(&writer, header->kallsyms, 4);
+		break;
+	case TRACEDAT_PART_PRINTK_FORMATS:
+		put_sized(&writer, header->printk_formats, 4);
+		break;
+	default:
+		put_sized(&writer, header->cmdlines, 8);
 	}
 }
 
@@ -129,14 +162,8 @@ static void put_all(struct writer *writer)
 	put_number(writer, page_is_big_endian(header->layout.swapped), 1);
 	put_number(writer, header->layout.long_size, 1);
 	put_number(writer, header->layout.size, 4);
-	put_string(writer, "header_page");
-	put_sized(writer, header->header_page, 8);
-	put_string(writer, "header_event");
-	put_sized(writer, header->header_event, 8);
-	put_formats(writer);
-	put_sized(writer, header->kallsyms, 4);
-	put_sized(writer, header->printk_formats, 4);
-	put_sized(writer, header->cmdlines, 8);
+	for (enum tracedat_part part = 0; part < TRACEDAT_PART_COUNT; part++)
+		tracedat_part_write(header, part, writer->out);
 	put_number(writer, header->cpus, 4);
 	put_options(writer);
 	writer->tables_at = ftello(writer->out);

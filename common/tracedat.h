@@ -56,3 +56,16 @@ struct tracedat_header {
  */
 int tracedat_header_build(const struct tracedat_header *header, char **bytes, size_t *size,
 			  struct error *err);
+
+/* What version 6 has in this order, and version 7 in a section each. */
+enum tracedat_part {
+	TRACEDAT_PART_HEADERS,
+	TRACEDAT_PART_FTRACE_FORMATS,
+	TRACEDAT_PART_EVENT_FORMATS,
+	TRACEDAT_PART_KALLSYMS,
+	TRACEDAT_PART_PRINTK_FORMATS,
+	TRACEDAT_PART_CMDLINES,
+	TRACEDAT_PART_COUNT,
+};
+
+void tracedat_part_write(const struct tracedat_header *header, enum tracedat_part part, FILE *out);

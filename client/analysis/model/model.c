@@ -25,6 +25,9 @@ static bool handler_matches(const struct handler *handler, const struct event_ty
 
 static const struct handler *find_handler(const struct event_type *type)
 {
+	/* The gpuvis export restates jobs that the trace has already. */
+	if (strcmp(type->system, "ringtap_gpuvis") == 0)
+		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(handler_tables); i++)
 		for (const struct handler *handler = handler_tables[i]; handler->event; handler++)
 			if (handler_matches(handler, type))

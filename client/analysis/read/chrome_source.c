@@ -180,8 +180,10 @@ int chrome_source_add(struct chrome_source *source, struct span json, struct err
 		source->odd_events++;
 		return 0;
 	}
-	/* Old writers close the array with an empty event. */
-	return json_object_object_length(event) ? add_event(source, event, err) : 0;
+	/* Old writers close the array with an empty event. Ours restate some of their text. */
+	if (!json_object_object_length(event) || member(event, "ringtap_restated"))
+		return 0;
+	return add_event(source, event, err);
 }
 
 static int by_time(const void *a, const void *b)

@@ -74,6 +74,11 @@ struct event_type {
 	struct span format;
 };
 
+static inline bool event_is_chrome(const struct event_type *type)
+{
+	return !type->format.length && strcmp(type->system, "chrome") == 0;
+}
+
 /* The kernel's common_flags. */
 enum {
 	EVENT_IRQS_OFF = 0x01,

@@ -108,7 +108,7 @@ static void add_flags(const struct expression *expression, const struct event *e
 	for (size_t i = 0; i < expression->name_count && flags; i++) {
 		const struct value_name *name = &expression->names[i];
 
-		if ((flags & name->value) != name->value)
+		if (!name->value || (flags & name->value) != name->value)
 			continue;
 		if (!TAKE_VALUE(first, false))
 			text_add(text, between);

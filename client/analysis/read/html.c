@@ -39,6 +39,33 @@ static int open_string(struct trace *trace, struct reader *reader, struct error 
 	return text_open(trace, text, err);
 }
 
+/* Writers hide a `</script` or `<!--` in the text by putting a backslash after its bracket. */
+static int open_text(struct trace *trace, struct extent block, struct error *err)
+{
+	CLEANUP(reader_deinit) struct reader reader;
+	const uint64_t start = trace->spool.size;
+
+	reader_init(&reader, block);
+	while (reader_fill(&reader, KIB), reader.rest.length) {
+		const struct span rest = reader.rest;
+		const char *bracket = memchr(rest.data + 1, '<', rest.length - 1);
+		struct span piece = span_between(rest.data, bracket ?: span_end(rest));
+
+		scan_bytes(&reader.rest, piece.length);
+		if (span_starts_with(piece, "<\\!--") ||
+		    (piece.length > 8 && g_ascii_strncasecmp(piece.data, "<\\/script", 9) == 0)) {
+			scan_bytes(&piece, 2);
+			if (spool_write(&trace->spool, "<", 1, err) < 0)
+				return error_result(err);
+		}
+		if (spool_write(&trace->spool, piece.data, piece.length, err) < 0)
+			return error_result(err);
+	}
+	if (reader_check(&reader, err) < 0 || spool_extent(&trace->spool, start, &block, err) < 0)
+		return error_result(err);
+	return text_open(trace, block, err);
+}
+
 /* An element's text: ftrace text, JSON, or something else, such as a list of processes. */
 static int open_block(struct trace *trace, struct reader *reader, struct error *err)
 {
@@ -55,7 +82,7 @@ static int open_block(struct trace *trace, struct reader *reader, struct error *
 	if (!reader_find(reader, "</script>"))
 		trace_warn(trace, "it is truncated; the events that it still holds were read");
 	block.size = reader_offset(reader) - start;
-	return is_wanted ? (is_json ? chrome_open : text_open)(trace, block, err) : 0;
+	return is_wanted ? (is_json ? chrome_open : open_text)(trace, block, err) : 0;
 }
 
 /* The viewer's code mentions both openings, but never at the start of a line. */

@@ -80,6 +80,7 @@ static int count(struct trace *trace, struct error *err)
 		if (summary->events++ == 0)
 			summary->start_ns = event->ts_ns;
 		summary->end_ns = event->ts_ns;
+		summary->highest_tid = MAX(summary->highest_tid, event->tid);
 		counts[event->type->index]++;
 		if (event->after_eviction) {
 			summary->covered_start_ns = event->ts_ns;

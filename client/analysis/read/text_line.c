@@ -146,8 +146,9 @@ static bool scan_event(struct span rest, struct text_line *line)
 	line->name = scan_while(&rest, is_name);
 	if (!line->name.length || line->name.length > NAME_MAX || !scan_literal(&rest, ":"))
 		return name_nameless(line->name, rest, line);
-	/* Old kernels print a marker's address as 0. */
-	if (span_is(line->name, "tracing_mark_write") || span_is(line->name, "0")) {
+	/* Old kernels print a marker's address as 0. The third name is from ringtap's JSON. */
+	if (span_is(line->name, "tracing_mark_write") || span_is(line->name, "0") ||
+	    span_is(line->name, "ringtap_marker")) {
 		line->name = span_of("print");
 		scan_literal(&rest, " ");
 	} else if (scan_blanks(&rest), span_is(line->name, "print")) {

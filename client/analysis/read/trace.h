@@ -63,6 +63,7 @@ struct trace_summary {
 	/* What every CPU covers: as ringtap:coverage states it, else from the latest start of a CPU
 	 * whose oldest events were overwritten. */
 	uint64_t covered_start_ns, covered_end_ns;
+	int32_t highest_tid;
 	uint64_t lost;          /* events known to be lost in gaps */
 	uint64_t gaps;          /* including those of unknown size */
 	uint64_t evicted;       /* dropped for age before the trace begins, which is no loss */
