@@ -253,14 +253,8 @@ static void write_names(struct namer *namer, uint64_t max_bytes, FILE *out)
 			collect_names(namer, file, out);
 	if (utarray_len(&namer->names) > 0)
 		utarray_sort(&namer->names, compare_hits);
-	while ((name = utarray_next(&namer->names, name))) {
-		if (ftello(out) + strlen(name->symbol.name) + (uint64_t)NAMES_LINE_OVERHEAD +
-			    NAMES_FRAME_BYTES <=
-		    max_bytes)
-			names_put_function(out, name->id, &name->symbol);
-		else
-			left_out++;
-	}
+	while ((name = utarray_next(&namer->names, name)))
+		left_out += !names_put_function(out, name->id, &name->symbol, max_bytes);
 	names_end(out);
 	if (left_out)
 		warn(namer, "the size limit left no room for the names of %zu sampled functions",

@@ -18,7 +18,7 @@ const uint8_t *names_find(const uint8_t *file, size_t file_size, size_t *size)
 	const uint8_t *names;
 	uint64_t length;
 
-	if (!file || file_size < NAMES_FRAME_BYTES)
+	if (!file || file_size < LAST_LINE_BYTES)
 		return NULL;
 	memcpy(last, file + file_size - LAST_LINE_BYTES, LAST_LINE_BYTES);
 	length = strtoull(last + strlen(MAGIC), &end, 16);
@@ -75,10 +75,17 @@ void names_put_build_id(FILE *out, uint32_t id, const char *build_id)
 	fprintf(out, "B %" PRIx32 " %s\n", id, build_id);
 }
 
-void names_put_function(FILE *out, uint32_t id, const struct symbol *symbol)
+bool names_put_function(FILE *out, uint32_t id, const struct symbol *symbol, uint64_t max_bytes)
 {
-	fprintf(out, "F %" PRIx32 " %" PRIx64 " %" PRIx64 " %s\n", id, symbol->start, symbol->size,
-		symbol->name);
+	char place[64];
+
+	snprintf(place, sizeof(place), "F %" PRIx32 " %" PRIx64 " %" PRIx64 " ", id, symbol->start,
+		 symbol->size);
+	if ((uint64_t)ftello(out) + strlen(place) + strlen(symbol->name) + 1 + LAST_LINE_BYTES >
+	    max_bytes)
+		return false;
+	fprintf(out, "%s%s\n", place, symbol->name);
+	return true;
 }
 
 void names_end(FILE *out)

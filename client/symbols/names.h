@@ -3,10 +3,6 @@
 
 #include "client/symbols/table.h"
 
-enum {
-	NAMES_FRAME_BYTES = 18 + 33, /* the first line and the last */
-};
-
 /* The names at the end of a trace.dat, first and last line included; NULL if it has none. */
 const uint8_t *names_find(const uint8_t *file, size_t file_size, size_t *size);
 
@@ -22,10 +18,6 @@ void names_parse(const uint8_t *names, size_t size, const struct names_visitor *
 /* `out` must be empty at the beginning, and able to tell its position. */
 void names_begin(FILE *out);
 void names_put_build_id(FILE *out, uint32_t id, const char *build_id);
-void names_put_function(FILE *out, uint32_t id, const struct symbol *symbol);
+/* Returns false, and writes nothing, if the names would then end up larger than `max_bytes`. */
+bool names_put_function(FILE *out, uint32_t id, const struct symbol *symbol, uint64_t max_bytes);
 void names_end(FILE *out);
-
-/* No line is longer than its name or build id by more than this. */
-enum {
-	NAMES_LINE_OVERHEAD = 2 + 5 + 17 + 17 + 1
-};

@@ -13,6 +13,7 @@ enum {
 
 /* Ends with NULL. */
 static const struct perfetto_extension *const extensions[] = {
+	&perfetto_samples,
 	NULL,
 };
 

@@ -29,6 +29,8 @@ struct perfetto_extension {
 	void (*free)(void *state);
 };
 
+extern const struct perfetto_extension perfetto_samples;
+
 /* Each has interned data and defaults of its own. The ids are far from those that traced gives. */
 enum perfetto_sequence {
 	SEQUENCE_MAIN = 0x72740001,
