@@ -66,6 +66,9 @@ static const struct text_layout layouts[] = {
 	  { "sched_job={sched_job_id}, timeline={timeline:s}, context={context}, seqno={seqno}, "
 	    "ring_name={ring:s}, *",
 	    "timeline={timeline:s}, fence={context}:{seqno}, ring_name={ring:s}, *" } },
+	{ "i915_request_out",
+	  { "dev={dev}, engine={class}:{instance}, ctx={ctx}, seqno={seqno}, "
+	    "completed?={completed}" } },
 	{ "i915_request_*", { "dev={dev}, engine={class}:{instance}, *" } },
 	{ "intel_pipe_update_* intel_crtc_*",
 	  { "pipe {pipe:A|B|C|D}, *", "dev {dev:s}, pipe {pipe:A|B|C|D}, *" } },
@@ -78,7 +81,9 @@ static const struct text_layout layouts[] = {
 	  { "id={id} pid={pid} ring={ringid}:{seqno} elapsed={elapsed} ns mhz={clock} "
 	    "start={start_ticks} end={end_ticks}" } },
 	{ "msm_atomic_*", { "async={async} crtc_mask={crtc_mask:x}", "crtc_mask={crtc_mask:x}" } },
-	{ "v3d_submit_cl", { "dev={dev}, {is_render:BCL|RCL}, *" } },
+	{ "v3d_submit_cl",
+	  { "dev={dev}, {is_render:BCL|RCL}, seqno={seqno}, {ctnqba:x}..{ctnqea:x}" } },
+	{ "v3d_submit_cl_ioctl", { "dev={dev}, RCL {ct1qba:x}..{ct1qea:x}" } },
 	{ "adreno_cmdbatch_*",
 	  { "ctx={id} ctx_prio={prio} ts={timestamp} *", "ctx={id} ts={timestamp} *" } },
 	{ "kgsl_pwrlevel", { "d_name={device_name:s} *" } },
