@@ -41,3 +41,5 @@ struct quantity format_seconds(uint64_t ns);
 void report_warnings(const struct trace *trace);
 /* Prints the trace's warnings and its loss on standard error. Call it once, when done. */
 void report_damage(struct trace *trace);
+/* Warns on standard error if most of its stacks are cut short. Leaves the trace rewound. */
+void report_short_stacks(struct trace *trace);

@@ -160,6 +160,7 @@ int command_info(int argc, const char **argv)
 		return cli_fail(&err);
 	counts = sorted_counts(trace, summary);
 	report_warnings(trace);
+	report_short_stacks(trace);
 	(json ? print_json : print_table)(trace, summary, counts);
 	return EXIT_SUCCESS;
 }

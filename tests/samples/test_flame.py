@@ -112,6 +112,7 @@ def test_warns_when_most_stacks_are_cut_short(scene, tmp_path):
     done = run("flame", scene.write(tmp_path / "cut.dat"))
     assert "-fno-omit-frame-pointer" in done.stderr
     assert "[unknown]" not in done.stdout
+    assert "cut short" in run("info", tmp_path / "cut.dat").stderr
 
 
 @pytest.mark.parametrize("shape", [{"big_endian": True}, {"long_size": 4, "page_size": 16384}])

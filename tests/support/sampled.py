@@ -26,6 +26,10 @@ class SampledTrace(TraceBuilder):
     def _own(self, *event, **values):
         self.add(*event, _buffer="samples", **values)
 
+    def task(self, tid, comm, tgid=None):
+        super().task(tid, comm, tgid)
+        self.add(1, 0, 0, "task", _buffer="ringtap", tid=tid, tgid=tgid or 0, comm=comm, cmdline="")
+
     def mapping(self, number, path, build_id="", **more):
         self._own(2, 0, 0, "mapping", id=number, path=str(path), build_id=build_id, **more)
 

@@ -4,6 +4,7 @@
 #include "client/analysis/command.h"
 #include "client/analysis/samples/profile.h"
 #include "common/output_file.h"
+#include "common/stack.h"
 #include "common/units.h"
 
 enum {
@@ -165,6 +166,24 @@ static int report(struct trace *trace, const struct request *request, struct err
 		cli_warn("%s", (const char *)profile->warnings->pdata[i]);
 	report_damage(trace);
 	return 0;
+}
+
+void report_short_stacks(struct trace *trace)
+{
+	CLEANUP(samples_freep) struct samples *samples = NULL;
+	const char *warning;
+	struct error err;
+
+	if (!trace_find_type(trace, "ringtap", "sample"))
+		return;
+	samples = samples_new(trace, NULL, &(struct samples_sink){ 0 });
+	trace_rewind(trace);
+	samples_run(samples, trace, &err);
+	trace_rewind(trace);
+	warning = stacks_warning(samples_summary(samples)->user_stacks,
+				 samples_summary(samples)->cut_short);
+	if (warning)
+		cli_warn("%s", warning);
 }
 
 int command_flame(int argc, const char **argv)
