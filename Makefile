@@ -23,10 +23,11 @@ sources_under = $(sort $(shell find $(1) -name '*.c'))
 libs = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(filter-out -l%,$(1))) \
 	$(filter -l%,$(1))
 
-# Components add the pkg-config names of what they include to PACKAGES.
+# Components add the pkg-config names of what they include to PACKAGES. They are asked for one by
+# one, so that a device's build does without the libraries of analysis.
 PACKAGES :=
-PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $(patsubst -I%,-isystem %, \
-	$(shell $(PKG_CONFIG) --cflags $(sort $(PACKAGES)) 2>/dev/null)))$(PACKAGE_CFLAGS)
+PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(sort $(foreach name, \
+	$(sort $(PACKAGES)),$(shell $(PKG_CONFIG) --cflags $(name) 2>/dev/null)))))$(PACKAGE_CFLAGS)
 
 # `make deps demo` and `make deps check` must install before they build.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
