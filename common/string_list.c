@@ -39,14 +39,16 @@ bool string_list_has(const struct string_list *list, const char *text)
 	return false;
 }
 
-bool string_list_equal(const struct string_list *a, const struct string_list *b)
+bool string_list_remove(struct string_list *list, const char *text)
 {
-	if (a->count != b->count)
-		return false;
-	for (size_t i = 0; i < a->count; i++)
-		if (strcmp(a->items[i], b->items[i]) != 0)
-			return false;
-	return true;
+	for (size_t i = 0; i < list->count; i++) {
+		if (strcmp(list->items[i], text) != 0)
+			continue;
+		free(list->items[i]);
+		memmove(&list->items[i], &list->items[i + 1], (--list->count - i) * sizeof(char *));
+		return true;
+	}
+	return false;
 }
 
 static int compare_items(const void *a, const void *b)

@@ -16,7 +16,8 @@ int string_list_add(struct string_list *list, const char *text);
 int string_list_addf(struct string_list *list, const char *format, ...) PRINTF(2);
 
 bool string_list_has(const struct string_list *list, const char *text);
-bool string_list_equal(const struct string_list *a, const struct string_list *b);
+/* Removes the first item that is `text`, and returns whether there was one. */
+bool string_list_remove(struct string_list *list, const char *text);
 void string_list_sort_unique(struct string_list *list);
 /* Leaves the list empty. Suits CLEANUP. */
 void string_list_clear(struct string_list *list);

@@ -1,7 +1,25 @@
-DAEMON_PACKAGES := dbus-1 libevent_core libsystemd libtracefs libtraceevent libxxhash libzstd
+DAEMON_PACKAGES := dbus-1 libevent_core libseccomp libsystemd libtracefs libtraceevent libxxhash libzstd
 PACKAGES += $(DAEMON_PACKAGES)
+DAEMON_ARCHIVES = $(BUILD)/libdaemon.a $(BUILD)/libbusglue.a
 
 $(BUILD)/libdaemon.a: $(call objects,$(filter-out daemon/main.c,$(call sources_under,daemon)))
 
-UNIT_ARCHIVES_daemon = $(BUILD)/libdaemon.a $(BUILD)/libbusglue.a
+$(BUILD)/ringtapd: $(call objects,daemon/main.c) $(DAEMON_ARCHIVES) $(BUILD)/libcommon.a
+	$(LINK) $(call libs,$(DAEMON_PACKAGES) $(COMMON_PACKAGES))
+
+# Data files are built in as string literals, so that a lone binary works.
+AS_STRING := sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/'
+
+generated: $(BUILD)/generated/event_sets.inc $(BUILD)/generated/interface.inc
+
+$(BUILD)/generated/event_sets.inc: daemon/sets $(wildcard daemon/sets/*.set)
+	@mkdir -p $(@D)
+	@for set in $(sort $(filter %.set,$^)); do \
+		echo "{ \"$$(basename $$set .set)\","; $(AS_STRING) $$set; echo '},'; done >$@
+
+$(BUILD)/generated/interface.inc: dbus/org.ringtap.Tracer1.xml
+	@mkdir -p $(@D)
+	@$(AS_STRING) $< >$@
+
+UNIT_ARCHIVES_daemon = $(DAEMON_ARCHIVES)
 UNIT_PACKAGES_daemon = $(DAEMON_PACKAGES)

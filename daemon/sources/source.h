@@ -8,11 +8,11 @@
 
 #include "common/options.h"
 #include "daemon/store/store.h"
+#include "daemon/tracefs/instance.h"
 #include "daemon/tracefs/selection.h"
 #include "daemon/tracefs/trace_clock.h"
 
 struct marker_relay;
-struct task_source;
 struct trigger_watch;
 
 /* Outlives the sources that it is given to. */
@@ -26,14 +26,16 @@ struct source_context {
 	uint32_t statistics; /* enum statistic bits */
 
 	/* The next three are for `start` and `update` alone. */
-	const struct selection *selection; /* NULL when adopting */
+	struct selection *selection; /* NULL when adopting */
 	/* The daemon has restarted: the capture ran before, and its instances may be there. */
 	bool adopting;
 	struct string_list *warnings; /* for the caller of Start */
 
+	/* When events began to flow; set by the kernel source. */
+	uint64_t started_ns;
 	/* Set by the source that makes them, while they exist. */
 	struct trigger_watch *watch;
-	struct task_source *tasks;
+	const struct instance *instance; /* the main one */
 
 	void (*triggered)(struct source_context *context, uint64_t ts, const char *reason);
 };
@@ -47,7 +49,7 @@ struct source_type {
 	void (*halt)(void *source);
 	/* Moves all that happened before this call into the store. */
 	void (*flush)(void *source);
-	/* Optional. A CPU has come online. */
+	/* Optional. A CPU has come online, or gone offline. */
 	void (*cpu_added)(void *source);
 	/* Undoes everything, in the kernel too. */
 	void (*free)(void *source);
@@ -55,3 +57,16 @@ struct source_type {
 
 extern const struct source_type task_source_type, kernel_source_type, marker_source_type,
 	statistics_source_type, watch_source_type;
+
+/* Every instance that a capture may have is its instance name and one of these. */
+#define INSTANCE_OF_SCHED "-sched"
+#define INSTANCE_OF_TASKS "-tasks"
+#define INSTANCE_OF_WATCH "-watch"
+
+/* Opens that instance when adopting, and otherwise, or if it is gone, makes it. Returns 1 if new.
+ */
+int source_take_instance(const struct source_context *context, const char *suffix,
+			 const struct instance_settings *settings, struct instance *instance,
+			 struct error *err);
+/* For what a dead daemon left behind. */
+void source_remove_instances(const char *instance_name);

@@ -149,17 +149,18 @@ int slice_measure(struct slice *slice, const struct stream_view *view, struct in
 	after = found ? chunk_totals_after(&last) : view->evicted;
 	if (!found || last.last_ts < interval.start_ns) {
 		slice->from = slice->to;
+		slice->trailing_lost = trailing_lost;
 		slice->tally = (struct tally){ 0, trailing_lost, after.events + after.lost };
 		return 0;
 	}
 	first = last;
 	if (find_first(slice, &first, err) < 0)
 		return error_result(err);
+	slice->trailing_lost = last.last_ts <= interval.end_ns ? trailing_lost : 0;
 	slice->pages = after.pages - first.before.pages;
 	slice->tally = (struct tally){
 		.events = after.events - first.before.events,
-		.lost = after.lost - first.before.lost +
-			(last.last_ts <= interval.end_ns ? trailing_lost : 0),
+		.lost = after.lost - first.before.lost + slice->trailing_lost,
 		.evicted = first.before.events + first.before.lost,
 	};
 	if (measure_end(slice, reader, slice->from, &first, err) < 0)

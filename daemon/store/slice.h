@@ -20,6 +20,7 @@ struct slice {
 	uint64_t from, to; /* offsets of the chunks that overlap it */
 	uint64_t pages;
 	struct tally tally;
+	uint64_t trailing_lost; /* the part of the tally that follows those chunks */
 };
 
 static inline void tally_add(struct tally *sum, const struct tally *more)

@@ -199,6 +199,10 @@ int stream_copy(const struct stream_view *source, uint64_t from, uint64_t to, st
 	while ((uint64_t)offset < to)
 		if (sendfile(copy->view.fd, source->fd, &offset, MIN(to - offset, 1U << 30)) <= 0)
 			return error_errno(err, "copying %s", copy->name);
-	copy->view.tail += to - from;
-	return fdatasync(copy->view.fd) < 0 ? error_errno(err, "copying %s", copy->name) : 0;
+	while (copy->view.tail < copy->view.head + (to - from)) {
+		if (chunk_read_header(copy->view.fd, copy->view.tail, &chunk, err) < 0)
+			return error_result(err);
+		advance_tail(copy, &chunk);
+	}
+	return 0;
 }

@@ -1,0 +1,75 @@
+#include "daemon/fetch/subject.h"
+
+#include <errno.h>
+
+int subject_load(struct subject *subject, const struct snapshot *snapshot,
+		 const struct subject_facts *facts, struct error *err)
+{
+	*subject = (struct subject){ snapshot, *facts, .reader.layout = snapshot->layout };
+	kernel_symbols_init(&subject->symbols, snapshot->dir, facts->same_boot);
+	if (journal_load(&snapshot->catalog, &subject->catalog, err) < 0 ||
+	    ledger_load(&snapshot->ledger, &subject->ledger, err) < 0)
+		return error_result(err);
+	return task_table_load(&snapshot->tasks, &subject->tasks, err);
+}
+
+void subject_deinit(struct subject *subject)
+{
+	chunk_reader_deinit(&subject->reader);
+	journal_records_deinit(&subject->catalog);
+	ledger_deinit(&subject->ledger);
+	task_table_deinit(&subject->tasks);
+	kernel_symbols_deinit(&subject->symbols);
+}
+
+/* A thread that is mentioned brings in its process. */
+static void mention_processes(struct mention_set *mentions, const struct task_table *tasks)
+{
+	for (uint32_t i = 0; i < mentions->count; i++) {
+		const struct task *task =
+			mention_kind(mentions->items[i]) == MENTION_TID
+				? task_table_find(tasks, (int32_t)mentions->items[i])
+				: NULL;
+
+		if (task)
+			mention_set_add(mentions, mention_of(MENTION_TID, task->note.tgid));
+	}
+}
+
+int excerpt_take(struct excerpt *excerpt, struct subject *subject, struct interval interval,
+		 struct error *err)
+{
+	const struct snapshot *snapshot = subject->snapshot;
+
+	*excerpt = (struct excerpt){ .interval = interval };
+	excerpt->slices = calloc(snapshot_stream_count(snapshot), sizeof(*excerpt->slices));
+	if (!excerpt->slices)
+		return error_set(err, ENOMEM, "out of memory for reading the store");
+	for (size_t i = 0; i < snapshot_stream_count(snapshot); i++) {
+		struct slice *slice = &excerpt->slices[i];
+
+		if (slice_measure(slice, &snapshot->streams[i], interval, &subject->reader, err) <
+			    0 ||
+		    slice_collect_mentions(slice, &subject->reader, &excerpt->mentions, err) < 0)
+			return error_result(err);
+		if (i / snapshot->cpus != BUFFER_RINGTAP)
+			tally_add(&excerpt->tally, &slice->tally);
+	}
+	mention_processes(&excerpt->mentions, &subject->tasks);
+	return kernel_symbols_learn(&subject->symbols, &excerpt->mentions, err);
+}
+
+void excerpt_deinit(struct excerpt *excerpt)
+{
+	free(TAKE(excerpt->slices));
+	mention_set_deinit(&excerpt->mentions);
+}
+
+bool excerpt_needs_task(const struct excerpt *excerpt, const struct task *task)
+{
+	const bool had_ended =
+		task->note.dead_by && task->note.dead_by < excerpt->interval.start_ns;
+
+	return (task->note.was_there_first && !had_ended) ||
+	       mention_set_has(&excerpt->mentions, mention_of(MENTION_TID, task->note.tid));
+}

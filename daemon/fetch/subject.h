@@ -1,0 +1,47 @@
+/* A snapshot with its journals read: all that traces of it are made from. For one thread. */
+#pragma once
+
+#include "daemon/fetch/kernel_symbols.h"
+#include "daemon/store/ledger.h"
+#include "daemon/store/slice.h"
+#include "daemon/store/snapshot.h"
+#include "daemon/store/task_table.h"
+
+/* What the capture says of its store. */
+struct subject_facts {
+	struct interval interval; /* that every CPU covers */
+	const char *clock;        /* a string that lasts for ever */
+	bool date;
+	bool same_boot;
+};
+
+/* Zeroed, it is fit for subject_deinit(). */
+struct subject {
+	const struct snapshot *snapshot;
+	struct subject_facts facts;
+	struct chunk_reader reader;
+	struct journal_records catalog;
+	struct ledger ledger;
+	struct task_table tasks;
+	struct kernel_symbols symbols;
+};
+
+int subject_load(struct subject *subject, const struct snapshot *snapshot,
+		 const struct subject_facts *facts, struct error *err);
+void subject_deinit(struct subject *subject);
+
+/* An interval of the subject. Zeroed, it is fit for excerpt_deinit(). */
+struct excerpt {
+	struct interval interval;
+	struct slice *slices; /* buffer by buffer */
+	struct tally tally;   /* without the `ringtap` buffer, which is our own talk */
+	struct mention_set mentions;
+};
+
+/* Also looks up the kernel addresses that it mentions. */
+int excerpt_take(struct excerpt *excerpt, struct subject *subject, struct interval interval,
+		 struct error *err);
+void excerpt_deinit(struct excerpt *excerpt);
+
+/* Whether a trace of the excerpt names that thread. */
+bool excerpt_needs_task(const struct excerpt *excerpt, const struct task *task);

@@ -1,0 +1,215 @@
+#include "daemon/sources/ring_drain.h"
+
+#include <errno.h>
+
+#include "common/units.h"
+#include "daemon/store/stage.h"
+#include "daemon/tracefs/rings.h"
+
+#define WATERMARK_BYTES MIB
+/* The most that one CPU gets before the loop serves the others, and the bus. */
+#define TURN_BYTES (4 * MIB)
+
+/* The part of the kernel's counts of loss that the stream already has, stored or pending. */
+struct told {
+	uint64_t overrun, dropped;
+};
+
+struct ring_drain {
+	struct source_context *context;
+	const struct instance *instance;
+	enum buffer_id buffer;
+	struct rings *rings;
+	struct stage stage;
+	uint32_t turn_pages;
+	struct told *told; /* for each CPU */
+	uint8_t *spare_page;
+};
+
+static struct stream *stream_of(const struct ring_drain *drain, uint32_t cpu)
+{
+	return store_stream(drain->context->store, drain->buffer, cpu);
+}
+
+/* More may have been overwritten since the page in hand; `most_overrun` leaves that for later. */
+static void note_loss(struct ring_drain *drain, uint32_t cpu, uint64_t most_overrun)
+{
+	const struct ring_stats stats = instance_ring_stats(drain->instance, cpu);
+	struct told *told = &drain->told[cpu];
+	const uint64_t overrun =
+		MIN(stats.overrun - MIN(stats.overrun, told->overrun), most_overrun);
+	const uint64_t dropped = stats.dropped - MIN(stats.dropped, told->dropped);
+
+	told->overrun += overrun;
+	told->dropped += dropped;
+	stream_of(drain, cpu)->view.pending_lost += overrun + dropped;
+}
+
+static void keep_page(struct ring_drain *drain)
+{
+	struct stage *stage = &drain->stage;
+	struct stream *stream = stage->stream;
+
+	stage_keep_page(stage);
+	if (stage->count >= MIN(stage->capacity, store_chunk_pages(stage->store))) {
+		stage_commit(stage);
+		stage_begin(stage, stream);
+	}
+}
+
+/* The kernel leaves out the count when the page is full, so the page is written anew with it. */
+static void rewrite_with_loss(struct ring_drain *drain)
+{
+	struct stage *stage = &drain->stage;
+	uint64_t *pending_lost = &stage->stream->view.pending_lost;
+	struct page_writer writer = { .layout = stage->store->layout,
+				      .pending_lost = TAKE_VALUE(*pending_lost, 0) };
+	struct page_reader reader;
+	struct page_event event;
+
+	memcpy(drain->spare_page, stage_page(stage), writer.layout.size);
+	page_reader_init(&reader, &writer.layout, drain->spare_page);
+	page_writer_begin(&writer, stage_page(stage));
+	while (page_reader_next(&reader, &event)) {
+		if (page_writer_add(&writer, &event))
+			continue;
+		keep_page(drain);
+		page_writer_begin(&writer, stage_page(stage));
+		writer.pending_lost += !page_writer_add(&writer, &event);
+	}
+	if (writer.length)
+		keep_page(drain);
+	*pending_lost += writer.pending_lost;
+}
+
+/* Takes in the page that was just read. Returns the time of its first event, or 0. */
+static uint64_t take_page(struct ring_drain *drain, uint32_t cpu)
+{
+	struct stage *stage = &drain->stage;
+	struct page_event first = { 0 };
+	struct page_reader reader;
+
+	page_reader_init(&reader, &stage->store->layout, stage_page(stage));
+	if (reader.loss)
+		note_loss(drain, cpu, reader.lost ?: UINT64_MAX);
+	if (!page_reader_next(&reader, &first))
+		stage_discard_page(stage);
+	else if (reader.loss || stage->stream->view.pending_lost)
+		rewrite_with_loss(drain);
+	else
+		keep_page(drain);
+	return first.ts;
+}
+
+/* Returns the number of pages read. */
+static uint32_t drain_cpu(struct ring_drain *drain, uint32_t cpu, uint32_t most_pages,
+			  uint64_t until_ns)
+{
+	struct stage *stage = &drain->stage;
+	uint32_t pages = 0;
+
+	stage_begin(stage, stream_of(drain, cpu));
+	while (pages < most_pages && rings_read(drain->rings, cpu, stage_page(stage))) {
+		pages++;
+		if (take_page(drain, cpu) > until_ns)
+			break;
+	}
+	stage_commit(stage);
+	return pages;
+}
+
+static void on_ready(void *context, uint32_t cpu)
+{
+	struct ring_drain *drain = context;
+
+	/* Kernels before 6.1 ignore the watermark in poll, and say ready at any event. */
+	if (drain_cpu(drain, cpu, drain->turn_pages, UINT64_MAX) < MIN(drain->turn_pages, 2))
+		rings_rest(drain->rings, cpu);
+}
+
+void ring_drain_flush(struct ring_drain *drain, bool is_last)
+{
+	const uint64_t until_ns =
+		is_last ? UINT64_MAX : trace_clock_now(&drain->context->clock) + NS_PER_US;
+
+	for (uint32_t cpu = 0; cpu < rings_cpus(drain->rings); cpu++)
+		if (drain_cpu(drain, cpu, UINT32_MAX, until_ns) || is_last)
+			note_loss(drain, cpu, is_last ? UINT64_MAX : 0);
+}
+
+void ring_drain_retune(struct ring_drain *drain)
+{
+	const uint32_t chunk_pages = drain->stage.capacity;
+	const uint32_t pages = MIN(rings_set_watermark(drain->rings, WATERMARK_BYTES),
+				   TURN_BYTES / rings_layout(drain->rings)->size);
+
+	drain->turn_pages = pages > chunk_pages ? pages / chunk_pages * chunk_pages : pages;
+}
+
+/* Whatever the kernel has handed over or lost, and the stream lacks, is lost. */
+static void reconcile(struct ring_drain *drain, uint32_t cpu)
+{
+	const struct ring_stats stats = instance_ring_stats(drain->instance, cpu);
+	struct stream *stream = stream_of(drain, cpu);
+	const uint64_t gone = stats.read + stats.overrun + stats.dropped;
+	const uint64_t known = stream->view.total.events - stream->base.events +
+			       stream->view.total.lost - stream->base.lost;
+
+	drain->told[cpu] = (struct told){ stats.overrun, stats.dropped };
+	stream->view.pending_lost = gone - MIN(gone, known);
+}
+
+static int init(struct ring_drain *drain, bool is_new, struct error *err)
+{
+	struct store *store = drain->context->store;
+
+	if (rings_open(drain->context->loop, drain->instance, on_ready, drain, &drain->rings, err) <
+	    0)
+		return error_result(err);
+	if (rings_layout(drain->rings)->size != store->layout.size ||
+	    rings_cpus(drain->rings) != store->cpus)
+		return error_set(err, ENOTSUP, "the pages of %s are not those of its store",
+				 drain->instance->name);
+	drain->told = calloc(store->cpus, sizeof(*drain->told));
+	drain->spare_page = malloc(store->layout.size);
+	if (!drain->told || !drain->spare_page)
+		return error_set(err, ENOMEM, "out of memory for the rings");
+	if (stage_init(&drain->stage, store, buffer_name(drain->buffer), store_chunk_pages(store),
+		       err) < 0)
+		return error_result(err);
+	for (uint32_t cpu = 0; cpu < store->cpus; cpu++) {
+		if (!is_new)
+			reconcile(drain, cpu);
+		else if (stream_rebase(stream_of(drain, cpu), err) < 0)
+			return error_result(err);
+	}
+	ring_drain_retune(drain);
+	return 0;
+}
+
+int ring_drain_new(struct source_context *context, const struct instance *instance,
+		   enum buffer_id buffer, bool is_new, struct ring_drain **out, struct error *err)
+{
+	struct ring_drain *drain = calloc(1, sizeof(*drain));
+
+	if (!drain)
+		return error_set(err, ENOMEM, "out of memory for the rings");
+	*drain = (struct ring_drain){ .context = context, .instance = instance, .buffer = buffer };
+	if (init(drain, is_new, err) < 0) {
+		ring_drain_free(drain);
+		return error_result(err);
+	}
+	*out = drain;
+	return 0;
+}
+
+void ring_drain_free(struct ring_drain *drain)
+{
+	if (!drain)
+		return;
+	rings_close(drain->rings);
+	stage_deinit(&drain->stage);
+	free(drain->told);
+	free(drain->spare_page);
+	free(drain);
+}

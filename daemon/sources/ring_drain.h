@@ -1,0 +1,19 @@
+/*
+ * The path that every kernel event takes: sleeps until a ring reaches its watermark, reads whole
+ * pages into a stage, and stores them. It makes every gap carry its exact count.
+ */
+#pragma once
+
+#include "daemon/sources/source.h"
+
+struct ring_drain;
+
+/* `is_new` says that the instance was just made; else the store is reconciled with its counts. */
+int ring_drain_new(struct source_context *context, const struct instance *instance,
+		   enum buffer_id buffer, bool is_new, struct ring_drain **out, struct error *err);
+void ring_drain_free(struct ring_drain *drain);
+
+/* Call when the size of the rings has changed. */
+void ring_drain_retune(struct ring_drain *drain);
+/* Stores every event up to now. After `is_last`, all loss has been accounted for. */
+void ring_drain_flush(struct ring_drain *drain, bool is_last);

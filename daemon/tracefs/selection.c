@@ -1,0 +1,254 @@
+#include "daemon/tracefs/selection.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+
+#include "common/flip_events.h"
+#include "common/trigger_spec.h"
+#include "daemon/files.h"
+#include "daemon/tracefs/event_sets.h"
+#include "daemon/tracefs/instance.h"
+#include "daemon/tracefs/near_names.h"
+
+enum {
+	MAX_INCLUDE_DEPTH = 8,
+	MAX_SETS_READ = 1024,
+};
+
+/* In the order of the bits of enum statistic. */
+static const char *const statistic_events[] = { "ringtap:meminfo", "ringtap:vmstat",
+						"ringtap:cpu_times", "ringtap:forks" };
+
+bool event_is_switchable(const char *event)
+{
+	return strcmp(event, MARKER_EVENT) != 0 && strncmp(event, "ringtap:", 8) != 0;
+}
+
+int selection_list_available(struct selection *selection, struct error *err)
+{
+	CLEANUP(instance_close) struct instance top = INSTANCE_INIT;
+	CLEANUP(freep) char *text = NULL;
+	char *rest;
+	int result;
+
+	if (instance_open(&top, NULL, err) < 0)
+		return error_result(err);
+	text = file_read_text(top.dir, "available_events");
+	if (!text)
+		return error_errno(err, "cannot list the kernel's events");
+	result = string_list_add(&selection->available, MARKER_EVENT);
+	for (size_t i = 0; i < ARRAY_SIZE(statistic_events); i++)
+		result |= string_list_add(&selection->available, statistic_events[i]);
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+		if (strchr(line, ':'))
+			result |= string_list_add(&selection->available, line);
+	return result ? error_set(err, ENOMEM, "out of memory for the list of events") : 0;
+}
+
+/* Most patterns are plain names, for which fnmatch is needlessly slow. */
+static bool glob_matches(const char *glob, bool is_plain, const char *text)
+{
+	return is_plain ? strcasecmp(glob, text) == 0 : fnmatch(glob, text, FNM_CASEFOLD) == 0;
+}
+
+/* Takes SYSTEM:EVENT, SYSTEM/EVENT, or one word that is either. Returns how many match. */
+static size_t add_matches(const struct selection *selection, const char *pattern,
+			  struct string_list *events)
+{
+	const int length = strcspn(pattern, ":/");
+	char glob[OPTIONS_MAX_TEXT + 8], as_event[sizeof(glob)];
+	const bool is_one_word = pattern[length] == '\0';
+	size_t count = 0;
+	bool is_plain;
+
+	snprintf(glob, sizeof(glob), "%.*s:%s", length ?: 1, length ? pattern : "*",
+		 is_one_word || !pattern[length + 1] ? "*" : pattern + length + 1);
+	snprintf(as_event, sizeof(as_event), "*:%s", pattern);
+	is_plain = !strpbrk(glob, "*?[");
+	for (size_t i = 0; i < selection->available.count; i++) {
+		const char *event = selection->available.items[i];
+
+		if (glob_matches(glob, is_plain, event) ||
+		    (is_one_word && glob_matches(as_event, false, event))) {
+			string_list_add(events, event);
+			count++;
+		}
+	}
+	/* Repeated wide patterns must not pile up. */
+	if (events->count > 2 * selection->available.count)
+		string_list_sort_unique(events);
+	return count;
+}
+
+int selection_match(const struct selection *selection, const char *pattern,
+		    struct string_list *events, struct error *err)
+{
+	if (add_matches(selection, pattern, events))
+		return 0;
+	error_format(err, EINVAL, "no event on this device matches '%.200s'", pattern);
+	suggest_near_names(pattern, &selection->available,
+			   "is its driver loaded? `ringtap list` shows what there is", err);
+	return -EINVAL;
+}
+
+struct expansion {
+	struct selection *selection;
+	const char *sets_dir;
+	unsigned int sets_read;
+};
+
+static int load_set(const char *sets_dir, const char *name, struct event_set *set,
+		    struct error *err)
+{
+	CLEANUP(string_list_clear) struct string_list names = { 0 };
+	const int result = event_set_load(sets_dir, name, set, err);
+
+	if (result != -ENOENT)
+		return result;
+	err->code = EINVAL;
+	event_set_names(sets_dir, &names);
+	suggest_near_names(name, &names, "`ringtap list` shows those there are", err);
+	return -EINVAL;
+}
+
+static void add_all(struct string_list *list, const struct string_list *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		string_list_add(list, more->items[i]);
+}
+
+/* Returns whether the device has any of the set's events, or an error. */
+static int expand(struct expansion *expansion, const char *name, int depth,
+		  struct string_list *missing, struct error *err)
+{
+	CLEANUP(event_set_deinit) struct event_set set = { 0 };
+	CLEANUP(string_list_clear) struct string_list of_absent_sets = { 0 };
+	struct selection *selection = expansion->selection;
+	bool present = false;
+
+	if (depth > MAX_INCLUDE_DEPTH || ++expansion->sets_read > MAX_SETS_READ)
+		return error_set(
+			err, EINVAL,
+			"the event set '%s' includes itself, or lies over %d includes deep", name,
+			MAX_INCLUDE_DEPTH);
+	if (load_set(expansion->sets_dir, name, &set, err) < 0)
+		return error_result(err);
+	for (size_t i = 0; i < set.events.count; i++) {
+		if (add_matches(selection, set.events.items[i], &selection->enabled))
+			present = true;
+		else
+			string_list_add(missing, set.events.items[i]);
+	}
+	for (size_t i = 0; i < set.optional.count; i++)
+		present |= add_matches(selection, set.optional.items[i], &selection->enabled) > 0;
+	for (size_t i = 0; i < set.include.count + set.include_present.count; i++) {
+		CLEANUP(string_list_clear) struct string_list its_missing = { 0 };
+		const bool is_required = i < set.include.count;
+		const int result =
+			expand(expansion,
+			       is_required ? set.include.items[i]
+					   : set.include_present.items[i - set.include.count],
+			       depth + 1, &its_missing, err);
+
+		if (result < 0)
+			return result;
+		present |= result;
+		add_all(result || is_required ? missing : &of_absent_sets, &its_missing);
+	}
+	/* Someone who asked for just this set should see what it looked for. */
+	if (!present && depth == 0)
+		add_all(missing, &of_absent_sets);
+	return present;
+}
+
+int selection_add_set(struct selection *selection, const char *sets_dir, const char *name,
+		      struct error *err)
+{
+	struct expansion expansion = { selection, sets_dir, 0 };
+	const int result = expand(&expansion, name, 0, &selection->missing, err);
+
+	string_list_sort_unique(&selection->enabled);
+	string_list_sort_unique(&selection->missing);
+	return MIN(result, 0);
+}
+
+void selection_flip_events(const struct selection *selection, struct string_list *events)
+{
+	add_matches(selection, "drm:drm_vblank_event_queued", events);
+	add_matches(selection, "drm:drm_vblank_event_delivered", events);
+	for (size_t i = 0; i < flip_event_count; i++)
+		if (add_matches(selection, flip_events[i].name, events))
+			break;
+}
+
+static int add_trigger_events(struct selection *selection, const char *text, struct error *err)
+{
+	struct trigger_spec trigger;
+
+	if (trigger_spec_parse(text, &trigger, err) < 0)
+		return error_result(err);
+	if (trigger.kind == TRIGGER_EVENT)
+		return selection_match(selection, trigger.subject, &selection->enabled, err);
+	if (trigger.kind == TRIGGER_FLIP)
+		selection_flip_events(selection, &selection->enabled);
+	return 0;
+}
+
+/* A period that is given decides, whatever the sets say. */
+static void choose_statistics(struct selection *selection, const struct capture_options *options)
+{
+	struct string_list *enabled = &selection->enabled;
+
+	for (size_t i = 0; i < ARRAY_SIZE(statistic_events); i++) {
+		const bool of_memory = 1U << i & STATISTICS_OF_MEMORY;
+		const bool is_given = options_given(options, of_memory ? OPTION_MEMORY_PERIOD
+								       : OPTION_CPU_PERIOD);
+		const bool is_listed = string_list_remove(enabled, statistic_events[i]);
+
+		if ((is_given || is_listed) &&
+		    (of_memory ? options->memory_period_ms : options->cpu_period_ms)) {
+			selection->statistics |= 1U << i;
+			string_list_add(enabled, statistic_events[i]);
+		}
+	}
+}
+
+int selection_resolve(struct selection *selection, const char *sets_dir,
+		      const struct capture_options *options, struct error *err)
+{
+	CLEANUP(string_list_clear) struct string_list sets = { 0 };
+
+	if (selection_list_available(selection, err) < 0)
+		return error_result(err);
+	add_all(&sets, &options->sets);
+	if (options->sets.count + options->events.count == 0)
+		string_list_add(&sets, "default");
+	string_list_sort_unique(&sets);
+	for (size_t i = 0; i < sets.count; i++)
+		if (selection_add_set(selection, sets_dir, sets.items[i], err) < 0)
+			return error_result(err);
+	for (size_t i = 0; i < options->events.count; i++)
+		if (selection_match(selection, options->events.items[i], &selection->enabled, err) <
+		    0)
+			return error_result(err);
+	if (selection->enabled.count == 0)
+		return error_set(
+			err, EINVAL,
+			"this device has no event of the set%s %s, so nothing would be "
+			"recorded; is the driver loaded? `ringtap list` shows what there is",
+			sets.count > 1 ? "s" : "", string_list_join(&sets).text);
+	for (size_t i = 0; i < options->triggers.count; i++)
+		if (add_trigger_events(selection, options->triggers.items[i], err) < 0)
+			return error_prefix(err, "trigger");
+	string_list_sort_unique(&selection->enabled);
+	choose_statistics(selection, options);
+	string_list_sort_unique(&selection->enabled);
+	return 0;
+}
+
+void selection_deinit(struct selection *selection)
+{
+	string_list_clear(&selection->available);
+	string_list_clear(&selection->enabled);
+	string_list_clear(&selection->missing);
+}

@@ -1,0 +1,43 @@
+/* Turns a request's sets and patterns into the events that this device has. */
+#pragma once
+
+#include "common/options.h"
+
+#define MARKER_EVENT "ftrace:print"
+
+/* Events that the daemon makes itself, and that are chosen like the kernel's. Stored. */
+enum statistic {
+	STATISTIC_MEMINFO = 1 << 0,
+	STATISTIC_VMSTAT = 1 << 1,
+	STATISTIC_CPU_TIMES = 1 << 2,
+	STATISTIC_FORKS = 1 << 3,
+	STATISTICS_OF_MEMORY = STATISTIC_MEMINFO | STATISTIC_VMSTAT,
+	STATISTICS_OF_CPU = STATISTIC_CPU_TIMES | STATISTIC_FORKS,
+};
+
+/* Zeroed, it is empty. Names are "system:event", and the lists are sorted. */
+struct selection {
+	struct string_list available; /* on this device */
+	struct string_list enabled;
+	struct string_list missing; /* patterns of the sets */
+	uint32_t statistics;
+};
+
+int selection_list_available(struct selection *selection, struct error *err);
+/* These two need `available`. Errors are EINVAL, and suggest near names. */
+int selection_add_set(struct selection *selection, const char *sets_dir, const char *name,
+		      struct error *err);
+/* Adds to `events` what the pattern matches, which must be something. */
+int selection_match(const struct selection *selection, const char *pattern,
+		    struct string_list *events, struct error *err);
+
+/* The events from which a late flip is told; none if the device has no display. */
+void selection_flip_events(const struct selection *selection, struct string_list *events);
+
+/* All of the above for a request, the events of its triggers included. */
+int selection_resolve(struct selection *selection, const char *sets_dir,
+		      const struct capture_options *options, struct error *err);
+void selection_deinit(struct selection *selection);
+
+/* False for markers, which are always on, and for our own events. */
+bool event_is_switchable(const char *event);
