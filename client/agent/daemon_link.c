@@ -106,9 +106,8 @@ static int start_private(const char *state_dir, struct error *err)
 static bool open_private(struct daemon_link *daemon, const char *path)
 {
 	CLEANUP(dbus_message_unrefp)
-	DBusMessage *pong = NULL,
-		    *ping = dbus_message_new_method_call(NULL, TRACER_PATH, DBUS_INTERFACE_PEER,
-							 "Ping");
+	DBusMessage *pong = NULL, *ping = dbus_message_new_method_call(NULL, TRACER_PATH,
+								       DBUS_INTERFACE_PEER, "Ping");
 	char *escaped = dbus_address_escape_value(path);
 	char address[3 * PATH_MAX];
 

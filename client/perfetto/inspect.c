@@ -21,6 +21,7 @@ enum {
 	PACKET_GPU_COUNTER = 52,
 	PACKET_GPU_RENDER_STAGE = 53,
 	PACKET_FRAME_TIMELINE = 76,
+	LOG_EVENT = 1,
 	FTRACE_LOST_EVENTS = 3,
 	STATS_BUFFER = 1,
 	BUFFER_OVERWRITTEN = 3,
@@ -144,13 +145,13 @@ static void inspect_stats(struct bytes stats, struct trace_contents *contents)
 static void inspect_packet(struct bytes packet, struct trace_contents *contents,
 			   struct bytes *last_stats)
 {
-	contents->packets++;
 	for (struct field field; next_field(&packet, &field);) {
 		contents->track_events +=
 			field.id == PACKET_TRACK_EVENT || field.id == PACKET_CHROME_EVENTS;
 		contents->gpu_events +=
 			field.id == PACKET_GPU_COUNTER || field.id == PACKET_GPU_RENDER_STAGE;
-		contents->log_packets += field.id == PACKET_ANDROID_LOG;
+		contents->log_packets +=
+			field.id == PACKET_ANDROID_LOG && find_field(field.bytes, LOG_EVENT).id;
 		contents->frame_timeline_events += field.id == PACKET_FRAME_TIMELINE;
 		if (field.id == PACKET_FTRACE) {
 			contents->ftrace_bundles++;

@@ -16,8 +16,7 @@ bool service_has_source(struct bytes state, const char *name_prefix);
 bool service_has_session(struct bytes state, const char *name);
 
 struct trace_contents {
-	bool whole; /* it does not end inside a packet */
-	uint64_t packets;
+	bool whole;            /* it does not end inside a packet */
 	uint64_t track_events; /* Chrome's included */
 	uint64_t gpu_events;   /* counters and render stages */
 	uint64_t ftrace_bundles, log_packets, frame_timeline_events;

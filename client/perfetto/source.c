@@ -221,38 +221,51 @@ static int collect(struct perfetto_source *perfetto, struct error *err)
 	return 0;
 }
 
-static void report_source(struct recording *recording, const char *what, uint64_t packets,
+/* `why_none` is NULL if nobody will miss it. */
+static void report_source(struct recording *recording, const char *key, uint64_t packets,
 			  const char *why_none)
 {
-	json_set_uint(json_object_object_get(recording->summary.fields, "perfetto"), what, packets);
-	if (packets == 0)
-		summary_warn(&recording->summary, "no %s: %s", what, why_none);
+	json_set_uint(json_object_object_get(recording->summary.fields, "perfetto"), key, packets);
+	if (packets == 0 && why_none)
+		summary_warn(&recording->summary, "Perfetto gave no %s: %s", key, why_none);
+}
+
+static const char *why_no_track_events(const struct perfetto_source *perfetto)
+{
+	const struct perfetto_plan *plan = perfetto->plan;
+	struct bytes state = output_of(&perfetto->query);
+	size_t for_atrace = 0;
+
+	for (size_t i = 0; plan->adb && i < plan->enabled.count; i++)
+		for_atrace += words_contain(&plan->adb->categories, plan->enabled.items[i]);
+	if (plan->adb && for_atrace == plan->enabled.count)
+		return NULL;
+	if (service_has_source(state, "track_event") ||
+	    service_has_source(state, "org.chromium.trace_event"))
+		return "the programs wrote none in those categories";
+	if (perfetto->traced.process.pid)
+		return "no program connected to the traced that ringtap started; one that was "
+		       "running can take 30 s to notice it";
+	return "no program was connected to traced";
 }
 
 static void report_producers(struct perfetto_source *perfetto, struct recording *recording,
 			     const struct trace_contents *contents)
 {
-	struct bytes state = output_of(&perfetto->query);
-	bool has_programs = service_has_source(state, "track_event") ||
-			    service_has_source(state, "org.chromium.trace_event");
-	struct error why;
+	const char *why = service_has_source(output_of(&perfetto->query), "gpu.")
+				  ? "Mesa's producers wrote none"
+				  : "no producer offers them";
+	struct error failure;
 
 	if (perfetto_plan_wants_track_events(perfetto->plan))
 		report_source(recording, "track_events", contents->track_events,
-			      has_programs ? "the programs wrote none in those categories"
-			      : perfetto->traced.process.pid
-				      ? "no program connected to the traced that ringtap started; "
-					"one that was running can take 30 s to notice it"
-				      : "no program was connected to traced");
-	if (!perfetto->plan->gpu_counters)
-		return;
-	if (perfetto->gpu_producer.process.exited)
-		helper_error(&perfetto->gpu_producer, "pps-producer", &why);
-	else
-		error_format(&why, ENOENT, "%s",
-			     service_has_source(state, "gpu.") ? "Mesa's producers wrote none"
-							       : "no producer offers them");
-	report_source(recording, "gpu_counters", contents->gpu_events, why.message);
+			      why_no_track_events(perfetto));
+	if (perfetto->gpu_producer.process.exited) {
+		helper_error(&perfetto->gpu_producer, "pps-producer", &failure);
+		why = failure.message;
+	}
+	if (perfetto->plan->gpu_counters)
+		report_source(recording, "gpu_counters", contents->gpu_events, why);
 }
 
 static void report_contents(struct perfetto_source *perfetto, struct recording *recording)

@@ -1,0 +1,102 @@
+"""An Android-like side of the emulated device: the real adb, adbd and Perfetto.
+
+Only atrace and setprop are stand-ins. adb runs in the guest too, since its server probes local
+ports for emulators.
+"""
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from .debian import tool, unpacked
+from .paths import peer, shared
+
+ROOT = "/opt/android"
+LIBRARIES = "usr/lib/x86_64-linux-gnu"
+
+# What they do depends on files in ROOT, and they note their arguments in ROOT/calls.
+STAND_INS = {
+    "atrace": f"""#!/bin/sh
+        if [ "$1" = --list ]; then
+            [ -e {ROOT}/2012 ] && echo "atrace: invalid option -- -" >&2 && exit 1
+            printf '%12s - %s\\n' gfx Graphics view 'View System' sched 'CPU Scheduling' \\
+                freq 'CPU Frequency' idle 'CPU Idle'
+            exit
+        fi
+        echo "atrace $*" >>{ROOT}/calls
+        [ -e {ROOT}/broken ] && echo "error opening tracing_on: Permission denied" >&2 && exit 1
+        echo 'capturing trace... done'
+        cat {ROOT}/trace.z""",
+    "setprop": f"""#!/bin/sh
+        echo "setprop $*" >>{ROOT}/calls""",
+}
+
+
+def _bundle(root, programs, more_libraries, folder, name):
+    """Copies programs of another Debian suite, with wrappers that run them on its libraries."""
+    loader = root / LIBRARIES / "ld-linux-x86-64.so.2"
+    loader = loader if loader.exists() else root / "lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"
+    search = ":".join(str(root / each) for each in (LIBRARIES, more_libraries))
+    (folder / name).mkdir(parents=True)
+    shutil.copy(loader, folder / name / "loader")
+    for program in programs:
+        listing = tool(str(loader), "--library-path", search, "--list", root / program)
+        for library, path in re.findall(r"(\S+\.so\S*) => (/\S+)", listing):
+            shutil.copy(path, folder / name / Path(library).name)
+        shutil.copy(root / program, folder / name)
+
+
+def _script(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text + "\n")
+    path.chmod(0o755)
+
+
+def _install(device):
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        _bundle(peer("sid"), ["usr/bin/perfetto", "usr/sbin/traced", "usr/sbin/traced_probes"],
+                "usr/lib/perfetto", folder, "perfetto")
+        for program in ("perfetto", "traced", "traced_probes"):
+            _script(folder / "bin" / program, f"""#!/bin/sh
+                exec {ROOT}/perfetto/loader --argv0 {program} --library-path {ROOT}/perfetto \\
+                    {ROOT}/perfetto/{program} "$@" """)
+        _bundle(unpacked("bookworm", ["adb"]), ["usr/lib/android-sdk/platform-tools/adb"],
+                f"{LIBRARIES}/android", folder, "adb")
+        adb = f"LD_LIBRARY_PATH={ROOT}/adb exec {ROOT}/adb/adb"
+        _script(folder / "host/adb", f'#!/bin/sh\n{adb} "$@"')
+        # As adb was before Android 7: a terminal, which turns LF into CRLF, and no exit status.
+        _script(folder / "old-host/adb", f'#!/bin/sh\nshift\n({adb} shell -tt "$@") || true')
+        for name, text in STAND_INS.items():
+            _script(folder / "bin" / name, text)
+        shutil.copy(shared("traces/public/atrace-markers.z"), folder / "trace.z")
+        device.put(folder, ROOT)
+
+
+class Android:
+    def __init__(self, device):
+        self.device = device
+        _install(device)
+        device.run(f"ln -s {ROOT}/host/adb /usr/bin/adb")
+        self.jobs = [device.start(f"export PATH={ROOT}/bin:$PATH; exec {program}")
+                     for program in ("adbd", "traced", "traced_probes")]
+        # The server finds port 5555 by itself, and takes it for an emulator.
+        device.until("grep -qi :15B3 /proc/net/tcp /proc/net/tcp6")
+        device.run("adb start-server &>/dev/null")
+        device.until("adb shell perfetto --query | grep linux.ftrace")
+        self.serial = device.out("adb get-serialno")
+
+    def reset(self, *states):
+        """`states`: "2012" (an atrace without categories), "broken" and "no-perfetto"."""
+        link = "-x" if "no-perfetto" in states else "+x"
+        self.device.run(f"""cd {ROOT}; rm -f 2012 broken; : >calls; touch calls {' '.join(states)}
+                        chmod {link} bin/perfetto; rm -rf /tmp/out; mkdir /tmp/out""")
+
+    def calls(self):
+        return self.device.out(f"cat {ROOT}/calls").splitlines()
+
+    def close(self):
+        self.device.run("adb kill-server; rm /usr/bin/adb")
+        for job in reversed(self.jobs):
+            job.stop()
+        self.device.run(f"rm -r {ROOT}")
