@@ -7,6 +7,7 @@
 
 int command_convert(int argc, const char **argv);
 int command_flame(int argc, const char **argv);
+int command_frames(int argc, const char **argv);
 int command_info(int argc, const char **argv);
 int command_query(int argc, const char **argv);
 int command_dump(int argc, const char **argv);

@@ -5,6 +5,7 @@
 int command_convert(int argc, const char **argv)
 {
 	CLEANUP(freep) char *output = NULL, *format_name = NULL, *symfs = NULL, *merge = NULL;
+	CLEANUP(freep) char *slice = NULL;
 	CLEANUP(window_options_deinit) struct window_options times = { 0 };
 	struct export_options export = { 0 };
 	const struct poptOption options[] = {
@@ -14,6 +15,8 @@ int command_convert(int argc, const char **argv)
 		WINDOW_OPTIONS(&times),
 		{ "with-text", 0, POPT_ARG_NONE, &export.with_text, 0,
 		  "In HTML, also hold the text that Perfetto and chrome://tracing open", NULL },
+		{ "slice", 0, POPT_ARG_STRING, &slice, 0,
+		  "On the frames track, take each start of the slice NAME as a frame", "NAME" },
 		{ "symfs", 0, POPT_ARG_STRING, &symfs, 0,
 		  "Look below DIR for the programs of samples that have no names", "DIR" },
 		{ "merge", 0, POPT_ARG_STRING, &merge, 0,
@@ -33,6 +36,7 @@ int command_convert(int argc, const char **argv)
 
 	cli_parse(&cli, &syntax, argc, argv);
 	export.symfs = symfs;
+	export.slice = slice;
 	export.merge = merge;
 	if (!output)
 		return cli_usage_error(&cli, "name the output with -o FILE");

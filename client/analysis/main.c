@@ -16,6 +16,7 @@ static const struct {
 	{ "--version", print_version },
 	{ "convert", command_convert },
 	{ "flame", command_flame },
+	{ "frames", command_frames },
 	{ "info", command_info },
 	{ "query", command_query },
 	{ "dump", command_dump },

@@ -7,6 +7,7 @@
 struct export_options {
 	int with_text;     /* HTML: also hold the systrace text */
 	const char *symfs; /* where to find the binaries of samples, or NULL */
+	const char *slice; /* Perfetto and HTML: the slice that marks frames, or NULL for flips */
 	const char *merge; /* Perfetto: another such file to join with, or NULL */
 };
 

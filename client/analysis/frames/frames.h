@@ -120,3 +120,6 @@ int frames_analyse(struct trace *trace, const struct frame_options *options,
 		   struct frame_report **report, struct error *err);
 void frame_report_free(struct frame_report *report);
 DEFINE_CLEANUP(struct frame_report *, frame_report_free)
+
+/* How many series, from the first, are of the kind that was asked for and have explanations. */
+size_t frame_report_subjects(const struct frame_report *report);

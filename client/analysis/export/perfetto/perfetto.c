@@ -14,6 +14,7 @@ enum {
 /* Ends with NULL. */
 static const struct perfetto_extension *const extensions[] = {
 	&perfetto_samples,
+	&perfetto_frames,
 	NULL,
 };
 

@@ -30,6 +30,7 @@ struct perfetto_extension {
 };
 
 extern const struct perfetto_extension perfetto_samples;
+extern const struct perfetto_extension perfetto_frames;
 
 /* Each has interned data and defaults of its own. The ids are far from those that traced gives. */
 enum perfetto_sequence {

@@ -1,0 +1,11 @@
+/* Why frames were late: each one's path, set against those of the frames on time before it. */
+#pragma once
+
+#include "client/analysis/frames/path.h"
+
+/* Adds to `intervals` the times that explaining the series will look at. */
+void explain_plan(const struct frame_series *series, GArray *intervals);
+
+/* Fills `why` of each late frame. Names are kept in `strings`. */
+void explain_series(struct frame_series *series, const struct frame_mark *marks,
+		    const struct timeline *timeline, GStringChunk *strings);

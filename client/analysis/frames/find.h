@@ -1,0 +1,23 @@
+/* The first walk of a trace: its frames, in series, not yet judged. */
+#pragma once
+
+#include <glib.h>
+
+#include "client/analysis/frames/frames.h"
+
+/* The event that made a frame, from which the search for its cause starts. */
+struct frame_mark {
+	uint64_t ts_ns;    /* of the frame */
+	uint64_t event_ns; /* earlier than ts_ns for a commit that waited for its vblank */
+	uint32_t cpu;
+	uint32_t sequence; /* of its vblank, or 0 */
+	int32_t tid;
+	bool in_interrupt;
+};
+
+/*
+ * Fills `report` but for each frame's verdict and the figures. Appends to `marks` a GArray of
+ * struct frame_mark for each series: frames[n] runs from mark n to mark n + 1.
+ */
+int frames_find(struct trace *trace, const struct frame_options *options,
+		struct frame_report *report, GPtrArray *marks, struct error *err);

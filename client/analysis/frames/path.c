@@ -1,0 +1,361 @@
+#include "client/analysis/frames/path.h"
+
+#include "client/analysis/frames/device_waits.h"
+#include "client/analysis/frames/sorted.h"
+#include "common/units.h"
+
+/*
+ * How far a wake-up may be from the event that caused it. Hardware takes microseconds and an
+ * emulator tens of them. An uninterruptible sleep is rare enough to allow for more.
+ */
+#define NEAR_NS (150 * NS_PER_US)
+#define NEAR_UNINTERRUPTIBLE_NS (2 * NS_PER_MS)
+
+#define CAUSES(a, b) (1u << (a) | 1u << (b))
+#define GPU_CAUSES CAUSES(CAUSE_GPU, CAUSE_FENCE)
+#define KERNEL_CAUSES (GPU_CAUSES | CAUSES(CAUSE_IO, CAUSE_PREEMPTED))
+
+enum {
+	MAX_DEPTH = 3 /* of helpers that work for helpers */
+};
+
+struct walk {
+	const struct habits *habits;
+	const struct timeline *timeline;
+	GArray *path;
+	unsigned int depth;
+	bool follow; /* move on to the stage of the pipeline that fed this one */
+};
+
+static void walk_back(const struct walk *walk, const struct thread *thread, uint64_t start_ns,
+		      uint64_t end_ns);
+
+enum frame_cause step_cause(const struct step *step)
+{
+	static const enum frame_cause causes[] = {
+		[STEP_RUNNING] = CAUSE_CPU,     [STEP_RUNNABLE] = CAUSE_PREEMPTED,
+		[STEP_SLEEP] = CAUSE_BLOCKED,   [STEP_DISK] = CAUSE_IO,
+		[STEP_FENCE] = CAUSE_FENCE,     [STEP_GPU_QUEUED] = CAUSE_GPU,
+		[STEP_GPU_RUNNING] = CAUSE_GPU, [STEP_DISPLAY] = CAUSE_UNKNOWN,
+		[STEP_UNSEEN] = CAUSE_UNKNOWN,
+	};
+
+	return causes[step->kind];
+}
+
+static bool woken_during(const struct timeline *timeline, const struct thread *thread,
+			 const struct thread *waker, const struct interval *interval)
+{
+	const struct thread_history *history = timeline_thread(timeline, thread);
+
+	if (!history)
+		return false;
+	for (size_t i = FIRST_FROM(history->states, struct state_span, end_ns, interval->start_ns);
+	     i < history->states->len; i++) {
+		const struct state_span *span =
+			&g_array_index(history->states, struct state_span, i);
+
+		if (span->end_ns > interval->end_ns)
+			break;
+		if (span->waker == waker && !span->woken_by_interrupt &&
+		    span->state != THREAD_RUNNABLE)
+			return true;
+	}
+	return false;
+}
+
+bool habits_usual_waker(const struct habits *habits, const struct thread *thread,
+			const struct thread *waker)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < habits->on_time->len; i++)
+		count += woken_during(habits->timeline, thread, waker,
+				      &g_array_index(habits->on_time, struct interval, i));
+	return count > habits->on_time->len / 2;
+}
+
+/* The thread that chose to end a sleep, or NULL for an interrupt or if it is unknown. */
+static const struct thread *waking_thread(const struct state_span *sleep)
+{
+	return sleep->waker && sleep->waker->tid && !sleep->woken_by_interrupt ? sleep->waker
+									       : NULL;
+}
+
+/*
+ * The thread that committed a flip. An interrupt reports most flips, and just before that it wakes
+ * the committer, which waits uninterruptibly for the hardware.
+ */
+static const struct thread *committer_of(const struct timeline *timeline, const struct cue *flip)
+{
+	GArray *wakes = timeline->wakes;
+	const struct thread *reporter = model_find_thread(timeline->model, flip->tid);
+
+	if (flip->tid && !flip->in_interrupt && reporter &&
+	    !g_str_has_prefix(reporter->name, "irq/"))
+		return reporter;
+	for (size_t i = FIRST_FROM(wakes, struct wake, ts_ns, flip->ts_ns + 1); i-- > 0;) {
+		const struct wake *wake = &g_array_index(wakes, struct wake, i);
+		const struct state_span *sleep;
+
+		if (flip->ts_ns - wake->ts_ns > NEAR_UNINTERRUPTIBLE_NS)
+			break;
+		sleep = timeline_state_before(timeline, wake->thread, wake->ts_ns);
+		if (wake->cpu == flip->cpu && sleep && sleep->state == THREAD_BLOCKED &&
+		    !waking_thread(sleep))
+			return wake->thread;
+	}
+	return NULL;
+}
+
+/* Adds `wait`, with those steps of `helper` in its place whose causes are in the mask `causes`. */
+static void add_through(const struct walk *walk, struct step wait, const struct thread *helper,
+			unsigned int causes)
+{
+	g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct step));
+	struct walk inner = { walk->habits, walk->timeline, steps, walk->depth + 1, false };
+
+	if (walk->depth < MAX_DEPTH)
+		walk_back(&inner, helper, wait.start_ns, wait.end_ns);
+	for (size_t i = 0; i < steps->len; i++) {
+		const struct step *step = &g_array_index(steps, struct step, i);
+
+		if (!(causes >> step_cause(step) & 1))
+			continue;
+		path_add(walk->path, wait, step->end_ns, UINT64_MAX);
+		g_array_append_vals(walk->path, step, 1);
+		wait.end_ns = step->start_ns;
+	}
+	path_add(walk->path, wait, 0, UINT64_MAX);
+}
+
+/* The disk request for which a thread slept, or NULL. */
+static const struct cue *disk_cue(const struct timeline *timeline, const struct state_span *sleep,
+				  const struct wake *wake)
+{
+	const struct thread *waker = waking_thread(sleep);
+	bool uninterruptible = sleep->state == THREAD_BLOCKED || sleep->state == THREAD_IO_WAIT;
+	GArray *cues = timeline->cues[CUE_DISK];
+
+	if (wake) {
+		uint64_t near_ns = uninterruptible ? NEAR_UNINTERRUPTIBLE_NS : NEAR_NS;
+		const struct cue *cue = timeline_cue(timeline, CUE_DISK, wake->cpu,
+						     minus(wake->ts_ns, near_ns), wake->ts_ns);
+
+		if (cue && (!waker || waker->tid == cue->tid) &&
+		    (uninterruptible || thread_is_kernel(sleep->thread) ||
+		     cue->request.issuer == sleep->thread->tid))
+			return cue;
+	}
+	if (!uninterruptible || (waker && !thread_is_kernel(waker)))
+		return NULL;
+	/* A request may complete on one CPU and wake its thread from another. */
+	for (size_t i = FIRST_FROM(cues, struct cue, ts_ns, sleep->end_ns + 1); i-- > 0;) {
+		const struct cue *cue = &g_array_index(cues, struct cue, i);
+
+		if (cue->ts_ns < sleep->start_ns)
+			break;
+		if (cue->request.issuer == sleep->thread->tid ||
+		    sleep->end_ns - cue->ts_ns <= NEAR_NS)
+			return cue;
+	}
+	return NULL;
+}
+
+/* The flip that ended a sleep, or NULL. It wakes its committer first, and its reader after. */
+static const struct cue *flip_cue(const struct timeline *timeline, const struct state_span *sleep,
+				  const struct wake *wake)
+{
+	const struct thread *waker = waking_thread(sleep);
+	uint64_t ahead_ns = sleep->state == THREAD_BLOCKED ? NEAR_UNINTERRUPTIBLE_NS : 0;
+	const struct cue *cue = timeline_cue(timeline, CUE_FLIP, wake->cpu,
+					     minus(wake->ts_ns, NEAR_NS), wake->ts_ns + ahead_ns);
+
+	return cue && (!waker || (waker->tid == cue->tid && cue->ts_ns <= wake->ts_ns)) ? cue
+											: NULL;
+}
+
+static void add_flip_wait(const struct walk *walk, struct step step)
+{
+	const struct thread *committer = committer_of(walk->timeline, step.cue);
+	uint64_t period_ns = walk->habits->period_ns;
+
+	if (committer && committer != step.thread) {
+		add_through(walk, step, committer, KERNEL_CAUSES);
+		return;
+	}
+	if (committer)
+		step.kind = STEP_DISPLAY;
+	if (committer && step_duration_ns(&step) <= period_ns + period_ns / 4)
+		path_add(walk->path, step, 0, UINT64_MAX);
+	else
+		path_add_unexplained(walk->habits, walk->path, step, true);
+}
+
+/* Adds a sleep if the trace shows it to be for a fence, a disk or a flip. */
+static bool add_device_wait(const struct walk *walk, struct step step)
+{
+	const struct state_span *sleep = step.span;
+	const struct wake *wake = timeline_wake_of(walk->timeline, sleep);
+	const struct fence_wait *wait = own_fence_wait(walk->timeline, &step);
+	const struct cue *signal = NULL;
+
+	if (wait && overlap_ns(wait->start_ns, wait->end_ns, step.start_ns, step.end_ns) >
+			    step_duration_ns(&step) / 2) {
+		step.kind = STEP_FENCE;
+		step.fence = &wait->fence;
+		path_add_fence(walk->habits, walk->path, step, MIN(wait->end_ns, sleep->end_ns));
+		return true;
+	}
+	step.cue = disk_cue(walk->timeline, sleep, wake);
+	if (step.cue || sleep->state == THREAD_IO_WAIT) {
+		step.kind = STEP_DISK;
+		path_add(walk->path, step, 0, UINT64_MAX);
+		return true;
+	}
+	if (!wake)
+		return false;
+	step.cue = flip_cue(walk->timeline, sleep, wake);
+	if (step.cue) {
+		add_flip_wait(walk, step);
+		return true;
+	}
+	/* Polling a sync file leaves no wait event: only the signal, just before the wake-up. */
+	signal = timeline_cue(walk->timeline, CUE_FENCE, wake->cpu, minus(wake->ts_ns, NEAR_NS),
+			      wake->ts_ns);
+	if (!signal || signal->in_interrupt != sleep->woken_by_interrupt ||
+	    (sleep->waker && sleep->waker->tid != signal->tid))
+		return false;
+	step.kind = STEP_FENCE;
+	step.fence = &signal->fence;
+	path_add_fence(walk->habits, walk->path, step, signal->ts_ns);
+	return true;
+}
+
+static bool is_idle_worker(const struct state_span *span)
+{
+	return span->state == THREAD_SLEEPING && thread_is_kernel(span->thread);
+}
+
+/* The thread whose work a sleeping one took over, or NULL if the sleep is its own affair. */
+static const struct thread *previous_stage(const struct walk *walk, const struct step *step)
+{
+	const struct thread *waker = waking_thread(step->span);
+
+	if (!walk->follow || !waker || step->span->end_ns != step->end_ns)
+		return NULL;
+
+	const struct state_span *then = timeline_state_before(walk->timeline, waker, step->end_ns);
+
+	if (!then || then->state != THREAD_RUNNING || then->end_ns < step->end_ns)
+		return NULL;
+	if (is_idle_worker(step->span) || habits_usual_waker(walk->habits, step->thread, waker))
+		return waker;
+	return NULL;
+}
+
+static void add_sleep(const struct walk *walk, struct step step)
+{
+	const struct thread *waker = waking_thread(step.span);
+	size_t before = walk->path->len;
+
+	if (waker && !thread_is_kernel(waker)) {
+		if (habits_usual_waker(walk->habits, step.thread, waker))
+			add_through(walk, step, waker, GPU_CAUSES);
+		else
+			path_add(walk->path, step, 0, UINT64_MAX);
+		return;
+	}
+	if (waker) {
+		add_through(walk, step, waker, KERNEL_CAUSES);
+		for (size_t i = before; i < walk->path->len; i++) {
+			const struct step *added = &g_array_index(walk->path, struct step, i);
+
+			if (added->kind != STEP_SLEEP &&
+			    step_duration_ns(added) > step_duration_ns(&step) / 10)
+				return;
+		}
+		g_array_set_size(walk->path, before);
+	}
+	path_add_unexplained(walk->habits, walk->path, step, false);
+}
+
+static void walk_back(const struct walk *walk, const struct thread *thread, uint64_t start_ns,
+		      uint64_t end_ns)
+{
+	const struct thread *presenter = walk->habits->presenter;
+
+	while (end_ns > start_ns) {
+		const struct state_span *span =
+			timeline_state_before(walk->timeline, thread, end_ns);
+		struct step step = { start_ns, end_ns, STEP_UNSEEN, .thread = thread };
+
+		if (!span || span->end_ns < end_ns) {
+			step.start_ns = span ? MAX(span->end_ns, start_ns) : start_ns;
+			path_add_unexplained(walk->habits, walk->path, step, walk->follow);
+			end_ns = step.start_ns;
+			continue;
+		}
+		step.start_ns = MAX(span->start_ns, start_ns);
+		step.span = span;
+		if (span->state == THREAD_RUNNING) {
+			step.kind = STEP_RUNNING;
+			g_array_append_val(walk->path, step);
+		} else if (span->state == THREAD_RUNNABLE || span->state == THREAD_PREEMPTED) {
+			step.kind = STEP_RUNNABLE;
+			g_array_append_val(walk->path, step);
+		} else {
+			step.kind = STEP_SLEEP;
+
+			/* What a worker did before it was last idle was for someone else. */
+			bool idle = is_idle_worker(span);
+			const struct thread *next = idle ? previous_stage(walk, &step) : NULL;
+
+			if (idle && !next && walk->follow && presenter && presenter != thread &&
+			    !thread_is_kernel(presenter))
+				next = presenter;
+			if (next || !add_device_wait(walk, step)) {
+				next = next ? next : previous_stage(walk, &step);
+				if (next) {
+					thread = next;
+					continue;
+				}
+				add_sleep(walk, step);
+			}
+			if (idle && walk->depth)
+				return;
+		}
+		end_ns = step.start_ns;
+	}
+}
+
+GArray *path_of_frame(const struct habits *habits, uint64_t start_ns, const struct frame_mark *end)
+{
+	const struct timeline *timeline = habits->timeline;
+	GArray *path = g_array_new(false, false, sizeof(struct step));
+	struct walk walk = { habits, timeline, path, 0, habits->kind == FRAMES_DISPLAYED };
+	const struct thread *thread = model_find_thread(timeline->model, end->tid);
+
+	if (habits->kind == FRAMES_DISPLAYED) {
+		struct cue flip = { end->event_ns, end->cpu, end->tid,
+				    .in_interrupt = end->in_interrupt };
+
+		thread = committer_of(timeline, &flip);
+		if (!thread)
+			thread = habits->presenter;
+	}
+	path_add(path, (struct step){ end->event_ns, end->ts_ns, STEP_DISPLAY, .thread = thread },
+		 start_ns, UINT64_MAX);
+	walk_back(&walk, thread, start_ns, end->event_ns);
+	return path;
+}
+
+GArray *path_of_thread(const struct habits *habits, const struct thread *thread, uint64_t start_ns,
+		       uint64_t end_ns)
+{
+	GArray *path = g_array_new(false, false, sizeof(struct step));
+
+	walk_back(&(struct walk){ habits, habits->timeline, path, 0, false }, thread, start_ns,
+		  end_ns);
+	return path;
+}

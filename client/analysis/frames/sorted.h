@@ -1,0 +1,76 @@
+/* Searching a GArray whose items are in the order of a time that they hold. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+static inline size_t sorted_search(GArray *array, size_t size, size_t offset, uint64_t ts_ns)
+{
+	size_t low = 0, high = array->len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (*(const uint64_t *)(array->data + middle * size + offset) < ts_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* The index of the first item whose `member` is at least `ts_ns`, or the array's length. */
+#define FIRST_FROM(array, type, member, ts_ns)                                                     \
+	sorted_search(array, sizeof(type), offsetof(type, member), ts_ns)
+
+/* Orders times, and structs that begin with one. */
+static inline int compare_times(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}
+
+struct interval {
+	uint64_t start_ns, end_ns;
+};
+
+static inline uint64_t overlap_ns(uint64_t start_a, uint64_t end_a, uint64_t start_b,
+				  uint64_t end_b)
+{
+	uint64_t start = MAX(start_a, start_b), end = MIN(end_a, end_b);
+
+	return end > start ? end - start : 0;
+}
+
+/* a - b, or 0 if b is greater. */
+static inline uint64_t minus(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
+
+/* Sorts an array of struct interval, and joins those that touch. */
+static inline void intervals_merge(GArray *array)
+{
+	struct interval *items = (struct interval *)array->data;
+	size_t count = 0;
+
+	g_array_sort(array, compare_times);
+	for (size_t i = 0; i < array->len; i++) {
+		if (count && items[i].start_ns <= items[count - 1].end_ns)
+			items[count - 1].end_ns = MAX(items[count - 1].end_ns, items[i].end_ns);
+		else
+			items[count++] = items[i];
+	}
+	g_array_set_size(array, count);
+}
+
+/* Whether [start_ns, end_ns] touches one of the merged intervals. */
+static inline bool intervals_touch(GArray *array, uint64_t start_ns, uint64_t end_ns)
+{
+	size_t i = FIRST_FROM(array, struct interval, end_ns, start_ns);
+
+	return i < array->len && g_array_index(array, struct interval, i).start_ns <= end_ns;
+}

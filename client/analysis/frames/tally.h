@@ -1,0 +1,22 @@
+/* Amounts by owner, for finding who had the most. Equal amounts keep the order of their arrival. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+struct share {
+	const void *owner; /* may be NULL */
+	uint64_t amount;
+};
+
+struct tally {
+	GArray *shares;
+	GHashTable *places;
+	uint64_t total;
+};
+
+/* A zeroed struct is an empty tally. */
+void tally_add(struct tally *tally, const void *owner, uint64_t amount);
+/* The share that ranks `rank` from 0, or an empty one. Add nothing afterwards. */
+struct share tally_rank(struct tally *tally, size_t rank);
+void tally_deinit(struct tally *tally);
