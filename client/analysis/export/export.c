@@ -11,6 +11,7 @@ static exporter *const exporters[TRACE_FORMAT_COUNT] = {
 	[TRACE_FORMAT_DAT7] = export_dat7,         [TRACE_FORMAT_GPUVIS] = export_gpuvis,
 	[TRACE_FORMAT_TEXT] = export_text,         [TRACE_FORMAT_JSON] = export_json,
 	[TRACE_FORMAT_PERFETTO] = export_perfetto, [TRACE_FORMAT_ZIP] = export_zip,
+	[TRACE_FORMAT_HTML] = export_html,
 };
 
 /* Behind the exporter's stream. It keeps the cause of the first failure, which stdio would lose. */

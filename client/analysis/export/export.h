@@ -26,3 +26,4 @@ int export_trace(struct trace *trace, enum trace_format format,
 exporter export_text, export_json, export_dat, export_dat_zst, export_dat7, export_gpuvis;
 exporter export_perfetto;
 exporter export_zip;
+exporter export_html;

@@ -1,0 +1,93 @@
+// Loads the trace that the page holds, and wires its parts together.
+
+import { argsOf, loadData } from 'viewer/data.js';
+import { byId, element } from 'viewer/dom.js';
+import { count, duration } from 'viewer/format.js';
+import { followKeys } from 'viewer/keys.js';
+import { showPanel } from 'viewer/panel.js';
+import { followPointer } from 'viewer/pointer.js';
+import { followSearch } from 'viewer/search.js';
+import { Timeline } from 'viewer/timeline.js';
+import { Trace } from 'viewer/trace.js';
+import { View } from 'viewer/view.js';
+
+/** @param {Trace} trace */
+function showHeader(trace) {
+  const {
+    events: [events],
+    lost: [lost],
+  } = trace.data.trace;
+  const gaps = trace.data.losses.length;
+  document.title = `${trace.title} – ringtap`;
+  byId('title').textContent = trace.title;
+  byId('facts').replaceChildren(
+    element('span', 'note', `${duration(trace.duration)} · ${count(events, 'event')}`),
+    lost || gaps
+      ? element('span', 'chip trouble', lost ? `${count(lost, 'event')} lost` : count(gaps, 'gap'))
+      : '',
+    ...argsOf(trace.data, trace.data.trace, 0)
+      .filter(([key]) => key === 'Warning')
+      .slice(0, 1)
+      .map(([, text]) => element('span', 'chip trouble', text)),
+  );
+}
+
+/** The system's theme, until the user picks the other. @param {View} view */
+function followTheme(view) {
+  const system = matchMedia('(prefers-color-scheme: dark)');
+  const { dataset } = document.documentElement;
+  system.addEventListener('change', () => view.changed('paint'));
+  byId('theme').addEventListener('click', () => {
+    const dark = dataset.theme ? dataset.theme === 'dark' : system.matches;
+    dataset.theme = dark ? 'light' : 'dark';
+    view.changed('paint');
+  });
+}
+
+function offerHelp() {
+  const help = /** @type {HTMLDialogElement} */ (byId('help'));
+  byId('show-help').addEventListener('click', () => (help.open ? help.close() : help.showModal()));
+  help.addEventListener('click', () => help.close());
+}
+
+/** @param {View} view */
+function selectLastSampledProcess(view) {
+  const {
+    data: { samples, threads },
+    sampleTracks,
+  } = view.trace;
+  // An idle CPU is sampled too, and is no process.
+  let last = -1;
+  samples.start.forEach((time, row) => {
+    if (threads.tid[samples.thread[row]] && !(time < samples.start[last])) last = row;
+  });
+  const track = sampleTracks.get(last < 0 ? 0 : threads.pid[samples.thread[last]]);
+  if (!track) return;
+  view.selectRange({ from: 0, to: view.trace.duration, tracks: [track] });
+  view.changed('reveal');
+}
+
+async function main() {
+  const trace = new Trace(await loadData());
+  const view = new View(trace);
+  const timeline = new Timeline(view);
+  showHeader(trace);
+  showPanel(view);
+  followKeys(timeline, followPointer(timeline));
+  followSearch(view);
+  followTheme(view);
+  offerHelp();
+  selectLastSampledProcess(view);
+  byId('status').textContent = trace.groups.length ? '' : 'This trace has nothing to draw.';
+  view.changed('paint');
+  requestAnimationFrame(() => {
+    performance.mark('ready');
+    document.body.dataset.state = 'ready';
+  });
+}
+
+main().catch((error) => {
+  byId('status').textContent = `This trace cannot be shown: ${error.message}`;
+  document.body.dataset.state = 'failed';
+  throw error;
+});
