@@ -14,6 +14,11 @@ static exporter *const exporters[TRACE_FORMAT_COUNT] = {
 	[TRACE_FORMAT_HTML] = export_html,
 };
 
+exporter *export_find(enum trace_format format)
+{
+	return exporters[format];
+}
+
 /* Behind the exporter's stream. It keeps the cause of the first failure, which stdio would lose. */
 struct destination {
 	struct output_file *file;

@@ -18,6 +18,8 @@ struct export_options {
 typedef int exporter(struct trace *trace, const struct export_options *options, FILE *out,
 		     struct error *err);
 
+exporter *export_find(enum trace_format format);
+
 /* Writes the file at `path` whole or not at all. */
 int export_trace(struct trace *trace, enum trace_format format,
 		 const struct export_options *options, const char *path, struct error *err);

@@ -38,6 +38,7 @@ struct mark {
 
 struct restater {
 	GArray *marks;
+	GStringChunk *timelines;
 	bool scheduler_renamed;
 };
 
@@ -90,7 +91,7 @@ static void restate(void *context, const struct gpu_job *job)
 	for (enum step step = 0; step < STEP_COUNT; step++) {
 		const struct mark mark = {
 			times[step],
-			g_intern_string(timeline),
+			g_string_chunk_insert_const(restater->timelines, timeline),
 			job->context,
 			(uint32_t)job->seqno ?: UINT32_MAX, /* gpuvis ignores 0 */
 			step == STEP_SUBMIT && job->submitter ? job->submitter->tid : 0,
@@ -108,9 +109,9 @@ static int by_time(const void *a, const void *b)
 	return (left->ts_ns > right->ts_ns) - (left->ts_ns < right->ts_ns);
 }
 
-static int collect(struct trace *trace, GArray *marks, struct error *err)
+static int collect(struct trace *trace, GArray *marks, GStringChunk *timelines, struct error *err)
 {
-	struct restater restater = { marks, has_renamed_scheduler(trace) };
+	struct restater restater = { marks, timelines, has_renamed_scheduler(trace) };
 	const struct model_sink sink = { &restater, .gpu_job = restate };
 	CLEANUP(model_freep) struct model *model = model_new(trace, &sink);
 
@@ -178,9 +179,11 @@ int export_gpuvis(struct trace *trace, UNUSED const struct export_options *optio
 		  struct error *err)
 {
 	g_autoptr(GArray) marks = g_array_new(FALSE, FALSE, sizeof(struct mark));
+	g_autoptr(GStringChunk) timelines = g_string_chunk_new(MAX_TIMELINE);
 	CLEANUP(dat_copy_deinit) struct dat_copy copy = { 0 };
 
-	if (dat_copy_init(&copy, trace, SYSTEM, err) < 0 || collect(trace, marks, err) < 0 ||
+	if (dat_copy_init(&copy, trace, SYSTEM, err) < 0 ||
+	    collect(trace, marks, timelines, err) < 0 ||
 	    (marks->len && add_marks(&copy, marks, err) < 0) || dat_copy_finish(&copy, err) < 0)
 		return error_result(err);
 	return dat_copy_write_version6(&copy, out, err);

@@ -1,0 +1,55 @@
+/* What the small client looks into as it passes: a trace.dat, its names, and Perfetto's output. */
+#include "client/perfetto/inspect.h"
+#include "client/symbols/names.h"
+#include "client/symbols/scan.h"
+#include "tests/fuzz/fuzz.h"
+
+static volatile size_t seen;
+
+static void see_boot_id(UNUSED void *context, const char *boot_id)
+{
+	seen = strlen(boot_id);
+}
+
+static void see_mapping(UNUSED void *context, uint32_t id, UNUSED const struct mapped_file *file)
+{
+	seen = id;
+}
+
+static void see_sample(UNUSED void *context, UNUSED const struct user_stack *stack)
+{
+}
+
+static void see_build_id(UNUSED void *context, UNUSED uint32_t id, const char *build_id)
+{
+	seen = strlen(build_id);
+}
+
+static void see_function(UNUSED void *context, UNUSED uint32_t id, const struct symbol *symbol)
+{
+	seen = strlen(symbol->name);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const struct scan_visitor visitor = { NULL, see_boot_id, see_mapping, see_sample };
+	const struct bytes bytes = { data, size };
+	struct scan *scan = scan_new(&visitor);
+	const uint8_t *names;
+	size_t names_size;
+
+	for (struct fuzz_input input = { data, size }; input.size;) {
+		const struct fuzz_input piece = fuzz_take(&input, 1 + size % 1500);
+
+		scan_feed(scan, piece.data, piece.size);
+	}
+	scan_free(scan);
+	names = names_find(data, size, &names_size);
+	if (names)
+		names_parse(names, names_size,
+			    &(struct names_visitor){ NULL, see_build_id, see_function });
+	service_has_source(bytes, "track_event");
+	service_has_session(bytes, "ringtap");
+	REQUIRE(trace_inspect(bytes).packets <= size);
+	return 0;
+}
