@@ -106,6 +106,27 @@ TEST(shipped_policies_suit_their_architectures)
 		fail_msg("%s", err.message);
 }
 
+/* Most tests run on amd64 alone, so that is where a new call gets noticed. */
+static void check_has_amd64_calls(uint32_t arch, const char *policy)
+{
+	for (const char *line = amd64_policy; (line = strchr(line, '\n')); line++) {
+		char name[40], rule[sizeof(name) + 2];
+
+		if (sscanf(line + 1, "%39[a-z0-9_]", name) != 1 ||
+		    seccomp_syscall_resolve_name_arch(arch, name) < 0)
+			continue;
+		snprintf(rule, sizeof(rule), "\n%s:", name);
+		if (!strstr(policy, rule))
+			fail_msg("an arm policy lacks %s", name);
+	}
+}
+
+TEST(arm_policies_keep_up)
+{
+	check_has_amd64_calls(SCMP_ARCH_AARCH64, arm64_policy);
+	check_has_amd64_calls(SCMP_ARCH_ARM, arm_policy);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -113,6 +134,7 @@ int main(void)
 		cmocka_unit_test(conditions),
 		cmocka_unit_test(other_forms_are_refused),
 		cmocka_unit_test(shipped_policies_suit_their_architectures),
+		cmocka_unit_test(arm_policies_keep_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
