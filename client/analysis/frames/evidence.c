@@ -320,9 +320,10 @@ static void say_unknown(struct writer *writer, const struct subject *subject)
 	} else if (!has->switches) {
 		say(writer, "the trace does not show what threads did");
 	} else if (subject->thread) {
-		say(writer, "the trace does not show what %s did for %.1f ms",
+		say(writer,
+		    "the trace does not show what %s did for %.1f ms, as happens near its start, "
+		    "after a loss, or when --pid left the thread out",
 		    label(subject->thread).text, ms(subject->ns));
-		miss(writer, "sched:sched_switch");
 	} else {
 		say(writer, "the trace does not show which thread made this frame; --slice can");
 		if (has->wakeups)

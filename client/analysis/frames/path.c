@@ -23,12 +23,12 @@ struct walk {
 	const struct habits *habits;
 	const struct timeline *timeline;
 	GArray *path;
+	uint64_t start_ns; /* where it stops */
 	unsigned int depth;
 	bool follow; /* move on to the stage of the pipeline that fed this one */
 };
 
-static void walk_back(const struct walk *walk, const struct thread *thread, uint64_t start_ns,
-		      uint64_t end_ns);
+static void walk_back(const struct walk *walk, const struct thread *thread, uint64_t end_ns);
 
 enum frame_cause step_cause(const struct step *step)
 {
@@ -113,10 +113,11 @@ static void add_through(const struct walk *walk, struct step wait, const struct 
 			unsigned int causes)
 {
 	g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct step));
-	struct walk inner = { walk->habits, walk->timeline, steps, walk->depth + 1, false };
+	struct walk inner = { walk->habits, walk->timeline, steps, wait.start_ns,
+			      .depth = walk->depth + 1 };
 
 	if (walk->depth < MAX_DEPTH)
-		walk_back(&inner, helper, wait.start_ns, wait.end_ns);
+		walk_back(&inner, helper, wait.end_ns);
 	for (size_t i = 0; i < steps->len; i++) {
 		const struct step *step = &g_array_index(steps, struct step, i);
 
@@ -175,13 +176,44 @@ static const struct cue *flip_cue(const struct timeline *timeline, const struct 
 											: NULL;
 }
 
+static bool is_idle_worker(const struct state_span *span)
+{
+	return span->state == THREAD_SLEEPING && thread_is_kernel(span->thread);
+}
+
+/*
+ * A queued flip can be held by its fence well before the program sleeps for it. The fence then set
+ * the time of the flip, whatever the program did meanwhile. Returns since when, or `ts_ns`.
+ */
+static uint64_t held_since(const struct walk *walk, const struct thread *committer, uint64_t ts_ns)
+{
+	const struct state_span *span;
+
+	for (uint64_t at_ns = ts_ns; thread_is_kernel(committer) && at_ns > walk->start_ns;
+	     at_ns = span->start_ns) {
+		span = timeline_state_before(walk->timeline, committer, at_ns);
+		if (!span || span->end_ns < at_ns)
+			break;
+
+		struct step step = { span->start_ns, span->end_ns, .thread = committer };
+		const struct fence_wait *wait = own_fence_wait(walk->timeline, &step);
+
+		if (wait)
+			return CLAMP(wait->start_ns, walk->start_ns, ts_ns);
+		if (is_idle_worker(span))
+			break;
+	}
+	return ts_ns;
+}
+
 static void add_flip_wait(const struct walk *walk, struct step step)
 {
 	const struct thread *committer = committer_of(walk->timeline, step.cue);
 	uint64_t period_ns = walk->habits->period_ns;
 
 	if (committer && committer != step.thread) {
-		add_through(walk, step, committer, KERNEL_CAUSES);
+		step.start_ns = held_since(walk, committer, step.start_ns);
+		add_through(walk, step, committer, KERNEL_CAUSES | 1u << CAUSE_CPU);
 		return;
 	}
 	if (committer)
@@ -232,11 +264,6 @@ static bool add_device_wait(const struct walk *walk, struct step step)
 	return true;
 }
 
-static bool is_idle_worker(const struct state_span *span)
-{
-	return span->state == THREAD_SLEEPING && thread_is_kernel(span->thread);
-}
-
 /* The thread whose work a sleeping one took over, or NULL if the sleep is its own affair. */
 static const struct thread *previous_stage(const struct walk *walk, const struct step *step)
 {
@@ -280,10 +307,25 @@ static void add_sleep(const struct walk *walk, struct step step)
 	path_add_unexplained(walk->habits, walk->path, step, false);
 }
 
-static void walk_back(const struct walk *walk, const struct thread *thread, uint64_t start_ns,
-		      uint64_t end_ns)
+/* Who woke a kernel thread at `ts_ns`, when the trace has not shown it before. Or NULL. */
+static const struct thread *first_waker(const struct walk *walk, const struct thread *thread,
+					uint64_t ts_ns)
+{
+	const struct state_span *next = timeline_state_before(walk->timeline, thread, ts_ns + 1);
+	const struct thread *waker = next && next->start_ns == ts_ns ? waking_thread(next) : NULL;
+
+	if (!waker || next->state != THREAD_RUNNABLE || !thread_is_kernel(thread))
+		return NULL;
+
+	const struct state_span *then = timeline_state_before(walk->timeline, waker, ts_ns);
+
+	return then && then->state == THREAD_RUNNING && then->end_ns >= ts_ns ? waker : NULL;
+}
+
+static void walk_back(const struct walk *walk, const struct thread *thread, uint64_t end_ns)
 {
 	const struct thread *presenter = walk->habits->presenter;
+	const uint64_t start_ns = walk->start_ns;
 
 	while (end_ns > start_ns) {
 		const struct state_span *span =
@@ -291,6 +333,10 @@ static void walk_back(const struct walk *walk, const struct thread *thread, uint
 		struct step step = { start_ns, end_ns, STEP_UNSEEN, .thread = thread };
 
 		if (!span || span->end_ns < end_ns) {
+			if (walk->follow && first_waker(walk, thread, end_ns)) {
+				thread = first_waker(walk, thread, end_ns);
+				continue;
+			}
 			step.start_ns = span ? MAX(span->end_ns, start_ns) : start_ns;
 			path_add_unexplained(walk->habits, walk->path, step, walk->follow);
 			end_ns = step.start_ns;
@@ -325,7 +371,8 @@ static void walk_back(const struct walk *walk, const struct thread *thread, uint
 			if (idle && walk->depth)
 				return;
 		}
-		end_ns = step.start_ns;
+		/* The wait for a flip may have reached further back than its sleep. */
+		end_ns = g_array_index(walk->path, struct step, walk->path->len - 1).start_ns;
 	}
 }
 
@@ -333,7 +380,8 @@ GArray *path_of_frame(const struct habits *habits, uint64_t start_ns, const stru
 {
 	const struct timeline *timeline = habits->timeline;
 	GArray *path = g_array_new(false, false, sizeof(struct step));
-	struct walk walk = { habits, timeline, path, 0, habits->kind == FRAMES_DISPLAYED };
+	struct walk walk = { habits, timeline, path, start_ns,
+			     .follow = habits->kind == FRAMES_DISPLAYED };
 	const struct thread *thread = model_find_thread(timeline->model, end->tid);
 
 	if (habits->kind == FRAMES_DISPLAYED) {
@@ -346,7 +394,7 @@ GArray *path_of_frame(const struct habits *habits, uint64_t start_ns, const stru
 	}
 	path_add(path, (struct step){ end->event_ns, end->ts_ns, STEP_DISPLAY, .thread = thread },
 		 start_ns, UINT64_MAX);
-	walk_back(&walk, thread, start_ns, end->event_ns);
+	walk_back(&walk, thread, end->event_ns);
 	return path;
 }
 
@@ -355,7 +403,7 @@ GArray *path_of_thread(const struct habits *habits, const struct thread *thread,
 {
 	GArray *path = g_array_new(false, false, sizeof(struct step));
 
-	walk_back(&(struct walk){ habits, habits->timeline, path, 0, false }, thread, start_ns,
+	walk_back(&(struct walk){ habits, habits->timeline, path, .start_ns = start_ns }, thread,
 		  end_ns);
 	return path;
 }
