@@ -14,6 +14,7 @@ enum {
 /* Time at a known clock. */
 struct cycles {
 	double ns, khz_ns;
+	double all_ns;  /* also that at an unknown clock */
 	double top_khz; /* the highest clock that the trace shows for those CPUs or that GPU */
 };
 
@@ -127,6 +128,7 @@ static const struct thread *find_presenter(const struct timeline *timeline,
 
 static void count_cycles(struct cycles *cycles, GArray *clock, const struct step *step)
 {
+	cycles->all_ns += step_duration_ns(step);
 	if (!clock)
 		return;
 
@@ -195,6 +197,7 @@ static struct account account_for(const struct timeline *timeline, GArray *path,
 static void add_cycles(struct cycles *sum, const struct cycles *cycles)
 {
 	sum->ns += cycles->ns;
+	sum->all_ns += cycles->all_ns;
 	sum->khz_ns += cycles->khz_ns;
 }
 
@@ -257,7 +260,8 @@ static void consider_clock(struct finding *finding, struct frame_explanation *wh
 	struct clock_drop drop = {
 		.of_gpu = why->cause == CAUSE_GPU,
 		.khz = late->khz_ns / late->ns,
-		.usual_khz = usual->ns > 0 ? usual->khz_ns / usual->ns : late->top_khz,
+		.usual_khz =
+			usual->ns > usual->all_ns / 10 ? usual->khz_ns / usual->ns : late->top_khz,
 	};
 	uint64_t excess = excess_ns(why, why->cause);
 

@@ -422,6 +422,7 @@ int frames_find(struct trace *trace, const struct frame_options *options,
 	model_finish(model);
 
 	report->lost = finder.losses->len || summary->lost || summary->gaps;
+	report->damaged = trace_warning_count(trace);
 	if (summary->covered_start_ns > summary->start_ns) {
 		/* Until the last CPU's events begin, a frame on that CPU would go unseen. */
 		struct interval partial = { summary->start_ns, summary->covered_start_ns };

@@ -94,6 +94,7 @@ struct frame_report {
 	size_t count;
 	uint64_t start_ns;             /* of the trace */
 	bool lost;                     /* the trace lost events that may have been frames */
+	bool damaged;                  /* part of the file could not be read */
 	char **slices;                 /* the slices most likely to mark frames, then NULL */
 	struct _GStringChunk *strings; /* private */
 };

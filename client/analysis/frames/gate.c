@@ -70,6 +70,8 @@ struct gate_result gate_judge(const struct frame_report *report, const struct ga
 			object(&judge, VERDICT_INCONCLUSIVE, "the trace has no frames");
 		if (report->lost)
 			object(&judge, VERDICT_INCONCLUSIVE, "the trace lost events");
+		if (report->damaged)
+			object(&judge, VERDICT_INCONCLUSIVE, "part of the file could not be read");
 		for (size_t i = 0; i < frame_report_subjects(report); i++)
 			judge_series(&judge, &report->series[i], i == 0);
 	}
