@@ -173,6 +173,9 @@ class TraceBuilder:
         self.add(ts_ns, cpu, waker, event, comm=self._comm(tid, cpu), pid=tid, prio=120,
                  target_cpu=target_cpu, **more)
 
+    def event_count(self):
+        return sum(map(len, self._events.values()))
+
     def write(self, path):
         path.write_bytes(self.build())
         return path

@@ -32,7 +32,7 @@ static int64_t text_integer(struct span text, const struct field *field)
 	return (int64_t)value;
 }
 
-int64_t event_int(const struct event *event, const struct field *field)
+int64_t event_int_in_general(const struct event *event, const struct field *field)
 {
 	uint64_t value;
 
@@ -71,13 +71,6 @@ struct span event_bytes(const struct event *event, const struct field *field)
 		start = MIN(start, event->size);
 		return (struct span){ record + start, MIN(location >> 16, event->size - start) };
 	}
-}
-
-struct span event_string(const struct event *event, const struct field *field)
-{
-	struct span bytes = event_bytes(event, field);
-
-	return (struct span){ bytes.data, strnlen(bytes.data, bytes.length) };
 }
 
 char *event_copy_string(const struct event *event, const struct field *field, char *buffer,
@@ -141,18 +134,13 @@ static const struct print_format *print_format_of(const struct event_type *event
 	return type->print;
 }
 
-uint32_t event_task_state(const struct event *event, const struct field *field)
+static uint32_t state_from_bits(const struct event_type *type, uint64_t raw)
 {
-	uint64_t raw = event_uint(event, field), named = 0;
-	const struct value_name *names;
-	char letters[64];
 	size_t count, length = 0;
+	const struct value_name *names = print_format_flag_names(print_format_of(type), &count);
+	uint64_t named = 0;
+	char letters[64];
 
-	if (!field)
-		return 0;
-	if (field->place == PLACE_TEXT)
-		return raw ? raw : state_from_letters(event_string(event, field));
-	names = print_format_flag_names(print_format_of(event->type), &count);
 	if (!names)
 		return raw;
 	for (size_t i = 0; i < MIN(count, sizeof(letters)); i++) {
@@ -163,6 +151,18 @@ uint32_t event_task_state(const struct event *event, const struct field *field)
 	/* Every kernel marks preemption with a bit above those that it names. */
 	return state_from_letters((struct span){ letters, length }) |
 	       (raw > named ? TASK_STATE_PREEMPTED : 0);
+}
+
+uint32_t event_task_state(const struct event *event, const struct field *field)
+{
+	const uint64_t raw = event_uint(event, field);
+	struct known_state *known = &type_of(event->type)->states[raw % KNOWN_STATES];
+
+	if (field && field->place == PLACE_TEXT)
+		return raw ? raw : state_from_letters(event_string(event, field));
+	if (known->raw != raw)
+		*known = (struct known_state){ raw, state_from_bits(event->type, raw) };
+	return known->state;
 }
 
 struct span event_text(const struct event *event)

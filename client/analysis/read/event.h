@@ -57,6 +57,7 @@ struct field {
 	bool is_pointer; /* best shown in hexadecimal */
 	/* Private to read/. */
 	bool swapped;
+	bool is_native_word; /* a 32-bit integer in this machine's byte order */
 	enum field_place place;
 	uint32_t offset, size, item_size;
 	const struct event_type *type;
@@ -118,21 +119,43 @@ const struct field *event_type_field(const struct event_type *type, const char *
  * reads as 0 or as empty.
  */
 bool event_has(const struct event *event, const struct field *field);
+/* What event_int() does with all but the commonest fields. */
+int64_t event_int_in_general(const struct event *event, const struct field *field);
+
 /* Sign-extended if the field is signed. */
-int64_t event_int(const struct event *event, const struct field *field);
+static inline int64_t event_int(const struct event *event, const struct field *field)
+{
+	uint32_t word;
+
+	if (!field || !field->is_native_word || field->offset + sizeof(word) > event->size)
+		return event_int_in_general(event, field);
+	memcpy(&word, event->data + field->offset, sizeof(word));
+	return field->is_signed ? (int32_t)word : (int64_t)word;
+}
 
 static inline uint64_t event_uint(const struct event *event, const struct field *field)
 {
 	return (uint64_t)event_int(event, field);
 }
 
+/* All the bytes of a string or an array. */
+struct span event_bytes(const struct event *event, const struct field *field);
+
 /* Up to the first NUL. A marker's `buf` may end in a newline. */
-struct span event_string(const struct event *event, const struct field *field);
+static inline struct span event_string(const struct event *event, const struct field *field)
+{
+	const bool is_fixed =
+		field && field->place == PLACE_FIXED && field->offset + field->size <= event->size;
+	const struct span bytes =
+		is_fixed ? (struct span){ (const char *)event->data + field->offset, field->size }
+			 : event_bytes(event, field);
+
+	return (struct span){ bytes.data, strnlen(bytes.data, bytes.length) };
+}
+
 /* The same, cut to fit `buffer` and ended with NUL. Returns `buffer`. */
 char *event_copy_string(const struct event *event, const struct field *field, char *buffer,
 			size_t size);
-/* All the bytes of a string or an array. */
-struct span event_bytes(const struct event *event, const struct field *field);
 size_t event_array_length(const struct event *event, const struct field *field);
 uint64_t event_array_item(const struct event *event, const struct field *field, size_t index);
 

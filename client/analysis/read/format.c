@@ -111,6 +111,7 @@ static void classify(struct field *field, const struct declaration *declaration,
 	else if (!declaration->is_array && is_integer_size(field->size)) {
 		field->kind = FIELD_INTEGER;
 		field->place = is_char && field->is_pointer ? PLACE_POINTER : PLACE_FIXED;
+		field->is_native_word = field->size == 4 && !field->swapped;
 		return;
 	}
 

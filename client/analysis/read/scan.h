@@ -99,9 +99,11 @@ static inline bool scan_number(struct span *rest, unsigned int base, uint64_t *n
 		    __builtin_add_overflow(value, digit, &value))
 			return false;
 	}
-	if (count)
-		*number = value;
-	return scan_bytes(rest, count).length > 0;
+	if (count == 0)
+		return false;
+	*number = value;
+	scan_bytes(rest, count);
+	return true;
 }
 
 /* With an optional minus sign; "0x" overrides `base`. */

@@ -18,6 +18,16 @@ struct source {
 	bool ended; /* trace.c's */
 };
 
+/* A prev_state and what it means. A zeroed one is true on every kernel. */
+struct known_state {
+	uint64_t raw;
+	uint32_t state;
+};
+
+enum {
+	KNOWN_STATES = 13 /* the first twelve powers of two leave different remainders */
+};
+
 struct type {
 	struct event_type public;
 	struct trace *trace;
@@ -26,6 +36,7 @@ struct type {
 	/* Of a binary type. */
 	struct span print_source;
 	struct print_format *print; /* compiled on first use */
+	struct known_state states[KNOWN_STATES];
 };
 
 static inline struct type *type_of(const struct event_type *type)
