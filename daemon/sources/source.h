@@ -56,7 +56,7 @@ struct source_type {
 };
 
 extern const struct source_type task_source_type, kernel_source_type, marker_source_type,
-	statistics_source_type, watch_source_type;
+	statistics_source_type, watch_source_type, sampler_source_type;
 
 /* Every instance that a capture may have is its instance name and one of these. */
 #define INSTANCE_OF_SCHED "-sched"

@@ -1,0 +1,20 @@
+/* What the sampler asks of /proc. */
+#pragma once
+
+#include "daemon/sources/sampler_spaces.h"
+
+struct proc_maps {
+	FILE *file; /* NULL if the thread has ended, or is hidden from us */
+	char *line;
+	size_t capacity;
+};
+
+struct proc_maps proc_maps_open(int32_t tid);
+/* Steps to the next executable mapping, whose path lasts until the next call. */
+bool proc_maps_next(struct proc_maps *maps, struct code_mapping *mapping);
+void proc_maps_close(struct proc_maps *maps);
+
+/* 0 if the thread has ended. */
+int32_t proc_tgid(int32_t tid);
+/* Whether any thread of the process has yet to exit. */
+bool proc_is_running(int32_t tgid);
