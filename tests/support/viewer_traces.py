@@ -37,8 +37,8 @@ def _add_frame(trace, number):
     trace.add(done + 11 * MS, 0, 0, "cpu_idle", state=2, cpu_id=0)
 
 
-def game():
-    trace = TraceBuilder(cpus=2)
+def game(trace=None):
+    trace = trace or TraceBuilder(cpus=2)
     trace.task(GAME, "game", tgid=GAME)
     trace.task(RENDER, "render", tgid=GAME)
     trace.define("drm:drm_vblank_event_delivered", "void *file; int crtc; u32 seq")

@@ -1,7 +1,9 @@
 """The frames track and the list of late frames, against `ringtap frames`."""
+from support import viewer_traces
 from support.analysis import report
 from support.paths import shared
-from support.viewer_traces import LATE_FRAMES, MS, PERIOD, frame_start
+from support.tracedat import TraceBuilder
+from support.viewer_traces import GAME, LATE_FRAMES, MS, PERIOD, frame_start
 
 
 def test_each_late_frame_is_listed_and_zoomed_to(game):
@@ -26,6 +28,37 @@ def test_each_late_frame_is_listed_and_zoomed_to(game):
     game.click_on(".tab", "Selection")
     assert {"Outcome": "late: cpu", "Thread": "game 100", "Missed vblanks": "2"}.items() <= (
         game.fields().items())
+
+
+def test_a_late_frame_leads_to_its_thread_and_its_code(show):
+    trace = viewer_traces.game(viewer_traces.Sampled())
+    for time in range(281, 351):
+        trace.sample(time * MS + MS // 2, GAME, "main", "collide" if time >= 300 else "update")
+    page = show(trace)
+    usual = page.texts(".row .text")
+    page.click_on(".tab", "Late frames")
+    page.click_on(".late td", "15")
+    assert page.texts(".row .text") == [
+        *usual[:3], "Why frame 15 was late", "game", "game samples", *usual[3:]]
+    assert page.fields()["Time: cpu"] == "50.0 ms, usually 10.0 ms"
+
+    page.click_on(".evidence .link", "Flame graph")
+    assert (page.text(".samples"), page.texts(".call")) == (
+        "51 samples", ["all", "main", "collide"])
+    page.click(page.point("game", 330 * MS, 38))
+    assert page.fields()["Duration"] == "43.000 ms"
+    page.press("Escape")
+    assert page.texts(".row .text") == usual
+
+
+def test_a_trace_without_flips_suggests_a_slice(show):
+    trace = TraceBuilder()
+    for n in range(30):
+        trace.marker(n * PERIOD + MS, 0, GAME, "B|100|redraw")
+        trace.marker(n * PERIOD + 2 * MS, 0, GAME, "E|100")
+    page = show(trace)
+    page.click_on(".tab", "Trace")
+    assert page.fields()["Frames"].endswith("such as: redraw")
 
 
 def test_recorded_frames_agree_with_the_report(show):

@@ -70,6 +70,18 @@ static int write_text(struct trace *trace, const struct export_options *options,
 	return result;
 }
 
+static void add_frame_advice(struct tables *tables, const struct frame_report *frames)
+{
+	g_autofree char *slices = g_strjoinv(", ", frames->slices);
+
+	if (!frames->count && *slices)
+		tables_add_arg(
+			tables, "Frames",
+			"none found; `ringtap convert --slice NAME` takes them from a slice, "
+			"such as: %s",
+			slices);
+}
+
 static void add_trace_row(struct tables *tables, const struct trace *trace,
 			  const struct trace_summary *summary, int64_t first_fact)
 {
@@ -118,6 +130,7 @@ int export_html(struct trace *trace, const struct export_options *options, FILE 
 	tables = tables_new(out, summary->start_ns);
 	if (timeline_write(tables, trace, frames, options->symfs, &first_fact, err) < 0)
 		return error_result(err);
+	add_frame_advice(tables, frames);
 	add_trace_row(tables, trace, summary, first_fact);
 	if (tables_finish(tables, err) < 0)
 		return error_result(err);

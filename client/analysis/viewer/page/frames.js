@@ -1,10 +1,30 @@
 // The frame figures, and the list of late frames.
 
 import { argsOf } from 'viewer/data.js';
-import { element, table } from 'viewer/dom.js';
+import { button, element, fieldList, table } from 'viewer/dom.js';
+import { samplesIn } from 'viewer/flame.js';
 import { duration, seconds } from 'viewer/format.js';
+import { Group } from 'viewer/track.js';
 
 /** @import {View} from 'viewer/view.js' */
+
+/** Where a late frame lost its time, and who held it up. @param {View} view @param {number} row */
+function culpritsOf({ trace }, row) {
+  const { thread, by } = trace.data.frames;
+  return [...new Set([thread[row], by[row]])];
+}
+
+/** Zooms to a late frame, with its culprits below it. @param {View} view @param {number} row */
+function showLateFrame(view, row) {
+  const { data, kinds, threadTracks, threadSampleTracks } = view.trace;
+  const tracks = culpritsOf(view, row).flatMap((thread) =>
+    [threadTracks, threadSampleTracks].flatMap((of) => of.get(thread) ?? []),
+  );
+  const name = `Why frame ${data.frames.number[row]} was late`;
+  const note = data.strings[data.frames.cause[row]];
+  view.showCulprits(tracks.length ? new Group(name, tracks, { note }) : null);
+  view.zoomTo({ kind: kinds.frame, row });
+}
 
 /**
  * Zooms to the late frame after, or before, the selection.
@@ -21,16 +41,12 @@ export function stepLateFrames(view, direction) {
   const time = view.selected?.[0] ?? view.from;
   const earlier = lateFrames.filter((row) => frame.start[row] < time).length;
   const index = current >= 0 ? current + direction : earlier + Math.min(direction, 0);
-  view.zoomTo({ kind: frame, row: lateFrames[(index + lateFrames.length) % lateFrames.length] });
+  showLateFrame(view, lateFrames[(index + lateFrames.length) % lateFrames.length]);
 }
 
 /** @param {View} view */
 export function lateFrameList(view) {
-  const {
-    data,
-    lateFrames,
-    kinds: { frame },
-  } = view.trace;
+  const { data, lateFrames } = view.trace;
   const { frames, frameSeries, strings } = data;
   const figures = Array.from(frameSeries.name, (name, series) =>
     element(
@@ -55,17 +71,40 @@ export function lateFrameList(view) {
       element('span', 'chip trouble', strings[frames.cause[row]] || 'late'),
       strings[frames.evidence[row]],
     ],
-    { choose: (row) => view.zoomTo({ kind: frame, row }), first: 1000 },
+    { choose: (row) => showLateFrame(view, row), first: 1000 },
   );
   list.classList.add('late');
   return [...figures, list];
 }
 
-/** Highlights the selected frame in the list. @param {View} view @param {HTMLElement} list */
-export function markSelectedFrame({ item, trace }, list) {
+/** What the list's one line leaves out. @param {View} view @param {number} row */
+function fullEvidence(view, row) {
+  const { data, threadSampleTracks } = view.trace;
+  const { start, end } = data.frames;
+  const tracks = culpritsOf(view, row).flatMap((thread) => threadSampleTracks.get(thread) ?? []);
+  const range = { from: start[row], to: end[row], tracks };
+  const evidence = element(
+    'div',
+    'evidence',
+    fieldList(argsOf(data, data.frames, row)),
+    samplesIn(view, range).length
+      ? button('link', 'Flame graph of these threads in this frame', () => view.selectRange(range))
+      : '',
+  );
+  // A click on the row would select the frame again.
+  evidence.addEventListener('click', (event) => event.stopPropagation());
+  return evidence;
+}
+
+/** Highlights and unfolds the selected frame. @param {View} view @param {HTMLElement} list */
+export function markSelectedFrame(view, list) {
+  const { item, trace } = view;
   list.querySelector('.current')?.classList.remove('current');
+  list.querySelector('.evidence')?.remove();
   if (item?.kind !== trace.kinds.frame) return;
   const row = list.querySelector(`.frame-${item.row}`)?.closest('tr');
-  row?.classList.add('current');
-  row?.scrollIntoView({ block: 'nearest' });
+  if (!row) return;
+  row.classList.add('current');
+  row.lastElementChild?.append(fullEvidence(view, item.row));
+  row.scrollIntoView({ block: 'nearest' });
 }

@@ -82,7 +82,10 @@ export function followKeys({ view, scroller }, anchor) {
     t: () => byId('theme').click(),
     '?': () => byId('show-help').click(),
     '/': () => byId('search').focus(),
-    escape: () => view.selectItem(null),
+    escape: () => {
+      view.selectItem(null);
+      view.showCulprits(null);
+    },
     arrowleft: () => stepAlongLane(view, -1),
     arrowright: () => stepAlongLane(view, 1),
     arrowup: () => scroller.scrollBy(0, -60),

@@ -49,18 +49,15 @@ export class Overview {
   }
 }
 
-/** @param {Scene} scene */
-export function drawRuler(scene) {
+/**
+ * The extent and duration of the selection.
+ * @param {Scene} scene
+ * @returns {[number, number] | null} the edges of its label
+ */
+function drawSelected(scene) {
   const { context, view, theme, width, height } = scene;
-  const { step, times } = ticks(view.from, view.to, width);
-  context.fillStyle = theme.dim;
-  for (const time of times) {
-    const x = Math.floor(xOf(scene, time));
-    context.fillRect(x, height - 7, 1, 7);
-    context.fillText(tick(time, step, view.to), x + 4, height / 2);
-  }
   const [from, to] = view.selected ?? [0, 0];
-  if (from === to || to < view.from || from > view.to) return;
+  if (from === to || to < view.from || from > view.to) return null;
   const left = Math.max(0, xOf(scene, from));
   const right = Math.min(width, xOf(scene, to));
   const text = duration(to - from);
@@ -71,4 +68,22 @@ export function drawRuler(scene) {
   context.fillRect(x, 2, room, height - 4);
   context.fillStyle = theme.surface;
   context.fillText(text, x + 6, height / 2 + 0.5);
+  return [x, x + room];
+}
+
+/** @param {Scene} scene */
+export function drawRuler(scene) {
+  const { context, view, theme, width, height } = scene;
+  const { step, times } = ticks(view.from, view.to, width);
+  const taken = drawSelected(scene);
+  context.fillStyle = theme.dim;
+  for (const time of times) {
+    const x = Math.floor(xOf(scene, time));
+    const text = tick(time, step, view.to);
+    const right = x + 4 + context.measureText(text).width;
+    if (taken && x <= taken[1] && right >= taken[0]) continue;
+    context.fillRect(x, height - 7, 1, 7);
+    // Part of a time would read as another time.
+    if (right <= width) context.fillText(text, x + 4, height / 2);
+  }
 }

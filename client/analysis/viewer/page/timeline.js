@@ -48,7 +48,7 @@ export class Timeline {
     name.append(element('span', 'note', group.note));
     name.title = `${group.name} ${group.note}`;
     name.setAttribute('aria-expanded', String(group.open));
-    return element('div', 'row group', name);
+    return element('div', group === this.view.culprits ? 'row group culprits' : 'row group', name);
   }
 
   /** @param {Track} track */
@@ -75,7 +75,11 @@ export class Timeline {
     const wanted = this.#filter.value.trim().toLowerCase();
     /** @param {Track | Group} named */
     const matches = ({ name, note }) => `${name} ${note}`.toLowerCase().includes(wanted);
-    return this.view.trace.groups.flatMap((group) => {
+    const { culprits, trace } = this.view;
+    const groups = trace.groups.flatMap((group) =>
+      culprits && group === trace.display ? [group, culprits] : group,
+    );
+    return groups.flatMap((group) => {
       const tracks = group.tracks.filter((track) => !track.pinned);
       if (matches(group)) return [group, ...(group.open ? tracks : [])];
       return tracks.some(matches) ? [group, ...tracks.filter(matches)] : [];
@@ -176,14 +180,10 @@ export class Timeline {
     const rows = this.#rows.filter(({ of, y }) => y <= bottom && y + of.height > top);
     return [
       ...new Set(
-        rows.flatMap(({ of }) => {
+        rows.flatMap((row) => {
+          const { of } = row;
           if (of instanceof Track) return [of];
-          const listed = this.#rows.some(
-            (row) =>
-              row.of instanceof Track &&
-              !row.of.pinned &&
-              this.view.trace.groupOf.get(row.of) === of,
-          );
+          const listed = this.rowAt(row.y + of.height)?.of instanceof Track;
           return listed && rows.length > 1 ? [] : of.tracks;
         }),
       ),

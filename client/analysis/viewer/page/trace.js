@@ -28,6 +28,8 @@ export class Trace {
   #losses = new Map();
   /** @type {Map<number, Track>} */
   threadTracks = new Map();
+  /** @type {Map<number, Track>} */
+  threadSampleTracks = new Map();
   /** By pid. @type {Map<number, Track>} */
   sampleTracks = new Map();
   /** @type {Track[]} */
@@ -56,10 +58,11 @@ export class Trace {
       frames,
       groupRows(frames, (row) => frames.state[row]).get(FrameState.late) ?? NO_ROWS,
     );
+    this.display = this.#displayGroup();
     this.cpus = this.#cpuGroup();
     this.groups = [
       this.#captureGroup(),
-      this.#displayGroup(),
+      this.display,
       this.#gpuGroup(),
       this.cpus,
       new Group('Perf Counters', this.#charts(SeriesGroup.perf, ['counters'])),
@@ -316,6 +319,7 @@ export class Trace {
         note: String(tid),
         sources: ['samples'],
       }).addMarks(sample, samplesOf.get(thread), 'mark', 14);
+      if (sampled.parts.length) this.threadSampleTracks.set(thread, sampled);
       const weight = [nested, instants, jobsOf, waitsOf].reduce(
         (sum, rows) => sum + (rows.get(thread)?.length ?? 0),
         0,

@@ -2,7 +2,7 @@
 
 /** @import {Found, Item} from 'viewer/kinds.js' */
 /** @import {Trace} from 'viewer/trace.js' */
-/** @import {Track} from 'viewer/track.js' */
+/** @import {Group, Track} from 'viewer/track.js' */
 /** @typedef {Item & {track: Track}} Placed */
 /** @typedef {{from: number, to: number, tracks: Track[]}} Range from `from` to `to`, inclusive */
 /**
@@ -28,6 +28,8 @@ export class View {
     this.range = null;
     /** @type {Found | null} */
     this.found = null;
+    /** Repeats the tracks of the threads that made a frame late. @type {Group | null} */
+    this.culprits = null;
     /** The tracks whose vblanks are drawn as lines. */
     this.vblankLines = trace.vblankTracks;
   }
@@ -89,6 +91,13 @@ export class View {
     this.item = null;
     this.range = range;
     this.changed('selection');
+  }
+
+  /** @param {Group | null} group */
+  showCulprits(group) {
+    if (group === this.culprits) return;
+    this.culprits = group;
+    this.changed('layout');
   }
 
   /** The times of the selection. @returns {[number, number] | null} */
