@@ -29,6 +29,7 @@ INIT_FILES_upstart = \
 	init/upstart/ringtapd.conf.in:$(SYSCONFDIR)/init/ringtapd.conf \
 	init/upstart/ringtap-background.conf.in:$(SYSCONFDIR)/init/ringtap-background.conf \
 	seccomp/ringtapd-seccomp-$(POLICY_ARCH).policy:$(DATADIR)/policy/ringtapd-seccomp.policy
+COMPAT_LINKS = $(COMPAT_TOOLS:%="$(DESTDIR)$(LIBEXECDIR)/ringtap/compat/%")
 PROFILE = $(DESTDIR)$(SYSCONFDIR)/ringtap/background.conf
 
 source_of = $(foreach pair,$(1),$(firstword $(subst :, ,$(pair))))
@@ -49,7 +50,8 @@ install-device: $(call source_of,$(DEVICE_PROGRAMS)) manual
 	$(if $(INIT_FILES_$(INIT)),,$(error INIT is '$(INIT)'; it can be systemd or upstart))
 	$(foreach pair,$(DEVICE_PROGRAMS),$(call install_pair,$(pair),755))
 	$(foreach pair,$(DEVICE_FILES),$(call install_pair,$(pair),644))
-	install -d "$(DESTDIR)$(SYSCONFDIR)/ringtap/sets"
+	install -d "$(DESTDIR)$(SYSCONFDIR)/ringtap/sets" "$(DESTDIR)$(LIBEXECDIR)/ringtap/compat"
+	for link in $(COMPAT_LINKS); do ln -sfr "$(DESTDIR)$(BINDIR)/ringtap" "$$link"; done
 	test -e "$(PROFILE)" || install -m 644 init/background.conf "$(PROFILE)"
 ifeq ($(DESTDIR)$(INIT),systemd)
 	if [ -d /run/systemd/system ] && [ "$$(id -u)" = 0 ]; then \
@@ -62,8 +64,9 @@ install-analysis: $(call source_of,$(ANALYSIS_PROGRAMS))
 # A changed profile, the device's own event sets and saved captures stay.
 uninstall:
 	rm -f $(call destination_of,$(DEVICE_PROGRAMS) $(ANALYSIS_PROGRAMS) $(DEVICE_FILES))
+	rm -f $(COMPAT_LINKS)
 	! cmp -s init/background.conf "$(PROFILE)" || rm "$(PROFILE)"
 	for folder in $(SYSCONFDIR)/ringtap/sets $(SYSCONFDIR)/ringtap $(DATADIR)/ringtap \
-			$(LIBEXECDIR)/ringtap; do \
+			$(LIBEXECDIR)/ringtap/compat $(LIBEXECDIR)/ringtap; do \
 		! test -d "$(DESTDIR)$$folder" || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$$folder"; \
 	done
