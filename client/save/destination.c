@@ -15,12 +15,15 @@ void destination_options_table(struct destination_options *options,
 	const struct poptOption rows[DESTINATION_OPTION_ROWS] = {
 		{ "output", 'o', POPT_ARG_STRING, &options->path, 0,
 		  "The file, or a folder for it; - is standard output. Its ending picks the "
-		  "format: "
-		  ".dat, .dat.zst, .pftrace, .txt, .json, .html or .zip",
+		  "format: .dat, .dat.zst, .pftrace, .txt, .json, .html or .zip",
 		  "FILE" },
 		{ "format", 0, POPT_ARG_STRING, &options->format, 0, TRACE_FORMAT_NAMES, "FORMAT" },
 		{ "symfs", 0, POPT_ARG_STRING, &options->symfs, 0,
 		  "When converting, look for the device's binaries here", "FOLDER" },
+		{ "slice", 0, POPT_ARG_STRING, &options->slice, 0,
+		  "In .html and .pftrace, take each start of this slice as a frame", "NAME" },
+		{ "with-text", 0, POPT_ARG_NONE, &options->with_text, 0,
+		  "In .html, also hold the text that Perfetto and chrome://tracing open", NULL },
 		POPT_TABLEEND
 	};
 
@@ -32,6 +35,7 @@ void destination_options_deinit(struct destination_options *options)
 	free(options->path);
 	free(options->format);
 	free(options->symfs);
+	free(options->slice);
 }
 
 void give_to_caller(int fd)
@@ -110,6 +114,10 @@ int destination_choose(struct destination *destination, const struct destination
 				 "standard output is a terminal: redirect it, or give -o FILE");
 	if (options->symfs)
 		words_addf(&destination->convert_options, "--symfs=%s", options->symfs);
+	if (options->slice)
+		words_addf(&destination->convert_options, "--slice=%s", options->slice);
+	if (options->with_text)
+		words_add(&destination->convert_options, "--with-text");
 	return 0;
 }
 

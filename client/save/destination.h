@@ -15,11 +15,13 @@
 struct destination_options {
 	char *path;
 	char *format;
-	char *symfs;
+	/* For the converter. */
+	char *symfs, *slice;
+	int with_text;
 };
 
 enum {
-	DESTINATION_OPTION_ROWS = 4
+	DESTINATION_OPTION_ROWS = 6
 };
 
 void destination_options_table(struct destination_options *options,
