@@ -2,6 +2,8 @@ DAEMON_PACKAGES := dbus-1 libevent_core libseccomp libsystemd libtracefs libtrac
 PACKAGES += $(DAEMON_PACKAGES)
 DAEMON_ARCHIVES = $(BUILD)/libdaemon.a $(BUILD)/libbusglue.a
 
+all: $(BUILD)/ringtapd
+
 $(BUILD)/libdaemon.a: $(call objects,$(filter-out daemon/main.c,$(call sources_under,daemon)))
 
 $(BUILD)/ringtapd: $(call objects,daemon/main.c) $(DAEMON_ARCHIVES) $(BUILD)/libcommon.a

@@ -19,7 +19,9 @@
       evicted t     events that a ring dropped before it
       gaps as       what was not recorded for a part of that interval, and why
       expires_ms t  until a stopped capture is deleted; 0 if it is not going to be
+      sample_hz u   the rate of stack samples; 0 if there are none
       parent s      of a saved capture, the capture that it was cut from
+      save_error s  why its last hit was not saved; empty if it was
   -->
   <interface name="org.ringtap.Tracer1">
     <!--

@@ -1,4 +1,5 @@
-"""What every test shares: the emulated devices and the closing count."""
+"""What every test shares: the daemon, the emulated devices and the closing count."""
+from support.daemon import bus, daemon, start_daemon, tracefs  # noqa: F401
 from support.device_fixtures import device, each_device, old_device, systemd_device  # noqa: F401
 
 

@@ -109,7 +109,8 @@ static int answer_and_send(struct fetch *fetch, struct error *err)
 {
 	const struct excerpt *excerpt = &fetch->plan.excerpt;
 	struct fetch_report report = {
-		-1, excerpt->interval, excerpt->tally, fetch->plan.size, { 0 }
+		-1,   excerpt->interval, excerpt->tally, fetch->plan.size, fetch->request.compress,
+		{ 0 }
 	};
 	int ends[2], result;
 

@@ -16,6 +16,7 @@ struct fetch_report {
 	struct interval interval;
 	struct tally tally;
 	uint64_t raw_size;
+	bool is_compressed;
 	struct string_list gaps;
 };
 

@@ -1,0 +1,262 @@
+/* A capture's files and sources, from the moment it runs until it is deleted. */
+#include "daemon/capture/capture.h"
+
+#include <errno.h>
+#include <utlist.h>
+
+#include "common/units.h"
+#include "daemon/files.h"
+#include "daemon/log.h"
+#include "daemon/sources/watch.h"
+#include "daemon/timer.h"
+
+static uint64_t now_ns(const struct capture *capture)
+{
+	return trace_clock_now(&capture->recorder.context.clock);
+}
+
+static void tell_changed(const struct registry *registry)
+{
+	registry->observer.changed(registry->observer.context);
+}
+
+/* The store asks for a stop from inside a source, so that waits here, with its reason. */
+static void on_timer(int fd UNUSED, short what UNUSED, void *argument)
+{
+	struct capture *capture = argument;
+
+	if (!capture_is_running(capture))
+		capture_release(capture);
+	else if (*capture->manifest.reason)
+		capture_stop(capture, capture->manifest.reason);
+	else if (now_ns(capture) >= capture->manifest.interval.end_ns)
+		capture_stop(capture, "duration");
+	else
+		capture_apply_limits(capture);
+}
+
+struct capture *capture_new(struct registry *registry, const char *name)
+{
+	CLEANUP(freep) struct capture *capture = calloc(1, sizeof(*capture));
+
+	if (!capture || !(capture->timer = evtimer_new(registry->loop, on_timer, capture)))
+		return NULL;
+	capture->registry = registry;
+	snprintf(capture->name, sizeof(capture->name), "%s", name);
+	DL_APPEND(registry->captures, capture);
+	tell_changed(registry);
+	return TAKE(capture);
+}
+
+void capture_free(struct capture *capture)
+{
+	DL_DELETE(capture->registry->captures, capture);
+	tell_changed(capture->registry);
+	timer_free(capture->timer);
+	timer_free(capture->trigger.due);
+	store_free(capture->store);
+	manifest_deinit(&capture->manifest);
+	free(capture);
+}
+
+static int parent_dir(const struct capture *capture)
+{
+	return capture_is_on_disk(capture) ? capture->registry->disk_dir
+					   : capture->registry->memory_dir;
+}
+
+int capture_write_manifest(const struct capture *capture, struct error *err)
+{
+	CLEANUP(closep) int dir = directory_open(parent_dir(capture), capture->name);
+
+	if (dir < 0)
+		return error_errno(err, "opening the capture's directory");
+	return manifest_write(&capture->manifest, dir, err);
+}
+
+/* A capture stops even on a full disk. A later daemon would then call it interrupted. */
+static void try_writing_manifest(const struct capture *capture)
+{
+	struct error err;
+
+	if (capture_write_manifest(capture, &err) < 0)
+		log_warning("capture %s: %s", capture->name, err.message);
+}
+
+int capture_open_store(struct capture *capture, const struct page_layout *layout, uint32_t cpus,
+		       struct error *err)
+{
+	CLEANUP(closep) int dir = directory_open(parent_dir(capture), capture->name);
+	const bool is_final = capture->manifest.state >= CAPTURE_STOPPED;
+	int stage_dir = -1;
+
+	/* A stream's pages, too, are staged in memory. */
+	if (dir < 0 || (!is_final && (stage_dir = directory_make(capture->registry->memory_dir,
+								 capture->name)) < 0))
+		return error_errno(err, "opening the capture's directory");
+	store_free(TAKE(capture->store));
+	if (layout)
+		return store_create(TAKE_FD(dir), stage_dir, layout, cpus, &capture->store, err);
+	return store_load(TAKE_FD(dir), stage_dir, &capture->store, err);
+}
+
+static void on_triggered(struct source_context *context, uint64_t ts, const char *reason)
+{
+	struct capture *capture =
+		(struct capture *)((char *)context - offsetof(struct capture, recorder.context));
+	struct error ignored;
+
+	capture_hit(capture, ts, reason, &ignored);
+}
+
+int capture_start_sources(struct capture *capture, struct selection *selection,
+			  struct string_list *warnings, struct error *err)
+{
+	struct source_context *context = &capture->recorder.context;
+	const struct manifest *manifest = &capture->manifest;
+	int result;
+
+	*context = (struct source_context){
+		.loop = capture->registry->loop,
+		.store = capture->store,
+		.options = &manifest->options,
+		.instance_name = manifest->instance,
+		.clock = trace_clock_named(manifest->options.clock, manifest->instance),
+		.relay = capture->registry->relay,
+		.statistics = manifest->statistics,
+		.selection = selection,
+		.adopting = !selection,
+		.warnings = warnings,
+		.triggered = on_triggered,
+	};
+	capture_apply_limits(capture);
+	result = recorder_start(&capture->recorder, err);
+	context->selection = NULL;
+	context->adopting = false;
+	context->warnings = NULL;
+	return result;
+}
+
+static void on_must_stop(void *context, const struct error *cause)
+{
+	struct capture *capture = context;
+	char failure[sizeof(cause->message) + 16];
+
+	if (*capture->manifest.reason)
+		return;
+	snprintf(failure, sizeof(failure), "failed: %s", cause->message);
+	if (cause->code == EFBIG && !*cause->message)
+		manifest_set_reason(&capture->manifest, "full");
+	else if (cause->code == ENOSPC || cause->code == EDQUOT)
+		manifest_set_reason(&capture->manifest, "disk full");
+	else
+		manifest_set_reason(&capture->manifest, failure);
+	timer_start(capture->timer, 0);
+}
+
+void capture_apply_limits(struct capture *capture)
+{
+	const struct manifest *manifest = &capture->manifest;
+	const uint64_t deadline_ns = manifest->interval.end_ns;
+
+	if (manifest->state >= CAPTURE_STOPPED) {
+		if (manifest->state == CAPTURE_STOPPED)
+			timer_start(capture->timer, capture_expires_ms(capture));
+		return;
+	}
+	if (*manifest->reason)
+		timer_start(capture->timer, 0);
+	else if (deadline_ns == UINT64_MAX)
+		event_del(capture->timer);
+	else
+		timer_start(capture->timer,
+			    (deadline_ns - MIN(deadline_ns, now_ns(capture))) / NS_PER_MS + 1);
+	store_set_policy(capture->store,
+			 &(struct store_policy){
+				 .limit_bytes = manifest->options.buffer_bytes,
+				 .evicts = strcmp(manifest->options.mode, "ring") == 0,
+				 .must_stop = on_must_stop,
+				 .context = capture,
+			 });
+}
+
+void capture_seal(struct capture *capture, uint64_t sealed_ns)
+{
+	struct manifest *manifest = &capture->manifest;
+	struct registry *registry = capture->registry;
+
+	manifest->interval.end_ns = MIN(manifest->interval.end_ns, sealed_ns);
+	if (!capture->store->policy.evicts)
+		manifest->interval.end_ns =
+			store_trim_to_limit(capture->store, manifest->interval.end_ns);
+	store_seal(capture->store, sealed_ns);
+	if (capture_is_on_disk(capture))
+		directory_remove(registry->memory_dir, capture->name);
+	manifest->state = CAPTURE_STOPPED;
+	manifest->stopped_at_ms = clock_now_ns(CLOCK_REALTIME) / NS_PER_MS;
+	capture_measure(capture);
+	try_writing_manifest(capture);
+	capture_apply_limits(capture);
+	capture_save_now(capture);
+	log_info("capture %s stopped: %s", capture->name, manifest->reason);
+	registry->observer.stopped(registry->observer.context, capture->name, manifest->reason);
+	tell_changed(registry);
+}
+
+void capture_stop(struct capture *capture, const char *reason)
+{
+	struct manifest *manifest = &capture->manifest;
+	uint64_t halted_ns;
+
+	if (!capture_is_running(capture))
+		return;
+	if (!*manifest->reason)
+		manifest_set_reason(manifest, reason);
+	/* Sources halt one after another, so only until the first does is everything covered. */
+	manifest->interval.end_ns = MIN(manifest->interval.end_ns, now_ns(capture));
+	manifest->state = CAPTURE_STOPPING;
+	try_writing_manifest(capture);
+	recorder_halt(&capture->recorder);
+	recorder_flush(&capture->recorder);
+	halted_ns = now_ns(capture);
+	recorder_free_sources(&capture->recorder);
+	capture_seal(capture, halted_ns);
+}
+
+uint64_t capture_expires_ms(const struct capture *capture)
+{
+	const uint64_t lifetime_ms = capture->registry->settings->lifetime_ms;
+	const uint64_t now_ms = clock_now_ns(CLOCK_REALTIME) / NS_PER_MS;
+	const uint64_t age_ms = now_ms - MIN(now_ms, capture->manifest.stopped_at_ms);
+
+	if (capture->manifest.state != CAPTURE_STOPPED)
+		return 0;
+	return age_ms < lifetime_ms ? lifetime_ms - age_ms : 1;
+}
+
+void capture_release(struct capture *capture)
+{
+	char path[CAPTURE_NAME_SIZE + sizeof(MANIFEST_FILE)];
+
+	capture_stop(capture, "released");
+	snprintf(path, sizeof(path), "%s/" MANIFEST_FILE, capture->name);
+	unlinkat(parent_dir(capture), path, 0);
+	directory_remove(parent_dir(capture), capture->name);
+	directory_remove(capture->registry->memory_dir, capture->name);
+	capture_free(capture);
+}
+
+int capture_mark(struct capture *capture, const char *text, struct error *err)
+{
+	const struct source_context *context = &capture->recorder.context;
+
+	if (!capture_is_running(capture))
+		return error_set(err, EAGAIN, "the capture '%s' is not running", capture->name);
+	if (!*text || strlen(text) > MAX_MARK_BYTES)
+		return error_set(err, EINVAL, "a marker must have from 1 to %d bytes",
+				 MAX_MARK_BYTES);
+	if (instance_write(context->instance, "trace_marker", err, "%s", text) < 0)
+		return error_result(err);
+	watch_own_marker(context->watch, now_ns(capture), text);
+	return 0;
+}

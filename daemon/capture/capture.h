@@ -1,0 +1,158 @@
+/*
+ * Captures, and the registry that holds them. Everything here runs on the event loop, and knows
+ * nothing of the bus.
+ *
+ * A capture is a directory: in memory for a ring or a fill, on disk for a stream or a save. Each
+ * change of state is written to its manifest before the kernel is touched, so a daemon that finds
+ * the directory can finish whatever was under way.
+ */
+#pragma once
+
+#include "daemon/capture/manifest.h"
+#include "daemon/capture/recorder.h"
+#include "daemon/fetch/subject.h"
+#include "daemon/settings.h"
+
+enum {
+	MAX_MARK_BYTES = 1000
+};
+
+struct registry_observer {
+	void (*stopped)(void *context, const char *name, const char *reason);
+	void (*saved)(void *context, const char *name, const char *saved_name, const char *reason);
+	/* A capture or a save has come, stopped or gone. */
+	void (*changed)(void *context);
+	void *context;
+};
+
+struct registry {
+	struct event_base *loop;
+	const struct settings *settings;
+	struct registry_observer observer;
+	int memory_dir;
+	int disk_dir; /* -1 until something needs it */
+	char boot_id[BOOT_ID_SIZE];
+	struct marker_relay *relay;
+	struct capture *captures;
+	struct save *saves; /* being written */
+};
+
+/* From a trigger's hit until its surroundings have been saved. */
+struct trigger_state {
+	struct event *due; /* set from the hit until the end of its interval */
+	uint64_t hit_ns;
+	char reason[REASON_SIZE];
+	uint64_t armed_ns;    /* earlier hits are ignored */
+	char save_error[256]; /* why the last save failed; empty if it did not */
+};
+
+struct capture {
+	struct registry *registry;
+	char name[CAPTURE_NAME_SIZE];
+	struct manifest manifest;
+	struct store *store; /* of one that an earlier daemon stopped, NULL until it is read */
+	struct recorder recorder;
+	struct trigger_state trigger;
+	struct event *timer;  /* stops a running capture, and deletes a stopped one */
+	uint64_t measured_ns; /* when manifest.contents was brought up to date, on `mono` */
+	struct capture *prev, *next;
+};
+
+static inline bool capture_is_running(const struct capture *capture)
+{
+	return capture->manifest.state == CAPTURE_RUNNING;
+}
+
+static inline bool options_are_of_stream(const struct capture_options *options)
+{
+	return strcmp(options->mode, "stream") == 0;
+}
+
+static inline bool capture_is_on_disk(const struct capture *capture)
+{
+	return capture->manifest.state == CAPTURE_SAVED ||
+	       options_are_of_stream(&capture->manifest.options);
+}
+
+/* registry.c */
+
+/* Takes in the captures of an earlier daemon. `run_dir` is borrowed. */
+int registry_init(struct registry *registry, struct event_base *loop,
+		  const struct settings *settings, int run_dir,
+		  const struct registry_observer *observer, struct error *err);
+/* Stops every capture, keeping its data, and waits for the saves. */
+void registry_deinit(struct registry *registry);
+/* NULL if there is none. */
+struct capture *registry_find(const struct registry *registry, const char *name);
+/* Whether nothing runs, is being saved or waits to expire. */
+bool registry_is_idle(const struct registry *registry);
+/* Makes an empty directory, and returns a descriptor. A name in use anywhere is EEXIST. */
+int registry_make_directory(struct registry *registry, const char *name, bool on_disk,
+			    struct error *err);
+
+/* capture.c */
+
+/* Adds a capture that has only its name. NULL when out of memory. */
+struct capture *capture_new(struct registry *registry, const char *name);
+/* Leaves its files. It has no sources. */
+void capture_free(struct capture *capture);
+/* Gives it a store that can be added to: a new one, or for a NULL layout the one in its files. */
+int capture_open_store(struct capture *capture, const struct page_layout *layout, uint32_t cpus,
+		       struct error *err);
+int capture_write_manifest(const struct capture *capture, struct error *err);
+/* Starts its sources, which adopt what a dead daemon left in the kernel if `selection` is NULL. */
+int capture_start_sources(struct capture *capture, struct selection *selection,
+			  struct string_list *warnings, struct error *err);
+/* Has the store's limit and the deadline follow the manifest. */
+void capture_apply_limits(struct capture *capture);
+/* Does nothing to a capture that is not running. */
+void capture_stop(struct capture *capture, const char *reason);
+/* The last step of stopping, once the sources are gone. No event is later than `sealed_ns`. */
+void capture_seal(struct capture *capture, uint64_t sealed_ns);
+/* Until a stopped capture is deleted; 0 for any other. */
+uint64_t capture_expires_ms(const struct capture *capture);
+/* Stops it, deletes its files and frees it. */
+void capture_release(struct capture *capture);
+int capture_mark(struct capture *capture, const char *text, struct error *err);
+
+/* start.c */
+
+struct start_request {
+	uint32_t uid;
+	const char *caller;             /* the token of whoever asks */
+	struct capture_options options; /* taken over on success */
+};
+
+/* Zeroed, it is empty. */
+struct start_report {
+	struct capture *capture;
+	struct selection selection;
+	struct string_list warnings;
+};
+
+/* Starts a capture or, with `replace`, changes or resumes the one of that name. */
+int capture_start(struct registry *registry, struct start_request *request,
+		  struct start_report *report, struct error *err);
+void start_report_deinit(struct start_report *report);
+
+/* recover.c */
+
+/* Takes in the directory `name` under `parent_dir`, finishing what was under way. */
+void capture_recover(struct registry *registry, int parent_dir, const char *name);
+
+/* reading.c */
+
+/* Everything up to now, and what a trace of it needs to know. */
+int capture_snapshot(struct capture *capture, struct snapshot **snapshot,
+		     struct subject_facts *facts, struct error *err);
+/* Brings manifest.contents up to date. */
+void capture_measure(struct capture *capture);
+/* The same for a running capture, unless that was done a moment ago. */
+void capture_refresh(struct capture *capture);
+
+/* triggers.c */
+
+/* A hit at `ts`. One that is ignored is EAGAIN. */
+int capture_hit(struct capture *capture, uint64_t ts, const char *reason, struct error *err);
+/* If a hit waits for the end of its interval, saves what there is. */
+void capture_save_now(struct capture *capture);

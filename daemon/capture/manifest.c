@@ -1,0 +1,201 @@
+#include "daemon/capture/manifest.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+
+#include "common/ini_file.h"
+#include "common/units.h"
+#include "daemon/files.h"
+#include "daemon/store/catalog.h"
+
+#define OPTION_PREFIX "option."
+#define NUMBER(key, member)                                                                        \
+	{                                                                                          \
+		key, offsetof(struct manifest, member), 0                                          \
+	}
+#define TEXT(member)                                                                               \
+	{                                                                                          \
+#member, offsetof(struct manifest, member), sizeof(((struct manifest *)0)->member) \
+	}
+
+static const char *const state_names[] = { "starting", "running", "stopping", "stopped", "saved" };
+
+static const struct field {
+	const char *key;
+	size_t offset;
+	size_t text_size; /* 0 for a uint64_t */
+} fields[] = {
+	NUMBER("uid", uid),
+	NUMBER("statistics", statistics),
+	NUMBER("start_ns", interval.start_ns),
+	NUMBER("end_ns", interval.end_ns),
+	NUMBER("stopped_at_ms", stopped_at_ms),
+	NUMBER("held_bytes", contents.held_bytes),
+	NUMBER("held_ms", contents.held_ms),
+	NUMBER("events", contents.tally.events),
+	NUMBER("lost", contents.tally.lost),
+	NUMBER("evicted", contents.tally.evicted),
+	TEXT(instance),
+	TEXT(boot_id),
+	TEXT(caller),
+	TEXT(parent),
+	TEXT(reason),
+};
+
+const char *capture_state_name(enum capture_state state)
+{
+	return state_names[state];
+}
+
+void manifest_set_reason(struct manifest *manifest, const char *reason)
+{
+	size_t length = 0;
+
+	for (; reason[length] && length < sizeof(manifest->reason) - 1; length++)
+		manifest->reason[length] =
+			iscntrl((unsigned char)reason[length]) ? ' ' : reason[length];
+	manifest->reason[length] = '\0';
+}
+
+static void print_option(FILE *out, const struct capture_options *options, enum option_id id)
+{
+	const char *key = option_specs[id].key;
+	const void *value = options_value(options, id);
+	const struct string_list *list = value;
+
+	switch (option_specs[id].type) {
+	case OPTION_TYPE_WORD:
+		fprintf(out, OPTION_PREFIX "%s = %s\n", key, *(char *const *)value);
+		break;
+	case OPTION_TYPE_WORDS:
+	case OPTION_TYPE_LINES:
+		for (size_t i = 0; i < list->count; i++)
+			fprintf(out, OPTION_PREFIX "%s = %s\n", key, list->items[i]);
+		break;
+	case OPTION_TYPE_PIDS:
+		for (size_t i = 0; i < options->pids.count; i++)
+			fprintf(out, OPTION_PREFIX "%s = %" PRIu32 "\n", key,
+				options->pids.items[i]);
+		break;
+	case OPTION_TYPE_SWITCH:
+		fprintf(out, OPTION_PREFIX "%s = %d\n", key, *(const bool *)value);
+		break;
+	default:
+		fprintf(out, OPTION_PREFIX "%s = %" PRIu64 "\n", key, *(const uint64_t *)value);
+	}
+}
+
+static void print_manifest(FILE *out, const struct manifest *manifest)
+{
+	fprintf(out, "[manifest]\nversion = %d\nstate = %s\n", STORE_FORMAT_VERSION,
+		state_names[manifest->state]);
+	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++) {
+		const void *value = (const char *)manifest + field->offset;
+
+		if (field->text_size)
+			fprintf(out, "%s = %s\n", field->key, (const char *)value);
+		else
+			fprintf(out, "%s = %" PRIu64 "\n", field->key, *(const uint64_t *)value);
+	}
+	for (size_t i = 0; i < manifest->contents.gaps.count; i++)
+		fprintf(out, "gap = %s\n", manifest->contents.gaps.items[i]);
+	/* Defaults are written too, since a later release may have others. */
+	for (enum option_id id = 0; id < OPTION_COUNT; id++)
+		if (id != OPTION_NAME &&
+		    (options_given(&manifest->options, id) || option_specs[id].fallback))
+			print_option(out, &manifest->options, id);
+}
+
+int manifest_write(const struct manifest *manifest, int dir, struct error *err)
+{
+	CLEANUP(freep) char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (out)
+		print_manifest(out, manifest);
+	if (!out || fclose(out) != 0)
+		return error_set(err, ENOMEM, "out of memory for the manifest");
+	if (size > INI_FILE_MAX_BYTES)
+		return error_set(err, EINVAL, "the options come to more than %s",
+				 format_size(INI_FILE_MAX_BYTES).text);
+	return file_replace(dir, MANIFEST_FILE, text, size, err);
+}
+
+static int read_option(struct capture_options *options, const char *key, const char *value,
+		       struct error *err)
+{
+	uint64_t number;
+
+	for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+		const enum option_type type = option_specs[id].type;
+
+		if (strcmp(option_specs[id].key, key) != 0)
+			continue;
+		if (type == OPTION_TYPE_WORD || type == OPTION_TYPE_WORDS ||
+		    type == OPTION_TYPE_LINES)
+			return options_set_text(options, id, value, err);
+		return parse_count(value, &number, err)
+			       ?: options_set_number(options, id, number, err);
+	}
+	return 0;
+}
+
+struct reading {
+	struct manifest *manifest;
+	uint64_t version;
+	bool has_state;
+};
+
+/* Keys that we do not know are a later release's, and do no harm. */
+static int read_pair(void *context, const char *key, char *value, struct error *err)
+{
+	struct reading *reading = context;
+	struct manifest *manifest = reading->manifest;
+
+	if (strcmp(key, "version") == 0)
+		return parse_count(value, &reading->version, err);
+	if (reading->version != STORE_FORMAT_VERSION)
+		return error_set(err, EINVAL, "its format is version %" PRIu64 ", and ours is %d",
+				 reading->version, STORE_FORMAT_VERSION);
+	if (strncmp(key, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0)
+		return read_option(&manifest->options, key + strlen(OPTION_PREFIX), value, err);
+	if (strcmp(key, "gap") == 0)
+		string_list_add(&manifest->contents.gaps, value);
+	for (size_t i = 0; i < ARRAY_SIZE(state_names); i++) {
+		if (strcmp(key, "state") == 0 && strcmp(value, state_names[i]) == 0) {
+			manifest->state = i;
+			reading->has_state = true;
+		}
+	}
+	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++) {
+		void *place = (char *)manifest + field->offset;
+
+		if (strcmp(field->key, key) != 0)
+			continue;
+		if (!field->text_size)
+			return parse_count(value, place, err);
+		snprintf(place, field->text_size, "%s", value);
+	}
+	return 0;
+}
+
+int manifest_read(struct manifest *manifest, int dir, struct error *err)
+{
+	static const struct ini_schema schema = { "manifest", read_pair };
+	struct reading reading = { .manifest = manifest };
+
+	*manifest = (struct manifest){ 0 };
+	if (ini_file_parse(dir, MANIFEST_FILE, &schema, &reading, err) < 0)
+		return error_result(err);
+	if (!reading.has_state)
+		return error_set(err, EINVAL, "its manifest gives no state");
+	return options_fill_defaults(&manifest->options, err);
+}
+
+void manifest_deinit(struct manifest *manifest)
+{
+	options_deinit(&manifest->options);
+	string_list_clear(&manifest->contents.gaps);
+}

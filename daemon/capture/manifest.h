@@ -1,0 +1,59 @@
+/*
+ * What a later daemon must know of a capture, as an INI file beside its store. A directory without
+ * one holds no capture: the manifest is the first file made, and the first removed.
+ */
+#pragma once
+
+#include "common/options.h"
+#include "daemon/store/slice.h"
+
+#define MANIFEST_FILE "manifest"
+
+enum {
+	/* Leaves room for the date that a save adds to its parent's name. */
+	CAPTURE_NAME_SIZE = OPTIONS_MAX_NAME + 32,
+	REASON_SIZE = 1024,
+	CALLER_TOKEN_SIZE = 96,
+	BOOT_ID_SIZE = 40,
+};
+
+enum capture_state {
+	CAPTURE_STARTING,
+	CAPTURE_RUNNING,
+	CAPTURE_STOPPING,
+	CAPTURE_STOPPED,
+	CAPTURE_SAVED,
+};
+
+/* What the store holds of the interval that every CPU covers. */
+struct contents {
+	uint64_t held_bytes, held_ms;
+	struct tally tally;
+	struct string_list gaps;
+};
+
+/* Zeroed, it is fit for manifest_deinit(). */
+struct manifest {
+	enum capture_state state;
+	uint64_t uid;
+	struct capture_options options; /* with defaults filled in, and without the name */
+	uint64_t statistics;            /* enum statistic bits */
+	char instance[CAPTURE_NAME_SIZE];
+	char boot_id[BOOT_ID_SIZE];
+	char caller[CALLER_TOKEN_SIZE]; /* with whom it stops; empty for nobody */
+	char parent[CAPTURE_NAME_SIZE];
+	char reason[REASON_SIZE];
+	struct interval interval; /* its end is the deadline, or UINT64_MAX, while it runs */
+	uint64_t stopped_at_ms;   /* wall-clock time */
+	struct contents contents; /* up to date once it has stopped */
+};
+
+const char *capture_state_name(enum capture_state state);
+/* Control characters become spaces. */
+void manifest_set_reason(struct manifest *manifest, const char *reason);
+
+/* For any thread. */
+int manifest_write(const struct manifest *manifest, int dir, struct error *err);
+/* No file is ENOENT. Deinitialise the manifest either way. */
+int manifest_read(struct manifest *manifest, int dir, struct error *err);
+void manifest_deinit(struct manifest *manifest);

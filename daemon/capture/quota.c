@@ -1,0 +1,128 @@
+#include "daemon/capture/quota.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "common/units.h"
+#include "daemon/log.h"
+
+enum {
+	MAX_SAVES_OF_CAPTURE = 1000,
+	MAX_SAVES_OF_USER = 4000,
+};
+
+struct usage {
+	uint64_t captures, saves, memory_bytes, disk_bytes;
+};
+
+/* A running capture is charged what it may grow to. */
+static void add_running(struct usage *usage, const struct capture_options *options)
+{
+	const uint64_t instances = options->pids.count ? 2 : 1;
+
+	usage->captures++;
+	usage->memory_bytes +=
+		options->cpu_buffer_bytes * sysconf(_SC_NPROCESSORS_ONLN) * instances;
+	*(options_are_of_stream(options) ? &usage->disk_bytes : &usage->memory_bytes) +=
+		options->buffer_bytes;
+}
+
+static struct usage usage_of(const struct registry *registry, uint64_t uid,
+			     const struct capture *left_out)
+{
+	struct usage usage = { 0 };
+
+	for (const struct capture *each = registry->captures; each; each = each->next) {
+		const struct manifest *manifest = &each->manifest;
+
+		if (each == left_out || manifest->uid != uid)
+			continue;
+		if (capture_is_running(each)) {
+			add_running(&usage, &manifest->options);
+			continue;
+		}
+		*(manifest->state == CAPTURE_SAVED ? &usage.saves : &usage.captures) += 1;
+		*(capture_is_on_disk(each) ? &usage.disk_bytes : &usage.memory_bytes) +=
+			manifest->contents.held_bytes;
+	}
+	return usage;
+}
+
+static int too_much(const char *what, uint64_t bytes, uint64_t limit, struct error *err)
+{
+	return error_set(err, EDQUOT,
+			 "your captures would take %s of %s, and your quota is %s; ask for smaller "
+			 "buffers, or release a capture",
+			 format_size(bytes).text, what, format_size(limit).text);
+}
+
+int quota_check_start(const struct registry *registry, uint64_t uid,
+		      const struct capture_options *options, const struct capture *replaced,
+		      struct error *err)
+{
+	const struct quota *quota = quota_of(registry->settings, uid);
+	struct usage usage = usage_of(registry, uid, replaced);
+
+	add_running(&usage, options);
+	if (usage.captures > quota->captures)
+		return error_set(err, EDQUOT,
+				 "your quota is %" PRIu64
+				 " captures, running or stopped; release one",
+				 quota->captures);
+	if (usage.memory_bytes > quota->memory_bytes)
+		return too_much("memory, kernel rings included", usage.memory_bytes,
+				quota->memory_bytes, err);
+	if (options_are_of_stream(options) && usage.disk_bytes > quota->disk_bytes)
+		return too_much("disk", usage.disk_bytes, quota->disk_bytes, err);
+	return 0;
+}
+
+static bool is_save_of(const struct capture *capture, const char *parent, uint64_t uid)
+{
+	return capture->manifest.state == CAPTURE_SAVED && capture->manifest.uid == uid &&
+	       strcmp(capture->manifest.parent, parent) == 0;
+}
+
+int quota_check_save(const struct capture *capture, struct error *err)
+{
+	const struct registry *registry = capture->registry;
+	const uint64_t uid = capture->manifest.uid;
+	const uint64_t limit = quota_of(registry->settings, uid)->disk_bytes;
+	struct usage usage = usage_of(registry, uid, NULL);
+
+	/* Its own saves make room for each other, within what it asked for. */
+	for (const struct capture *each = registry->captures; each; each = each->next) {
+		if (is_save_of(each, capture->name, uid)) {
+			usage.saves--;
+			usage.disk_bytes -= each->manifest.contents.held_bytes;
+		}
+	}
+	usage.disk_bytes += capture->manifest.options.saved_bytes;
+	if (usage.saves >= MAX_SAVES_OF_USER)
+		return error_set(err, EDQUOT, "you have %d saves of other captures; release some",
+				 MAX_SAVES_OF_USER);
+	return usage.disk_bytes > limit ? too_much("disk with saves", usage.disk_bytes, limit, err)
+					: 0;
+}
+
+void quota_drop_old_saves(struct capture *newest, uint64_t bytes)
+{
+	for (;;) {
+		struct capture *oldest = NULL;
+		uint64_t count = 0, held_bytes = 0;
+
+		for (struct capture *each = newest->registry->captures; each; each = each->next) {
+			if (!is_save_of(each, newest->manifest.parent, newest->manifest.uid))
+				continue;
+			count++;
+			held_bytes += each->manifest.contents.held_bytes;
+			if (each != newest && (!oldest || each->manifest.stopped_at_ms <
+								  oldest->manifest.stopped_at_ms))
+				oldest = each;
+		}
+		if (!oldest || (held_bytes <= bytes && count <= MAX_SAVES_OF_CAPTURE))
+			return;
+		log_info("dropping %s to stay within the quota of saves", oldest->name);
+		capture_release(oldest);
+	}
+}

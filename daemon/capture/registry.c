@@ -1,0 +1,111 @@
+/* The list of captures, and the two directories that they live in. */
+#include <errno.h>
+
+#include "daemon/capture/save.h"
+#include "daemon/files.h"
+#include "daemon/sources/marker_relay.h"
+
+#define CAPTURES_DIR "captures"
+
+static void recover_all(struct registry *registry, int parent_dir)
+{
+	CLEANUP(string_list_clear) struct string_list names = { 0 };
+
+	if (parent_dir >= 0 && directory_list(parent_dir, ".", &names) == 0)
+		for (size_t i = 0; i < names.count; i++)
+			capture_recover(registry, parent_dir, names.items[i]);
+}
+
+int registry_init(struct registry *registry, struct event_base *loop,
+		  const struct settings *settings, int run_dir,
+		  const struct registry_observer *observer, struct error *err)
+{
+	CLEANUP(closep) int disk = directory_open(AT_FDCWD, settings->disk_path);
+
+	*registry = (struct registry){ loop, settings, *observer, .disk_dir = -1 };
+	registry->memory_dir = directory_make(run_dir, CAPTURES_DIR);
+	if (registry->memory_dir < 0)
+		return error_errno(err, "cannot make %s/" CAPTURES_DIR, settings->run_path);
+	if (disk >= 0)
+		registry->disk_dir = directory_open(disk, CAPTURES_DIR);
+	registry->relay = marker_relay_new(loop, run_dir);
+	if (!registry->relay)
+		return error_set(err, ENOMEM, "out of memory");
+	file_read_short(AT_FDCWD, "/proc/sys/kernel/random/boot_id", registry->boot_id,
+			sizeof(registry->boot_id));
+	registry->boot_id[strcspn(registry->boot_id, "\n")] = '\0';
+	recover_all(registry, registry->disk_dir);
+	recover_all(registry, registry->memory_dir);
+	marker_relay_recover(registry->relay);
+	return 0;
+}
+
+void registry_deinit(struct registry *registry)
+{
+	for (struct capture *each = registry->captures; each; each = each->next)
+		capture_stop(each, "shutdown");
+	saves_finish(registry);
+	while (registry->captures)
+		capture_free(registry->captures);
+	marker_relay_free(registry->relay);
+	closep(&registry->memory_dir);
+	closep(&registry->disk_dir);
+}
+
+struct capture *registry_find(const struct registry *registry, const char *name)
+{
+	struct capture *capture = registry->captures;
+
+	while (capture && strcmp(capture->name, name) != 0)
+		capture = capture->next;
+	return capture;
+}
+
+bool registry_is_idle(const struct registry *registry)
+{
+	for (const struct capture *each = registry->captures; each; each = each->next)
+		if (each->manifest.state != CAPTURE_SAVED)
+			return false;
+	return !registry->saves;
+}
+
+static int open_disk(struct registry *registry, struct error *err)
+{
+	CLEANUP(closep) int disk = -1;
+
+	if (registry->disk_dir >= 0)
+		return 0;
+	disk = directory_make(AT_FDCWD, registry->settings->disk_path);
+	if (disk < 0 || (registry->disk_dir = directory_make(disk, CAPTURES_DIR)) < 0)
+		return error_set(err, errno == ENOSPC ? ENOSPC : EIO,
+				 "cannot make %s/" CAPTURES_DIR ": %m",
+				 registry->settings->disk_path);
+	return 0;
+}
+
+static bool has_entry(int dir, const char *name)
+{
+	return dir >= 0 && faccessat(dir, name, F_OK, AT_EACCESS) == 0;
+}
+
+int registry_make_directory(struct registry *registry, const char *name, bool on_disk,
+			    struct error *err)
+{
+	int dir;
+
+	if (registry_find(registry, name))
+		return error_set(err, EEXIST,
+				 "there is a capture named '%s'; release it, replace it or choose "
+				 "another name",
+				 name);
+	if (has_entry(registry->disk_dir, name) || has_entry(registry->memory_dir, name))
+		return error_set(
+			err, EEXIST,
+			"the name '%s' is held by files that this ringtapd cannot read; see "
+			"its log, or choose another name",
+			name);
+	if (on_disk && open_disk(registry, err) < 0)
+		return error_result(err);
+	dir = directory_make(on_disk ? registry->disk_dir : registry->memory_dir, name);
+	return dir < 0 ? error_errno(err, "making the capture's directory") : dir;
+}

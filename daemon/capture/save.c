@@ -1,0 +1,223 @@
+#include "daemon/capture/save.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <utlist.h>
+
+#include "common/units.h"
+#include "daemon/capture/quota.h"
+#include "daemon/fetch/store_copy.h"
+#include "daemon/files.h"
+#include "daemon/job.h"
+#include "daemon/log.h"
+
+struct save {
+	struct registry *registry;
+	char name[CAPTURE_NAME_SIZE];
+	int dir;
+	struct snapshot *snapshot;
+	struct subject_facts facts;
+	struct manifest manifest;
+	uint64_t hit_ns, quota_bytes, cooled_ns;
+	struct job *job;
+	struct save *prev, *next;
+};
+
+void save_report_failure(struct capture *capture, const struct error *err)
+{
+	char *text = capture->trigger.save_error;
+
+	if (!*text)
+		log_warning("capture %s: a hit was not saved: %s", capture->name, err->message);
+	snprintf(text, sizeof(capture->trigger.save_error), "%.255s", err->message);
+}
+
+/* An interval too large for the whole quota loses its start, then its end, but never the hit. */
+static int take_within_quota(struct save *save, struct subject *subject, struct excerpt *excerpt,
+			     struct error *err)
+{
+	struct interval *interval = &save->manifest.interval;
+	const uint64_t hit_ns = MIN(MAX(save->hit_ns, interval->start_ns), interval->end_ns);
+
+	while (excerpt_take(excerpt, subject, *interval, err) == 0) {
+		if (store_copy_size(subject, excerpt) <= save->quota_bytes ||
+		    interval->end_ns - interval->start_ns <= NS_PER_MS)
+			return 0;
+		excerpt_deinit(excerpt);
+		interval->start_ns += (hit_ns - interval->start_ns) / 4;
+		interval->end_ns -= (interval->end_ns - hit_ns) / 2;
+	}
+	return error_result(err);
+}
+
+static uint64_t directory_bytes(int dir)
+{
+	CLEANUP(string_list_clear) struct string_list names = { 0 };
+	struct stat status;
+	uint64_t bytes = 0;
+
+	directory_list(dir, ".", &names);
+	for (size_t i = 0; i < names.count; i++)
+		if (fstatat(dir, names.items[i], &status, 0) == 0)
+			bytes += status.st_size;
+	return bytes;
+}
+
+static int write_save(void *context, const atomic_bool *cancelled UNUSED, struct error *err)
+{
+	struct save *save = context;
+	struct manifest *manifest = &save->manifest;
+	const struct interval *interval = &manifest->interval;
+	CLEANUP(subject_deinit) struct subject subject = { 0 };
+	CLEANUP(excerpt_deinit) struct excerpt excerpt = { 0 };
+
+	if (subject_load(&subject, save->snapshot, &save->facts, err) < 0 ||
+	    take_within_quota(save, &subject, &excerpt, err) < 0 ||
+	    store_copy(&subject, &excerpt, save->hit_ns, manifest->reason, save->dir, err) < 0)
+		return error_result(err);
+	manifest->contents.held_bytes = directory_bytes(save->dir);
+	manifest->contents.held_ms = (interval->end_ns - interval->start_ns) / NS_PER_MS;
+	manifest->contents.tally = excerpt.tally;
+	ledger_describe_gaps(&subject.ledger, interval->start_ns, interval->end_ns,
+			     &manifest->contents.gaps);
+	if (manifest_write(manifest, save->dir, err) < 0)
+		return error_result(err);
+	if (fsync(save->dir) < 0 || fsync(save->registry->disk_dir) < 0)
+		return error_errno(err, "writing the save");
+	return 0;
+}
+
+/* Whatever happened while we were writing may be our own doing, so it is no hit. */
+static void arm_parent(const struct save *save, const struct error *failure)
+{
+	struct capture *parent = registry_find(save->registry, save->manifest.parent);
+
+	if (!parent || parent->trigger.armed_ns != UINT64_MAX)
+		return;
+	parent->trigger.armed_ns = save->cooled_ns;
+	if (capture_is_running(parent))
+		parent->trigger.armed_ns =
+			MAX(save->cooled_ns, trace_clock_now(&parent->recorder.context.clock));
+	if (failure)
+		save_report_failure(parent, failure);
+	else
+		parent->trigger.save_error[0] = '\0';
+}
+
+static void on_written(void *context, const struct error *failure)
+{
+	struct save *save = context;
+	struct registry *registry = save->registry;
+	const struct registry_observer *observer = &registry->observer;
+	struct capture *saved = failure ? NULL : capture_new(registry, save->name);
+
+	arm_parent(save, failure);
+	if (saved) {
+		saved->manifest = TAKE_VALUE(save->manifest, (struct manifest){ 0 });
+		quota_drop_old_saves(saved, save->quota_bytes);
+		log_info("saved %s: %s", saved->name, saved->manifest.reason);
+		observer->saved(observer->context, saved->manifest.parent, saved->name,
+				saved->manifest.reason);
+	} else if (save->dir >= 0) {
+		directory_remove(registry->disk_dir, save->name);
+	}
+	DL_DELETE(registry->saves, save);
+	snapshot_free(save->snapshot);
+	manifest_deinit(&save->manifest);
+	closep(&save->dir);
+	free(save);
+	observer->changed(observer->context);
+}
+
+static int make_directory(struct save *save, const char *parent, struct error *err)
+{
+	const time_t now = time(NULL);
+	char date[20];
+	struct tm local;
+
+	strftime(date, sizeof(date), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+	save->dir = -EEXIST;
+	for (uint16_t copy = 1; save->dir == -EEXIST && copy; copy++) {
+		const int length = snprintf(save->name, sizeof(save->name), "%.*s-%s",
+					    OPTIONS_MAX_NAME, parent, date);
+
+		if (copy > 1)
+			snprintf(save->name + length, sizeof(save->name) - length, "-%u", copy);
+		save->dir = registry_make_directory(save->registry, save->name, true, err);
+	}
+	return MIN(save->dir, 0);
+}
+
+/* Later than every other save, even after the wall clock was set back. */
+static uint64_t next_save_time_ms(const struct registry *registry)
+{
+	uint64_t ms = clock_now_ns(CLOCK_REALTIME) / NS_PER_MS;
+
+	for (const struct capture *each = registry->captures; each; each = each->next)
+		if (each->manifest.state == CAPTURE_SAVED)
+			ms = MAX(ms, each->manifest.stopped_at_ms + 1);
+	return ms;
+}
+
+static int describe(struct manifest *manifest, const struct capture *parent, struct error *err)
+{
+	const struct capture_options *options = &parent->manifest.options;
+
+	manifest->state = CAPTURE_SAVED;
+	manifest->uid = parent->manifest.uid;
+	manifest->stopped_at_ms = next_save_time_ms(parent->registry);
+	memcpy(manifest->parent, parent->name, sizeof(manifest->parent));
+	memcpy(manifest->boot_id, parent->manifest.boot_id, sizeof(manifest->boot_id));
+	manifest_set_reason(manifest, parent->trigger.reason);
+	if (options_set_text(&manifest->options, OPTION_MODE, options->mode, err) < 0 ||
+	    options_set_text(&manifest->options, OPTION_CLOCK, options->clock, err) < 0 ||
+	    options_set_number(&manifest->options, OPTION_DATE, options->date, err) < 0)
+		return error_result(err);
+	return options_fill_defaults(&manifest->options, err);
+}
+
+static int begin(struct save *save, struct capture *capture, struct interval wanted,
+		 struct error *err)
+{
+	const struct interval *held = &save->facts.interval;
+	struct interval *interval = &save->manifest.interval;
+
+	if (describe(&save->manifest, capture, err) < 0 ||
+	    capture_snapshot(capture, &save->snapshot, &save->facts, err) < 0)
+		return error_result(err);
+	interval->start_ns = MAX(wanted.start_ns, held->start_ns);
+	interval->end_ns = MIN(wanted.end_ns, held->end_ns);
+	if (interval->start_ns > interval->end_ns)
+		return error_set(err, ENOENT,
+				 "its interval has left the buffer; ask for a larger one");
+	return make_directory(save, capture->name, err)
+		       ?: job_start(save->registry->loop, write_save, on_written, save, &save->job,
+				    err);
+}
+
+void save_start(struct capture *capture, struct interval wanted)
+{
+	const struct capture_options *options = &capture->manifest.options;
+	struct save *save = calloc(1, sizeof(*save));
+	struct error err;
+
+	if (!save) {
+		capture->trigger.armed_ns = 0;
+		save_report_failure(capture, &(struct error){ ENOMEM, "out of memory" });
+		return;
+	}
+	save->registry = capture->registry;
+	save->dir = -1;
+	save->hit_ns = capture->trigger.hit_ns;
+	save->quota_bytes = options->saved_bytes;
+	save->cooled_ns = wanted.end_ns + options->cooldown_ms * NS_PER_MS;
+	DL_APPEND(capture->registry->saves, save);
+	if (begin(save, capture, wanted, &err) < 0)
+		on_written(save, &err);
+}
+
+void saves_finish(struct registry *registry)
+{
+	while (registry->saves)
+		job_finish(registry->saves->job, false);
+}

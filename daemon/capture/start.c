@@ -1,0 +1,255 @@
+/* The Start call: a new capture, or new options for one that has a history. */
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/random.h>
+
+#include "common/units.h"
+#include "daemon/capture/quota.h"
+#include "daemon/log.h"
+
+void start_report_deinit(struct start_report *report)
+{
+	selection_deinit(&report->selection);
+	string_list_clear(&report->warnings);
+}
+
+static uint32_t random_number(void)
+{
+	uint32_t number = clock_now_ns(CLOCK_REALTIME);
+
+	/* Early in boot there is no entropy, and the time will do. */
+	return getrandom(&number, sizeof(number), GRND_NONBLOCK) < 0 ? number ^ getpid() : number;
+}
+
+static void swap_options(struct capture_options *a, struct capture_options *b)
+{
+	const struct capture_options spare = *a;
+
+	*a = *b;
+	*b = spare;
+}
+
+static void set_terms(struct manifest *manifest, const struct start_request *request,
+		      uint64_t from_ns)
+{
+	const struct capture_options *options = &manifest->options;
+
+	manifest->interval.end_ns =
+		options->duration_ms ? from_ns + options->duration_ms * NS_PER_MS : UINT64_MAX;
+	snprintf(manifest->caller, sizeof(manifest->caller), "%s",
+		 options->stop_with_caller ? request->caller : "");
+}
+
+/* The instance's name is written down before it exists, so a crash cannot leak it. */
+static int prepare(struct capture *capture, const struct start_report *report, struct error *err)
+{
+	struct manifest *manifest = &capture->manifest;
+
+	manifest->state = CAPTURE_STARTING;
+	manifest->statistics = report->selection.statistics;
+	manifest->reason[0] = '\0';
+	snprintf(manifest->instance, sizeof(manifest->instance), "ringtap-%.*s-%08" PRIx32,
+		 OPTIONS_MAX_NAME, capture->name, random_number());
+	memcpy(manifest->boot_id, capture->registry->boot_id, sizeof(manifest->boot_id));
+	return capture_write_manifest(capture, err);
+}
+
+static int run(struct capture *capture, const struct start_request *request,
+	       struct start_report *report, struct error *err)
+{
+	struct manifest *manifest = &capture->manifest;
+	const uint64_t paused_ns = TAKE_VALUE(manifest->interval.end_ns, UINT64_MAX);
+	uint64_t started_ns;
+
+	if (capture_start_sources(capture, &report->selection, &report->warnings, err) < 0)
+		return error_result(err);
+	started_ns = capture->recorder.context.started_ns;
+	if (!manifest->interval.start_ns)
+		manifest->interval.start_ns = started_ns;
+	set_terms(manifest, request, started_ns);
+	manifest->state = CAPTURE_RUNNING;
+	if (capture_write_manifest(capture, err) < 0) {
+		recorder_free_sources(&capture->recorder);
+		return error_result(err);
+	}
+	if (paused_ns)
+		ledger_put_gap(capture->store, "events", "the capture was stopped", paused_ns,
+			       started_ns);
+	capture_apply_limits(capture);
+	return 0;
+}
+
+static int create_store(struct capture *capture, struct error *err)
+{
+	CLEANUP(instance_close) struct instance top = INSTANCE_INIT;
+	struct page_layout layout;
+	uint32_t cpus;
+
+	if (instance_open(&top, NULL, err) < 0 || instance_shape(&top, &layout, &cpus, err) < 0)
+		return error_result(err);
+	layout.size = capture->manifest.options.subbuffer_bytes ?: (uint64_t)getpagesize();
+	return capture_open_store(capture, &layout, cpus, err);
+}
+
+static int start_new(struct registry *registry, struct start_request *request,
+		     struct start_report *report, struct error *err)
+{
+	CLEANUP(closep) int dir = -1;
+	char name[CAPTURE_NAME_SIZE];
+	struct capture *capture;
+
+	if (request->options.name)
+		snprintf(name, sizeof(name), "%s", request->options.name);
+	else
+		snprintf(name, sizeof(name), "capture-%08" PRIx32, random_number());
+	dir = registry_make_directory(registry, name, options_are_of_stream(&request->options),
+				      err);
+	if (dir < 0)
+		return dir;
+	capture = capture_new(registry, name);
+	if (!capture)
+		return error_set(err, ENOMEM, "out of memory for a capture");
+	capture->manifest.uid = request->uid;
+	swap_options(&capture->manifest.options, &request->options);
+	if (prepare(capture, report, err) < 0 || create_store(capture, err) < 0 ||
+	    run(capture, request, report, err) < 0) {
+		capture->manifest.state = CAPTURE_STARTING;
+		capture_release(capture);
+		return error_result(err);
+	}
+	report->capture = capture;
+	return 0;
+}
+
+static const char *fixed_option_changed(const struct capture_options *old,
+					const struct capture_options *new)
+{
+	if (strcmp(old->clock, new->clock) != 0)
+		return "clock";
+	if (options_are_of_stream(old) != options_are_of_stream(new))
+		return "mode, to or from stream,";
+	if (old->subbuffer_bytes != new->subbuffer_bytes)
+		return "sub-buffer size";
+	if (old->pids.count != new->pids.count ||
+	    memcmp(old->pids.items, new->pids.items, old->pids.count * sizeof(uint32_t)) != 0)
+		return "pids";
+	return NULL;
+}
+
+static int check_replaceable(const struct capture *capture, const struct capture_options *options,
+			     struct error *err)
+{
+	const char *changed = fixed_option_changed(&capture->manifest.options, options);
+
+	if (capture->manifest.state == CAPTURE_SAVED ||
+	    strcmp(capture->manifest.boot_id, capture->registry->boot_id) != 0)
+		return error_set(
+			err, EEXIST,
+			"'%s' is a save, or from before a reboot, and cannot go on; release "
+			"it or choose another name",
+			capture->name);
+	if (changed)
+		return error_set(err, EINVAL,
+				 "the %s of '%s' cannot change while it keeps its history; release "
+				 "it first",
+				 changed, capture->name);
+	if (!capture_is_running(capture) && capture->store && capture->store->snapshots)
+		return error_set(err, EAGAIN, "'%s' is being fetched; try again when that is done",
+				 capture->name);
+	return 0;
+}
+
+static int resume(struct capture *capture, struct start_request *request,
+		  struct start_report *report, struct error *err)
+{
+	struct manifest *manifest = &capture->manifest;
+	const struct manifest before = *manifest;
+	struct error ignored;
+
+	swap_options(&manifest->options, &request->options);
+	if (prepare(capture, report, err) == 0 && capture_open_store(capture, NULL, 0, err) == 0 &&
+	    run(capture, request, report, err) == 0)
+		return 0;
+	request->options = manifest->options;
+	*manifest = before;
+	store_free(TAKE(capture->store));
+	capture_write_manifest(capture, &ignored);
+	capture_apply_limits(capture);
+	return error_result(err);
+}
+
+static int update_sources(struct capture *capture, struct start_report *report, struct error *err)
+{
+	struct source_context *context = &capture->recorder.context;
+	int result;
+
+	context->statistics = capture->manifest.statistics = report->selection.statistics;
+	context->selection = &report->selection;
+	context->warnings = &report->warnings;
+	result = recorder_update(&capture->recorder, err);
+	context->selection = NULL;
+	context->warnings = NULL;
+	return result;
+}
+
+static void roll_back(struct capture *capture)
+{
+	CLEANUP(start_report_deinit) struct start_report report = { 0 };
+	struct error err;
+
+	if (selection_resolve(&report.selection, capture->registry->settings->sets_dir,
+			      &capture->manifest.options, &err) < 0 ||
+	    update_sources(capture, &report, &err) < 0) {
+		error_format_prefix(&err, "failed: restoring its options");
+		capture_stop(capture, err.message);
+	}
+}
+
+static int update(struct capture *capture, struct start_request *request,
+		  struct start_report *report, struct error *err)
+{
+	struct manifest *manifest = &capture->manifest;
+	const struct manifest before = *manifest;
+
+	swap_options(&manifest->options, &request->options);
+	set_terms(manifest, request, trace_clock_now(&capture->recorder.context.clock));
+	if (update_sources(capture, report, err) == 0 &&
+	    capture_write_manifest(capture, err) == 0) {
+		capture_apply_limits(capture);
+		return 0;
+	}
+	request->options = manifest->options;
+	*manifest = before;
+	roll_back(capture);
+	return error_result(err);
+}
+
+static int replace(struct capture *capture, struct start_request *request,
+		   struct start_report *report, struct error *err)
+{
+	if (check_replaceable(capture, &request->options, err) < 0 ||
+	    (capture_is_running(capture) ? update : resume)(capture, request, report, err) < 0)
+		return error_result(err);
+	report->capture = capture;
+	return 0;
+}
+
+int capture_start(struct registry *registry, struct start_request *request,
+		  struct start_report *report, struct error *err)
+{
+	struct capture_options *options = &request->options;
+	struct capture *old =
+		options->name && options->replace ? registry_find(registry, options->name) : NULL;
+
+	if (options_fill_defaults(options, err) < 0 ||
+	    selection_resolve(&report->selection, registry->settings->sets_dir, options, err) < 0 ||
+	    quota_check_start(registry, old ? old->manifest.uid : request->uid, options, old, err) <
+		    0 ||
+	    (old ? replace(old, request, report, err) : start_new(registry, request, report, err)) <
+		    0)
+		return error_result(err);
+	log_info("capture %s %s by uid %" PRIu32, report->capture->name,
+		 old ? "given new options" : "started", request->uid);
+	registry->observer.changed(registry->observer.context);
+	return 0;
+}

@@ -1,0 +1,67 @@
+/* Decides which hits are saved, and when. */
+#include <errno.h>
+
+#include "common/units.h"
+#include "daemon/capture/quota.h"
+#include "daemon/capture/save.h"
+#include "daemon/timer.h"
+
+static uint64_t interval_end_ns(const struct capture *capture)
+{
+	return capture->trigger.hit_ns + capture->manifest.options.after_ms * NS_PER_MS;
+}
+
+void capture_save_now(struct capture *capture)
+{
+	struct trigger_state *trigger = &capture->trigger;
+	const struct capture_options *options = &capture->manifest.options;
+	const uint64_t before_ns = MIN(options->before_ms * NS_PER_MS, trigger->hit_ns);
+
+	if (!trigger->due)
+		return;
+	timer_free(TAKE(trigger->due));
+	/* Taking the snapshot drains the watch, whose hits must not begin another save. */
+	trigger->armed_ns = UINT64_MAX;
+	save_start(capture,
+		   (struct interval){ trigger->hit_ns - before_ns, interval_end_ns(capture) });
+}
+
+static void on_due(int fd UNUSED, short what UNUSED, void *argument)
+{
+	struct capture *capture = argument;
+	const uint64_t now_ns = trace_clock_now(&capture->recorder.context.clock);
+
+	if (now_ns < interval_end_ns(capture))
+		timer_start(capture->trigger.due,
+			    (interval_end_ns(capture) - now_ns) / NS_PER_MS + 1);
+	else
+		capture_save_now(capture);
+}
+
+int capture_hit(struct capture *capture, uint64_t ts, const char *reason, struct error *err)
+{
+	struct trigger_state *trigger = &capture->trigger;
+	const struct manifest *manifest = &capture->manifest;
+	const uint64_t history_ns = manifest->options.min_history_ms * NS_PER_MS;
+
+	if (manifest->state >= CAPTURE_STOPPED || ts > manifest->interval.end_ns)
+		return error_set(err, EAGAIN, "the capture '%s' is not running", capture->name);
+	if (trigger->due && ts <= interval_end_ns(capture))
+		return 0;
+	if (ts < manifest->interval.start_ns + history_ns)
+		return error_set(err, EAGAIN, "'%s' has not yet recorded its minimum history of %s",
+				 capture->name, format_time_ns(history_ns).text);
+	if (trigger->due || ts < trigger->armed_ns)
+		return error_set(err, EAGAIN, "'%s' is cooling down after a save; try again later",
+				 capture->name);
+	if (quota_check_save(capture, err) < 0) {
+		save_report_failure(capture, err);
+		return error_result(err);
+	}
+	trigger->due = evtimer_new(capture->registry->loop, on_due, capture);
+	if (!trigger->due)
+		return error_set(err, ENOMEM, "out of memory for a save");
+	trigger->hit_ns = ts;
+	snprintf(trigger->reason, sizeof(trigger->reason), "%s", reason);
+	return timer_start(trigger->due, 0);
+}
