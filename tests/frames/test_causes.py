@@ -148,6 +148,14 @@ def test_a_long_run_is_the_clock_only_if_the_drop_explains_it(explain, first_mhz
     assert ("the CPU ran at 300 MHz instead of 2400 MHz" in late["text"]) == (cause == "clock")
 
 
+def test_a_slow_interrupt_still_ties_a_sleep_to_its_flip(explain):
+    game = Game("worker")
+    game.calm()
+    game.frame(gpu_ms=40, wake_ms=0.7)
+    late = explain(game)
+    assert late["cause"] == "gpu"
+
+
 def test_another_programs_gpu_job_is_not_blamed_for_a_busy_thread(explain):
     def busy(game):
         game.job(RIVAL, game.now, game.now + 1, game.now + 39 * MS)

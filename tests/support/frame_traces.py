@@ -154,8 +154,9 @@ class Game(Display):
         self.add(start, 1, 0, "drm_sched_job_run", **job)
         self.add(end, 1, 0, "drm_sched_job_done", **job, **IN_INTERRUPT)
 
-    def frame(self, stall=None, cpu_ms=4, gpu_ms=5, behind_ms=0):
-        """`stall` is called in the middle. The job waits `behind_ms` for one of the rival's."""
+    def frame(self, stall=None, cpu_ms=4, gpu_ms=5, behind_ms=0, wake_ms=0):
+        """`stall` is called in the middle. The job waits `behind_ms` for one of the rival's, and
+        the game wakes `wake_ms` after the flip."""
         self.marker(self.now + 1, 0, GAME, f"B|{GAME}|frame")
         self.run(cpu_ms / 2)
         if stall:
@@ -173,6 +174,7 @@ class Game(Display):
             self.switch(self.now, 1, 0, WORKER)
             self.switch(self.now + STEP, 1, WORKER, 0, "I")
         self.flip(number)
+        self.now += ns(wake_ms)
         self.resume()
 
     def _render(self, gpu_ms, behind_ms):

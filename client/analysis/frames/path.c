@@ -6,10 +6,11 @@
 
 /*
  * How far a wake-up may be from the event that caused it. Hardware takes microseconds and an
- * emulator tens of them. An uninterruptible sleep is rare enough to allow for more.
+ * emulator tens of them. More is allowed where something else makes chance unlikely: the sleep is
+ * uninterruptible, or the event is the one that usually wakes the thread.
  */
 #define NEAR_NS (150 * NS_PER_US)
-#define NEAR_UNINTERRUPTIBLE_NS (2 * NS_PER_MS)
+#define LOOSELY_NEAR_NS (2 * NS_PER_MS)
 
 #define CAUSES(a, b) (1u << (a) | 1u << (b))
 #define GPU_CAUSES CAUSES(CAUSE_GPU, CAUSE_FENCE)
@@ -98,7 +99,7 @@ static const struct thread *committer_of(const struct timeline *timeline, const 
 		const struct wake *wake = &g_array_index(wakes, struct wake, i);
 		const struct state_span *sleep;
 
-		if (flip->ts_ns - wake->ts_ns > NEAR_UNINTERRUPTIBLE_NS)
+		if (flip->ts_ns - wake->ts_ns > LOOSELY_NEAR_NS)
 			break;
 		sleep = timeline_state_before(timeline, wake->thread, wake->ts_ns);
 		if (wake->cpu == flip->cpu && sleep && sleep->state == THREAD_BLOCKED &&
@@ -139,7 +140,7 @@ static const struct cue *disk_cue(const struct timeline *timeline, const struct 
 	GArray *cues = timeline->cues[CUE_DISK];
 
 	if (wake) {
-		uint64_t near_ns = uninterruptible ? NEAR_UNINTERRUPTIBLE_NS : NEAR_NS;
+		uint64_t near_ns = uninterruptible ? LOOSELY_NEAR_NS : NEAR_NS;
 		const struct cue *cue = timeline_cue(timeline, CUE_DISK, wake->cpu,
 						     minus(wake->ts_ns, near_ns), wake->ts_ns);
 
@@ -163,15 +164,41 @@ static const struct cue *disk_cue(const struct timeline *timeline, const struct 
 	return NULL;
 }
 
+/* Whether the thread wakes just after a flip in most frames on time. */
+static bool reads_flips(const struct habits *habits, const struct thread *thread)
+{
+	GArray *wakes = timeline_thread(habits->timeline, thread)->wakes;
+	size_t count = 0;
+
+	for (size_t n = 0; n < habits->on_time->len; n++) {
+		const struct interval *frame = &g_array_index(habits->on_time, struct interval, n);
+		size_t last = FIRST_FROM(wakes, struct wake, ts_ns, frame->end_ns);
+		bool found = false;
+
+		for (size_t i = FIRST_FROM(wakes, struct wake, ts_ns, frame->start_ns);
+		     i < last && !found; i++) {
+			const struct wake *wake = &g_array_index(wakes, struct wake, i);
+
+			found = timeline_cue(habits->timeline, CUE_FLIP, wake->cpu,
+					     minus(wake->ts_ns, NEAR_NS), wake->ts_ns);
+		}
+		count += found;
+	}
+	return count > habits->on_time->len / 2;
+}
+
 /* The flip that ended a sleep, or NULL. It wakes its committer first, and its reader after. */
-static const struct cue *flip_cue(const struct timeline *timeline, const struct state_span *sleep,
+static const struct cue *flip_cue(const struct habits *habits, const struct state_span *sleep,
 				  const struct wake *wake)
 {
 	const struct thread *waker = waking_thread(sleep);
-	uint64_t ahead_ns = sleep->state == THREAD_BLOCKED ? NEAR_UNINTERRUPTIBLE_NS : 0;
-	const struct cue *cue = timeline_cue(timeline, CUE_FLIP, wake->cpu,
-					     minus(wake->ts_ns, NEAR_NS), wake->ts_ns + ahead_ns);
+	uint64_t ahead_ns = sleep->state == THREAD_BLOCKED ? LOOSELY_NEAR_NS : 0;
+	const struct cue *cue =
+		timeline_cue(habits->timeline, CUE_FLIP, wake->cpu,
+			     minus(wake->ts_ns, LOOSELY_NEAR_NS), wake->ts_ns + ahead_ns);
 
+	if (cue && minus(wake->ts_ns, cue->ts_ns) > NEAR_NS && !reads_flips(habits, sleep->thread))
+		return NULL;
 	return cue && (!waker || (waker->tid == cue->tid && cue->ts_ns <= wake->ts_ns)) ? cue
 											: NULL;
 }
@@ -212,6 +239,9 @@ static void add_flip_wait(const struct walk *walk, struct step step)
 	uint64_t period_ns = walk->habits->period_ns;
 
 	if (committer && committer != step.thread) {
+		/* After the flip the committer is idle, or at work on something else. */
+		path_add(walk->path, step, step.cue->ts_ns, UINT64_MAX);
+		step.end_ns = CLAMP(step.cue->ts_ns, step.start_ns, step.end_ns);
 		step.start_ns = held_since(walk, committer, step.start_ns);
 		add_through(walk, step, committer, KERNEL_CAUSES | 1u << CAUSE_CPU);
 		return;
@@ -247,7 +277,7 @@ static bool add_device_wait(const struct walk *walk, struct step step)
 	}
 	if (!wake)
 		return false;
-	step.cue = flip_cue(walk->timeline, sleep, wake);
+	step.cue = flip_cue(walk->habits, sleep, wake);
 	if (step.cue) {
 		add_flip_wait(walk, step);
 		return true;
