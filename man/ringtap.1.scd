@@ -103,6 +103,12 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 *--format* _FORMAT_
 	One of dat, dat.zst, dat7, gpuvis, zip, perfetto, text, json and html, whatever the ending.
 
+*--slice* _NAME_
+	In HTML, takes each start of this slice as a frame.
+
+*--with-text*
+	In HTML, also holds the text that Perfetto and chrome://tracing open.
+
 *-q*, *--quiet*
 	Prints only warnings and errors.
 
@@ -159,7 +165,7 @@ text, systrace pages and Chrome JSON.
 	Reports frame times, and why frames were late.
 
 *ringtap convert* [_OPTION_...] _FILE_ *-o* _FILE_
-	Writes a trace in another format; see *--output* and *--format* above.
+	Writes a trace in another format; see *--output*, *--format*, *--slice* and *--with-text* above.
 
 *ringtap query* [_OPTION_...] _FILE_ [_SELECTOR_]
 	Lists the slices that a path such as 'android:frame/android:draw\*' finds, or every root.
@@ -206,9 +212,6 @@ text, systrace pages and Chrome JSON.
 	Prints a row for each interval.
 
 ## For convert
-
-*--with-text*
-	In HTML, also holds the text that Perfetto and chrome://tracing open.
 
 *--merge* _FILE_
 	Joins a Perfetto trace of the same boot, on one timeline.
