@@ -110,13 +110,14 @@ TEST(shipped_policies_suit_their_architectures)
 static void check_has_amd64_calls(uint32_t arch, const char *policy)
 {
 	for (const char *line = amd64_policy; (line = strchr(line, '\n')); line++) {
-		char name[40], rule[sizeof(name) + 2];
+		char name[40], rule[sizeof(name) + 2], wide_rule[sizeof(rule) + 2];
 
 		if (sscanf(line + 1, "%39[a-z0-9_]", name) != 1 ||
 		    seccomp_syscall_resolve_name_arch(arch, name) < 0)
 			continue;
 		snprintf(rule, sizeof(rule), "\n%s:", name);
-		if (!strstr(policy, rule))
+		snprintf(wide_rule, sizeof(wide_rule), "\n%s64:", name);
+		if (!strstr(policy, rule) && !strstr(policy, wide_rule))
 			fail_msg("an arm policy lacks %s", name);
 	}
 }
