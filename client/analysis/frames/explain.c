@@ -59,13 +59,18 @@ static void plan_frame(const struct frame *frame, GArray *intervals)
 	g_array_append_val(intervals, interval);
 }
 
+uint64_t explain_extent_ns(const struct frame *frame)
+{
+	return frame_duration_ns(frame) + REFERENCES * frame->usual_ns + 2 * MARGIN_NS;
+}
+
 void explain_plan(const struct frame_series *series, GArray *intervals)
 {
 	g_autoptr(GArray) on_time = on_time_frames(series);
 	size_t cursor = 0;
 
 	for (size_t i = 0; i < series->count; i++) {
-		if (!series->frames[i].late)
+		if (!series->frames[i].why)
 			continue;
 
 		struct references references = references_for(on_time, i, &cursor);
@@ -286,7 +291,7 @@ static void explain_frame(const struct habits *habits, struct frame *frame,
 	g_autoptr(GArray) path = path_of_frame(habits, frame->start_ns, end);
 	size_t pacing = find_pacing(habits, path);
 	struct account account = account_for(habits->timeline, path, pacing);
-	struct frame_explanation *why = g_new0(struct frame_explanation, 1);
+	struct frame_explanation *why = frame->why;
 	struct finding finding = { .habits = habits, .frame = frame, .path = path };
 
 	memcpy(why->spent_ns, account.spent_ns, sizeof(why->spent_ns));
@@ -309,7 +314,6 @@ static void explain_frame(const struct habits *habits, struct frame *frame,
 	else if (why->cause == CAUSE_GPU)
 		consider_clock(&finding, why, &account.gpu, &usual->gpu);
 	evidence_write(&finding, why, strings);
-	frame->why = why;
 }
 
 void explain_series(struct frame_series *series, const struct frame_mark *marks,
@@ -322,7 +326,7 @@ void explain_series(struct frame_series *series, const struct frame_mark *marks,
 	for (size_t i = 0; i < series->count; i++) {
 		struct frame *frame = &series->frames[i];
 
-		if (!frame->late)
+		if (!frame->why)
 			continue;
 
 		struct references references = references_for(on_time, i, &cursor);

@@ -18,10 +18,13 @@ struct candidate {
 	GArray *marks;
 };
 
-struct finder {
-	const struct frame_options *options;
+struct frame_finder {
+	struct trace *trace;
+	const struct model *model;
+	struct frame_options options;
 	struct frame_report *report;
-	const struct event *event;
+	GPtrArray *marks;
+	GArray *new_flips;     /* struct flip, of the event that is being fed */
 	GHashTable *flips;     /* CRTC to GPtrArray of struct candidate */
 	GHashTable *vblanks;   /* CRTC to GArray of struct vblank */
 	GArray *starts;        /* struct slice_start */
@@ -43,7 +46,8 @@ static void candidate_free(void *pointer)
 	g_free(candidate);
 }
 
-static struct candidate *candidate_new(struct finder *finder, uint32_t owner, const char *source)
+static struct candidate *candidate_new(struct frame_finder *finder, uint32_t owner,
+				       const char *source)
 {
 	struct candidate *candidate = g_new0(struct candidate, 1);
 
@@ -56,7 +60,13 @@ static struct candidate *candidate_new(struct finder *finder, uint32_t owner, co
 
 static void on_flip(void *context, const struct flip *flip)
 {
-	struct finder *finder = context;
+	g_array_append_vals(((struct frame_finder *)context)->new_flips, flip, 1);
+}
+
+static void add_flip(struct frame_finder *finder, const struct flip *flip,
+		     const struct event *event)
+{
+	const char *name = event->type->name;
 	GPtrArray *sources = g_hash_table_lookup(finder->flips, GUINT_TO_POINTER(flip->crtc));
 	struct candidate *candidate = NULL;
 
@@ -65,21 +75,21 @@ static void on_flip(void *context, const struct flip *flip)
 		g_hash_table_insert(finder->flips, GUINT_TO_POINTER(flip->crtc), sources);
 	}
 	for (size_t i = 0; i < sources->len && !candidate; i++)
-		if (strcmp(((struct candidate *)sources->pdata[i])->source, flip->event) == 0)
+		if (strcmp(((struct candidate *)sources->pdata[i])->source, name) == 0)
 			candidate = sources->pdata[i];
 	if (!candidate) {
-		candidate = candidate_new(finder, flip->crtc, flip->event);
-		candidate->driver = flip_event_find(flip->event);
+		candidate = candidate_new(finder, flip->crtc, name);
+		candidate->driver = flip_event_find(name);
 		g_ptr_array_add(sources, candidate);
 	}
 
 	struct frame_mark mark = {
 		.ts_ns = flip->ts_ns,
 		.event_ns = flip->ts_ns,
-		.cpu = finder->event->cpu,
+		.cpu = event->cpu,
 		.sequence = candidate->driver ? 0 : flip->sequence,
-		.tid = finder->event->tid,
-		.in_interrupt = finder->event->flags & (EVENT_HARDIRQ | EVENT_SOFTIRQ),
+		.tid = event->tid,
+		.in_interrupt = event->flags & (EVENT_HARDIRQ | EVENT_SOFTIRQ),
 	};
 
 	g_array_append_val(candidate->marks, mark);
@@ -87,7 +97,7 @@ static void on_flip(void *context, const struct flip *flip)
 
 static void on_vblank(void *context, const struct vblank *vblank)
 {
-	struct finder *finder = context;
+	struct frame_finder *finder = context;
 	GArray *vblanks = g_hash_table_lookup(finder->vblanks, GUINT_TO_POINTER(vblank->crtc));
 
 	if (!vblanks) {
@@ -107,7 +117,7 @@ static size_t length_without_number(const char *name)
 	return strlen(name);
 }
 
-static void count_name(struct finder *finder, const char *name, size_t length)
+static void count_name(struct frame_finder *finder, const char *name, size_t length)
 {
 	g_autofree char *key = g_strndup(name, length);
 	size_t *count = g_hash_table_lookup(finder->names, key);
@@ -122,29 +132,32 @@ static void count_name(struct finder *finder, const char *name, size_t length)
 
 static void on_slice(void *context, const struct slice *slice)
 {
-	struct finder *finder = context;
-	const char *wanted = finder->options->slice;
+	struct frame_finder *finder = context;
+	const char *wanted = finder->options.slice;
+
+	if (slice->kind == SLICE_ASYNC_INSTANT || (!wanted && !finder->options.suggest_slices))
+		return;
+
 	size_t length = length_without_number(slice->name);
 
-	if (slice->kind == SLICE_ASYNC_INSTANT)
-		return;
 	if (wanted && (strcmp(slice->name, wanted) == 0 ||
 		       span_is((struct span){ slice->name, length }, wanted))) {
 		struct slice_start start = { slice->start_ns, slice->thread };
 
 		g_array_append_val(finder->starts, start);
-	} else if (!finder->starts->len && (wanted || !g_hash_table_size(finder->flips))) {
+	} else if (finder->options.suggest_slices && !finder->starts->len &&
+		   (wanted || !g_hash_table_size(finder->flips))) {
 		count_name(finder, slice->name, length);
 	}
 }
 
 static void on_loss(void *context, const struct loss *loss)
 {
-	struct finder *finder = context;
+	struct frame_finder *finder = context;
 	struct interval interval = { loss->start_ns, loss->end_ns };
 
 	if (strcmp(loss->source, "events") == 0 ||
-	    (finder->options->slice && strcmp(loss->source, "markers") == 0))
+	    (finder->options.slice && strcmp(loss->source, "markers") == 0))
 		g_array_append_val(finder->losses, interval);
 }
 
@@ -195,8 +208,8 @@ static void move_to_vblanks(GArray *marks, GArray *vblanks, uint64_t refresh_ns)
 	g_array_set_size(marks, count);
 }
 
-static void add_series(struct finder *finder, struct frame_series series,
-		       const struct candidate *candidate, GPtrArray *marks)
+static void add_series(struct frame_finder *finder, struct frame_series series,
+		       const struct candidate *candidate)
 {
 	struct frame_report *report = finder->report;
 	const struct frame_mark *items = (struct frame_mark *)candidate->marks->data;
@@ -216,7 +229,7 @@ static void add_series(struct finder *finder, struct frame_series series,
 	}
 	report->series = g_renew(struct frame_series, report->series, report->count + 1);
 	report->series[report->count++] = series;
-	g_ptr_array_add(marks, g_array_ref(candidate->marks));
+	g_ptr_array_add(finder->marks, g_array_ref(candidate->marks));
 }
 
 static int compare_candidates(const void *a, const void *b)
@@ -228,7 +241,7 @@ static int compare_candidates(const void *a, const void *b)
 	return (left->owner > right->owner) - (left->owner < right->owner);
 }
 
-static void add_produced(struct finder *finder, const struct model *model, GPtrArray *marks)
+static void add_produced(struct frame_finder *finder)
 {
 	g_autoptr(GHashTable) by_pid = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -242,10 +255,10 @@ static void add_produced(struct finder *finder, const struct model *model, GPtrA
 					   .event_ns = start->ts_ns,
 					   .tid = start->thread->tid };
 
-		if (finder->options->pid && finder->options->pid != pid)
+		if (finder->options.pid && finder->options.pid != pid)
 			continue;
 		if (!candidate) {
-			candidate = candidate_new(finder, pid, finder->options->slice);
+			candidate = candidate_new(finder, pid, finder->options.slice);
 			g_hash_table_insert(by_pid, GINT_TO_POINTER(pid), candidate);
 			g_ptr_array_add(chosen, candidate);
 		}
@@ -255,7 +268,7 @@ static void add_produced(struct finder *finder, const struct model *model, GPtrA
 	for (size_t i = 0; i < chosen->len; i++) {
 		const struct candidate *candidate = chosen->pdata[i];
 		int32_t pid = (int32_t)candidate->owner;
-		const struct thread *process = model_find_thread(model, pid);
+		const struct thread *process = model_find_thread(finder->model, pid);
 		g_autofree char *title =
 			g_strdup_printf("%s in %s (%d)", candidate->source,
 					process && *process->name ? process->name : "process", pid);
@@ -265,12 +278,12 @@ static void add_produced(struct finder *finder, const struct model *model, GPtrA
 			.pid = pid,
 		};
 
-		add_series(finder, series, candidate, marks);
+		add_series(finder, series, candidate);
 	}
 }
 
 /* The driver's event that stands first in the table, among those of all CRTCs. */
-static const struct flip_event *best_driver_event(const struct finder *finder)
+static const struct flip_event *best_driver_event(const struct frame_finder *finder)
 {
 	const struct flip_event *best = NULL;
 
@@ -306,7 +319,7 @@ static struct candidate *choose_source(const GPtrArray *sources, const struct fl
 	return delivered && driver->marks->len < delivered->marks->len / 2 ? delivered : driver;
 }
 
-static void add_displayed(struct finder *finder, GPtrArray *marks)
+static void add_displayed(struct frame_finder *finder)
 {
 	const struct flip_event *best = best_driver_event(finder);
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -319,7 +332,7 @@ static void add_displayed(struct finder *finder, GPtrArray *marks)
 			choose_source(sources, best, g_hash_table_size(finder->flips));
 
 		if (candidate &&
-		    (!finder->options->one_crtc || finder->options->crtc == candidate->owner))
+		    (!finder->options.one_crtc || finder->options.crtc == candidate->owner))
 			g_ptr_array_add(chosen, candidate);
 	}
 	g_ptr_array_sort(chosen, compare_candidates);
@@ -342,7 +355,7 @@ static void add_displayed(struct finder *finder, GPtrArray *marks)
 		g_array_sort(candidate->marks, compare_times);
 		if (series.refresh_ns && candidate->driver && candidate->driver->before_vblank)
 			move_to_vblanks(candidate->marks, vblanks, series.refresh_ns);
-		add_series(finder, series, candidate, marks);
+		add_series(finder, series, candidate);
 	}
 }
 
@@ -374,65 +387,83 @@ static char **suggest_slices(GHashTable *counts)
 	return slices;
 }
 
-static void finder_deinit(struct finder *finder)
+struct frame_finder *frame_finder_new(struct trace *trace, struct model *model,
+				      const struct frame_options *options)
 {
+	struct frame_finder *finder = g_new(struct frame_finder, 1);
+	GDestroyNotify free_array = (GDestroyNotify)g_array_unref;
+
+	*finder = (struct frame_finder){
+		.trace = trace,
+		.model = model,
+		.options = *options,
+		.report = g_new0(struct frame_report, 1),
+		.marks = g_ptr_array_new_with_free_func(free_array),
+		.new_flips = g_array_new(false, false, sizeof(struct flip)),
+		.flips = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+		.vblanks = g_hash_table_new_full(NULL, NULL, NULL, free_array),
+		.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.starts = g_array_new(false, false, sizeof(struct slice_start)),
+		.losses = g_array_new(false, false, sizeof(struct interval)),
+		.candidates = g_ptr_array_new_with_free_func(candidate_free),
+	};
+	finder->report->strings = g_string_chunk_new(1024);
+	model_add_sink(model, &(struct model_sink){ .context = finder,
+						    .flip = on_flip,
+						    .vblank = on_vblank,
+						    .slice = on_slice,
+						    .loss = on_loss });
+	return finder;
+}
+
+void frame_finder_free(struct frame_finder *finder)
+{
+	if (!finder)
+		return;
+	frame_report_free(finder->report);
+	g_ptr_array_unref(finder->marks);
+	g_array_unref(finder->new_flips);
 	g_hash_table_unref(finder->flips);
 	g_hash_table_unref(finder->vblanks);
 	g_hash_table_unref(finder->names);
 	g_array_unref(finder->starts);
 	g_array_unref(finder->losses);
 	g_ptr_array_unref(finder->candidates);
+	g_free(finder);
 }
 
-int frames_find(struct trace *trace, const struct frame_options *options,
-		struct frame_report *report, GPtrArray *marks, struct error *err)
+void frame_finder_feed(struct frame_finder *finder, const struct event *event)
 {
-	CLEANUP(finder_deinit)
-	struct finder finder = {
-		.options = options,
-		.report = report,
-		.flips = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
-		.vblanks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-		.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-		.starts = g_array_new(false, false, sizeof(struct slice_start)),
-		.losses = g_array_new(false, false, sizeof(struct interval)),
-		.candidates = g_ptr_array_new_with_free_func(candidate_free),
-	};
-	const struct model_sink sink = {
-		.context = &finder,
-		.flip = on_flip,
-		.vblank = on_vblank,
-		.slice = on_slice,
-		.loss = on_loss,
-	};
+	if (!finder->new_flips->len)
+		return;
+	for (size_t i = 0; i < finder->new_flips->len; i++)
+		add_flip(finder, &g_array_index(finder->new_flips, struct flip, i), event);
+	g_array_set_size(finder->new_flips, 0);
+}
+
+int frame_finder_finish(struct frame_finder *finder, struct found_frames *found, struct error *err)
+{
+	struct frame_report *report = finder->report;
 	const struct trace_summary *summary;
-	int result = trace_summarize(trace, &summary, err);
+	int result = trace_summarize(finder->trace, &summary, err);
 
 	if (result < 0)
 		return result;
 	report->start_ns = summary->start_ns;
-
-	CLEANUP(model_freep) struct model *model = model_new(trace, &sink);
-
-	trace_rewind(trace);
-	while ((result = trace_next(trace, &finder.event, err)) > 0)
-		model_feed(model, finder.event);
-	if (result < 0)
-		return result;
-	model_finish(model);
-
-	report->lost = finder.losses->len || summary->lost || summary->gaps;
-	report->damaged = trace_warning_count(trace);
+	report->lost = finder->losses->len || summary->lost || summary->gaps;
+	report->damaged = trace_warning_count(finder->trace);
 	if (summary->covered_start_ns > summary->start_ns) {
 		/* Until the last CPU's events begin, a frame on that CPU would go unseen. */
 		struct interval partial = { summary->start_ns, summary->covered_start_ns };
 
-		g_array_append_val(finder.losses, partial);
+		g_array_append_val(finder->losses, partial);
 	}
-	intervals_merge(finder.losses);
-	add_produced(&finder, model, marks);
-	if (!options->slice || report->count)
-		add_displayed(&finder, marks);
-	report->slices = suggest_slices(finder.names);
+	intervals_merge(finder->losses);
+	add_produced(finder);
+	if (!finder->options.slice || report->count)
+		add_displayed(finder);
+	report->slices = suggest_slices(finder->names);
+	*found = (struct found_frames){ finder->trace, &finder->options, TAKE(finder->report),
+					finder->marks };
 	return 0;
 }

@@ -15,9 +15,13 @@ struct frame_mark {
 	bool in_interrupt;
 };
 
-/*
- * Fills `report` but for each frame's verdict and the figures. Appends to `marks` a GArray of
- * struct frame_mark for each series: frames[n] runs from mark n to mark n + 1.
- */
-int frames_find(struct trace *trace, const struct frame_options *options,
-		struct frame_report *report, GPtrArray *marks, struct error *err);
+/* What the first walk found. */
+struct found_frames {
+	struct trace *trace;
+	const struct frame_options *options;
+	struct frame_report *report; /* but for each frame's verdict and the figures */
+	GPtrArray *marks; /* a GArray of struct frame_mark for each series: one more than frames */
+};
+
+/* Call it once. The report becomes the caller's, and the rest stays the finder's. */
+int frame_finder_finish(struct frame_finder *finder, struct found_frames *found, struct error *err);

@@ -22,47 +22,99 @@ static const struct frame_mark *marks_at(const GPtrArray *marks, size_t index)
 	return (struct frame_mark *)((GArray *)marks->pdata[index])->data;
 }
 
-static int explain_all(struct trace *trace, const struct frame_options *options,
-		       struct frame_report *report, const GPtrArray *marks, struct error *err)
+static int compare_lengths(const void *a, const void *b)
+{
+	uint64_t left = frame_duration_ns(*(void *const *)a);
+	uint64_t right = frame_duration_ns(*(void *const *)b);
+
+	return compare_times(&right, &left);
+}
+
+/* Gives an empty explanation to the longest late frames, as far as `max_events` goes. */
+static void choose_late_frames(struct frame_report *report, const struct trace_summary *summary,
+			       uint64_t max_events)
+{
+	g_autoptr(GPtrArray) late = g_ptr_array_new();
+	double events_per_ns =
+		(double)summary->events / (double)(summary->end_ns - summary->start_ns + 1);
+	double events = 0;
+
+	for (size_t i = 0; i < frame_report_subjects(report); i++)
+		for (size_t n = 0; n < report->series[i].count; n++)
+			if (report->series[i].frames[n].late)
+				g_ptr_array_add(late, &report->series[i].frames[n]);
+	g_ptr_array_sort(late, compare_lengths);
+	for (size_t i = 0; i < late->len; i++) {
+		struct frame *frame = late->pdata[i];
+
+		frame->why = g_new0(struct frame_explanation, 1);
+		events += (double)explain_extent_ns(frame) * events_per_ns;
+		if (max_events && summary->events > max_events && events > (double)max_events)
+			break;
+	}
+}
+
+static int explain_all(const struct found_frames *found, struct error *err)
 {
 	g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct interval));
 	CLEANUP(timeline_freep) struct timeline *timeline = NULL;
+	struct frame_report *report = found->report;
+	const struct trace_summary *summary;
 
+	if (trace_summarize(found->trace, &summary, err) < 0)
+		return error_result(err);
+	choose_late_frames(report, summary, found->options->max_events);
 	for (size_t i = 0; i < frame_report_subjects(report); i++)
 		explain_plan(&report->series[i], intervals);
 	if (!intervals->len)
 		return 0;
 	intervals_merge(intervals);
+	if (timeline_collect(found->trace, intervals, found->options->symfs, &timeline, err) < 0)
+		return error_result(err);
+	for (size_t i = 0; i < frame_report_subjects(report); i++)
+		explain_series(&report->series[i], marks_at(found->marks, i), timeline,
+			       report->strings);
+	return 0;
+}
 
-	int result = timeline_collect(trace, intervals, options->symfs, &timeline, err);
+int frames_conclude(struct frame_finder *finder, struct frame_report **out, struct error *err)
+{
+	struct found_frames found;
+	int result = frame_finder_finish(finder, &found, err);
 
 	if (result < 0)
 		return result;
-	for (size_t i = 0; i < frame_report_subjects(report); i++)
-		explain_series(&report->series[i], marks_at(marks, i), timeline, report->strings);
+
+	CLEANUP(frame_report_freep) struct frame_report *report = found.report;
+
+	for (size_t i = 0; i < report->count; i++)
+		frames_judge(&report->series[i], marks_at(found.marks, i), found.options);
+	result = explain_all(&found, err);
+	if (result < 0)
+		return result;
+	trace_rewind(found.trace);
+	*out = TAKE(report);
 	return 0;
 }
 
 int frames_analyse(struct trace *trace, const struct frame_options *options,
-		   struct frame_report **out, struct error *err)
+		   struct frame_report **report, struct error *err)
 {
-	CLEANUP(frame_report_freep) struct frame_report *report = g_new0(struct frame_report, 1);
-	g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	CLEANUP(model_freep) struct model *model = model_new(trace, &(struct model_sink){ 0 });
+	CLEANUP(frame_finder_freep)
+	struct frame_finder *finder = frame_finder_new(trace, model, options);
+	const struct event *event;
+	int result;
 
-	report->strings = g_string_chunk_new(1024);
-
-	int result = frames_find(trace, options, report, marks, err);
-
-	if (result < 0)
-		return result;
-	for (size_t i = 0; i < report->count; i++)
-		frames_judge(&report->series[i], marks_at(marks, i), options);
-	result = explain_all(trace, options, report, marks, err);
-	if (result < 0)
-		return result;
 	trace_rewind(trace);
-	*out = TAKE(report);
-	return 0;
+	while ((result = trace_next(trace, &event, err)) > 0) {
+		model_feed(model, event);
+		frame_finder_feed(finder, event);
+	}
+	if (result < 0)
+		return result;
+	model_finish(model);
+	return frames_conclude(finder, report, err);
 }
 
 size_t frame_report_subjects(const struct frame_report *report)

@@ -12,6 +12,8 @@
 
 #include "common/error.h"
 
+struct event;
+struct model;
 struct trace;
 
 enum frame_cause {
@@ -53,7 +55,8 @@ struct frame {
 	bool idle; /* too long to be a stutter: it is in no figure, and never late */
 	bool lost; /* events were lost during it, so it may hide frames */
 	bool late;
-	struct frame_explanation *why; /* of a late one; else NULL */
+	struct frame_explanation
+		*why; /* of a late one, unless the options left it out; else NULL */
 };
 
 static inline uint64_t frame_duration_ns(const struct frame *frame)
@@ -107,7 +110,11 @@ struct frame_options {
 	const char *symfs; /* as for samples_new() */
 	bool one_crtc;     /* leave out every CRTC but `crtc` */
 	uint32_t crtc;
-	int32_t pid; /* take the slice from this process alone; 0 for any */
+	int32_t pid;         /* take the slice from this process alone; 0 for any */
+	bool suggest_slices; /* fill the report's `slices` */
+	/* Bounds the memory: explain only as many of the longest late frames as have about this
+	 * many events around them. 0 for all. */
+	uint64_t max_events;
 };
 
 #define FRAME_DEFAULT_IDLE_NS UINT64_C(1000000000)
@@ -121,6 +128,18 @@ int frames_analyse(struct trace *trace, const struct frame_options *options,
 		   struct frame_report **report, struct error *err);
 void frame_report_free(struct frame_report *report);
 DEFINE_CLEANUP(struct frame_report *, frame_report_free)
+
+/*
+ * The same, riding on the caller's walk instead of making the first one. Give each event to the
+ * model and then to the finder, and call frames_conclude() once, after model_finish().
+ */
+struct frame_finder;
+struct frame_finder *frame_finder_new(struct trace *trace, struct model *model,
+				      const struct frame_options *options);
+void frame_finder_feed(struct frame_finder *finder, const struct event *event);
+int frames_conclude(struct frame_finder *finder, struct frame_report **report, struct error *err);
+void frame_finder_free(struct frame_finder *finder);
+DEFINE_CLEANUP(struct frame_finder *, frame_finder_free)
 
 /* How many series, from the first, are of the kind that was asked for and have explanations. */
 size_t frame_report_subjects(const struct frame_report *report);

@@ -6,21 +6,36 @@
 #include "client/analysis/export/perfetto/perfetto.h"
 #include "common/json.h"
 
+enum {
+	MAX_EXPLAINED_EVENTS = 250000 /* about 20 MB */
+};
+
 struct frame_export {
 	struct perfetto *perfetto;
-	struct trace *trace;
-	struct frame_options options;
+	struct frame_finder *finder;
 };
 
 static void *begin(struct perfetto *perfetto, const struct perfetto_setup *setup)
 {
-	struct frame_export export = {
-		perfetto,
-		setup->trace,
-		{ .slice = setup->options->slice, .symfs = setup->options->symfs },
-	};
+	const struct frame_options options = { .slice = setup->options->slice,
+					       .symfs = setup->options->symfs,
+					       .max_events = MAX_EXPLAINED_EVENTS };
+	struct frame_export export = { perfetto,
+				       frame_finder_new(setup->trace, setup->model, &options) };
 
 	return g_memdup2(&export, sizeof(export));
+}
+
+static bool feed(void *state, const struct event *event)
+{
+	frame_finder_feed(((struct frame_export *)state)->finder, event);
+	return false;
+}
+
+static void export_free(void *state)
+{
+	frame_finder_free(((struct frame_export *)state)->finder);
+	g_free(state);
 }
 
 static void add_frame(struct perfetto *perfetto, const struct frame_series *series, size_t index)
@@ -54,7 +69,7 @@ static int finish(void *state, struct error *err)
 {
 	const struct frame_export *export = state;
 	CLEANUP(frame_report_freep) struct frame_report *report = NULL;
-	int result = frames_analyse(export->trace, &export->options, &report, err);
+	int result = frames_conclude(export->finder, &report, err);
 
 	if (result < 0)
 		return result;
@@ -65,4 +80,4 @@ static int finish(void *state, struct error *err)
 	return 0;
 }
 
-const struct perfetto_extension perfetto_frames = { begin, .finish = finish, .free = g_free };
+const struct perfetto_extension perfetto_frames = { begin, feed, finish, export_free };
