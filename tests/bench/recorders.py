@@ -1,0 +1,190 @@
+"""The recorders that are compared. Each runs privately, in a tracefs instance of its own."""
+import json
+import os
+import subprocess
+import tempfile
+import time
+from abc import ABC, abstractmethod
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TypeVar
+
+import host
+from host import (BUILD, MIB, TRACEFS, Failure, Instance, background, instances_open_in,
+                  new_instance, run, tree_bytes, wait_for)
+
+EVENTS = ("sched/sched_switch", "sched/sched_waking")
+STORE_BYTES = 64 * MIB
+
+Self = TypeVar("Self", bound="Recorder")
+
+
+class Recorder(ABC):
+    """Entering starts its daemons, idle. Leaving ends them and removes all that they made."""
+
+    name: str
+    pids: list[int]
+    instance: Instance
+
+    def __enter__(self: Self) -> Self:
+        self.pids = []
+        with ExitStack() as self.cleanup:
+            self.folder = Path(self.cleanup.enter_context(
+                tempfile.TemporaryDirectory(prefix="ringtap-bench-", dir="/dev/shm")))
+            self.launch()
+            self.cleanup = self.cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup.close()
+
+    def spawn(self, *command: str | Path | int,
+              env: dict[str, str] | None = None) -> "subprocess.Popen[str]":
+        log = self.cleanup.enter_context((self.folder / "log").open("a"))
+        process = self.cleanup.enter_context(background(*command, env=env, stdout=log, stderr=log))
+        self.pids.append(process.pid)
+        return process
+
+    def launch(self) -> None:
+        """Starts what runs while nothing is recorded."""
+
+    @abstractmethod
+    def start(self) -> None:
+        """Returns as soon as events flow."""
+
+    def finish(self) -> None:
+        """Returns when it has dealt with the events so far, or with all that it ever would."""
+        time.sleep(0.3)
+
+    def cpu_ns(self) -> int:
+        return sum(map(host.cpu_ns, self.pids))
+
+    def pss_bytes(self) -> int:
+        return sum(map(host.pss_bytes, self.pids))
+
+    def events(self) -> int:
+        return self.instance.counts().read
+
+    def lost(self) -> int:
+        return self.instance.counts().lost
+
+    def store_bytes(self) -> int:
+        """Memory that it holds outside its processes and the kernel's rings."""
+        return 0
+
+    def held_bytes(self) -> int:
+        """The size of the recording, after finish()."""
+        return 0
+
+    def wait_for_events(self) -> None:
+        def flowing() -> bool:
+            counts = self.instance.counts()
+            return counts.read + counts.waiting > 0
+
+        wait_for(f"the first event of {self.name}", flowing, period_s=0.001)
+
+
+class Splice(Recorder):
+    name = "splice"
+
+    def start(self) -> None:
+        self.instance = self.cleanup.enter_context(new_instance())
+        self.instance.write("buffer_size_kb", 4096)
+        for event in EVENTS:
+            self.instance.write(f"events/{event}/enable", 1)
+        self.spawn(BUILD / "bench/splice", *self.instance.path.glob("per_cpu/cpu*/trace_pipe_raw"))
+        self.wait_for_events()
+
+
+def peer(name: str) -> Path:
+    path = Path(os.environ.get("RINGTAP_PEERS", "/usr")) / "bin" / name
+    if not path.exists():
+        raise Failure(f"there is no {path}: set RINGTAP_PEERS to a folder whose bin/ has perfetto, "
+                      "traced and traced_probes")
+    return path
+
+
+class Perfetto(Recorder):
+    name = "Perfetto"
+
+    def launch(self) -> None:
+        self.instance = self.cleanup.enter_context(new_instance())
+        self.env = os.environ | {"PERFETTO_PRODUCER_SOCK_NAME": str(self.folder / "producer"),
+                                 "PERFETTO_CONSUMER_SOCK_NAME": str(self.folder / "consumer")}
+        self.spawn(peer("traced"), env=self.env)
+        wait_for("traced", (self.folder / "consumer").exists)
+        # It uses the top-level buffer, so it is shown our instance in that place.
+        self.spawn("unshare", "--mount", "sh", "-c", 'mount --bind "$1" "$2" && exec "$3"', "sh",
+                   self.instance.path, TRACEFS, peer("traced_probes"), env=self.env)
+        wait_for("traced_probes",
+                 lambda: "linux.ftrace" in run(peer("perfetto"), "--query", env=self.env))
+        events = " ".join(f'ftrace_events: "{event}"' for event in EVENTS)
+        (self.folder / "config").write_text(f"""
+            buffers {{ size_kb: {STORE_BYTES // 1024} }}
+            data_sources {{ config {{
+                name: "linux.ftrace"
+                ftrace_config {{ {events} compact_sched {{ enabled: true }} }}
+            }} }}""")
+
+    def start(self) -> None:
+        self.client = self.spawn(peer("perfetto"), "--txt", "-c", self.folder / "config",
+                                 "-o", self.folder / "trace", env=self.env)
+        self.wait_for_events()
+
+    def held_bytes(self) -> int:
+        self.client.terminate()
+        self.client.wait()
+        size = (self.folder / "trace").stat().st_size
+        if not 0 < size < STORE_BYTES * 0.9:
+            raise Failure(f"Perfetto's trace of {size} bytes cannot be the whole recording")
+        return size
+
+
+class Ringtap(Recorder):
+    name = "ringtap"
+
+    def __init__(self, buffer_bytes: int = STORE_BYTES) -> None:
+        self.buffer_bytes = buffer_bytes
+
+    def launch(self) -> None:
+        address = f"unix:path={self.folder}/bus"
+        self.env = os.environ | {"DBUS_SYSTEM_BUS_ADDRESS": address}
+        self.spawn("dbus-daemon", "--session", f"--address={address}")
+        wait_for("the bus", (self.folder / "bus").exists)
+        self.pids.clear()  # A device has its bus in any case.
+        self.pid = self.spawn(BUILD / "ringtapd", "--state-dir", self.folder / "state",
+                              env=self.env).pid
+        wait_for("ringtapd", lambda: "org.ringtap.Tracer1" in run(
+            "dbus-send", f"--bus={address}", "--print-reply", "--dest=org.freedesktop.DBus", "/",
+            "org.freedesktop.DBus.ListNames"))
+
+    def call(self, *arguments: str | Path | int) -> str:
+        return run(BUILD / "ringtap", *arguments, env=self.env)
+
+    def start(self) -> None:
+        self.call("start", "--name", "bench", "-b", self.buffer_bytes,
+                  "-e", ",".join(event.replace("/", ":") for event in EVENTS))
+        self.instance = max(instances_open_in(self.pid), key=Instance.ring_bytes)
+
+    def status(self) -> dict[str, int]:
+        status: dict[str, int] = json.loads(self.call("status", "--json"))[0]
+        return status
+
+    def store_bytes(self) -> int:
+        return tree_bytes(self.folder / "state")
+
+    def finish(self) -> None:
+        # It would sleep on what is below the watermark. Its peers are not charged for stopping.
+        self.call("stop", "bench")
+
+    def events(self) -> int:
+        return self.status()["events"]
+
+    def lost(self) -> int:
+        return self.status()["lost"]
+
+    def held_bytes(self) -> int:
+        return self.status()["held_bytes"]
+
+    def release(self) -> None:
+        self.call("release", "bench")

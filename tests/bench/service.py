@@ -1,0 +1,128 @@
+"""The daemon as a background service: long captures, fetches, and what it does to a frame loop."""
+import subprocess
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from statistics import median, quantiles
+
+import host
+import loads
+from host import BUILD, MIB, Failure, background, run, seconds
+from recorders import Ringtap
+from report import Bystanders, Plan, Row, amount, compared, limited
+
+EVENTS_PER_SECOND = 20_000
+LAST_S = 10
+
+
+def fetch_all(ringtap: Ringtap) -> None:
+    run(BUILD / "ringtap", "fetch", "bench", "-o", "-", env=ringtap.env, stdout=subprocess.DEVNULL)
+
+
+def growth(ringtap: Ringtap, trips: int) -> Iterator[Row]:
+    """Records the pipe load, then nine more of it."""
+    def totals() -> tuple[float, float]:
+        return (ringtap.cpu_ns() - cpu_before) / 1e6, host.peak_rss_bytes(ringtap.pid) / MIB
+
+    cpu_before = ringtap.cpu_ns()
+    loads.pipe(trips)
+    once_ms, once_mb = totals()
+    loads.pipe(9 * trips)
+    tenfold_ms, tenfold_mb = totals()
+    yield compared("Ten times the pipe load: CPU", "ms", tenfold_ms, "once", once_ms, 12)
+    yield compared("Ten times the pipe load: daemon's peak RSS", "MB", tenfold_mb, "once", once_mb,
+                   1.2)
+    lost = ringtap.lost()
+    yield Row("Ten times the pipe load: events lost", amount(lost, ""), target="0", met=lost == 0)
+
+
+def recent_fetch(ringtap: Ringtap, plan: Plan) -> Row:
+    path = ringtap.folder / "last.dat"
+    with background(*loads.paced_pipe_command(EVENTS_PER_SECOND, 600)):
+        time.sleep(LAST_S)
+        times = [seconds(lambda: ringtap.call("fetch", "bench", "--last", LAST_S, "-o", path))
+                 for _ in range(2 * plan.rounds + 1)]
+    return limited(f"Fetch of the last {LAST_S} s ({path.stat().st_size / MIB:.0f} MB) of a full "
+                   f"{plan.ring_bytes // MIB} MB ring", "ms", median(times) * 1e3, 100)
+
+
+def large_fetch(ringtap: Ringtap) -> Iterator[Row]:
+    status = ringtap.status()
+    with background(BUILD / "bench/bus_probe", env=ringtap.env, stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE) as probe:
+        fetch_s = seconds(lambda: fetch_all(ringtap))
+        replies_ns = list(map(int, probe.communicate()[0].split()))
+        if probe.returncode:
+            raise Failure("a call failed during the fetch")
+    held_events = status["events"] - status["evicted"]
+    yield Row(f"Fetch of that whole ring, {held_events / 1e6:.0f} million events",
+              amount(fetch_s, "s"))
+    yield limited("Slowest D-Bus reply during that fetch", "ms", max(replies_ns) / 1e6, 50)
+
+
+def long_capture(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
+    with Ringtap(plan.ring_bytes) as ringtap:
+        bystanders.look()
+        ringtap.start()
+        yield from growth(ringtap, plan.trips)
+        while not ringtap.status()["evicted"]:
+            loads.pipe(plan.trips)
+        bystanders.look()
+        yield recent_fetch(ringtap, plan)
+        bystanders.look()
+        yield from large_fetch(ringtap)
+        bystanders.look()
+
+
+def quiet(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
+    with Ringtap() as ringtap:
+        ringtap.start()
+        time.sleep(1)
+        before = host.wake_ups(ringtap.pid)
+        duration_s = seconds(lambda: time.sleep(plan.quiet_s))
+        rate = (host.wake_ups(ringtap.pid) - before) / duration_s
+    bystanders.look()
+    yield limited("Wake-ups of a quiet ring, counters off", "a second", rate, 1)
+
+
+@contextmanager
+def fetching_all_the_time(ringtap: Ringtap) -> Iterator[None]:
+    def repeat() -> None:
+        while not enough.is_set():
+            fetch_all(ringtap)
+
+    enough = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        fetches = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            enough.set()
+        fetches.result()
+
+
+def frame_times(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
+    """Each round has two runs with no capture. How much those differ is the noise."""
+    def p99_ms() -> float:
+        times_ns = list(map(int, run(BUILD / "bench/frame_loop", plan.frames).split()))
+        return quantiles(times_ns, n=100, method="inclusive")[98] / 1e6
+
+    off, on, fetching = [], [], []
+    with Ringtap() as ringtap:
+        for _ in range(plan.rounds):
+            bystanders.look()
+            off.append(p99_ms())
+            ringtap.start()
+            loads.pipe(plan.trips // 4)
+            on.append(p99_ms())
+            with fetching_all_the_time(ringtap):
+                fetching.append(p99_ms())
+            ringtap.release()
+            off.append(p99_ms())
+    usual = f"off {median(off):.1f} ms ({min(off):.1f} to {max(off):.1f})"
+    for condition, times in ("capture on", on), ("during fetches", fetching):
+        yield Row(f"p99 frame time at 60 Hz, {condition}", amount(median(times), "ms"), usual,
+                  median(times) / median(off), "≤ the worst when off",
+                  median(times) <= max(off))
