@@ -21,6 +21,7 @@
       expires_ms t  until a stopped capture is deleted; 0 if it is not going to be
       sample_hz u   the rate of stack samples; 0 if there are none
       parent s      of a saved capture, the capture that it was cut from
+      saving b      a hit is not yet saved. Stop hastens that, but does not wait for it
       save_error s  why its last hit was not saved; empty if it was
   -->
   <interface name="org.ringtap.Tracer1">

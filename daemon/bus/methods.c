@@ -35,6 +35,7 @@ static bool append_status(DBusMessageIter *parent, struct capture *capture)
 	dict_put_u64(&dict, "expires_ms", capture_expires_ms(capture));
 	dict_put_u32(&dict, "sample_hz", manifest->options.sample_hz);
 	dict_put_text(&dict, "parent", manifest->parent);
+	dict_put_bool(&dict, "saving", capture_is_saving(capture));
 	dict_put_text(&dict, "save_error", capture->trigger.save_error);
 	return dict_end(&dict);
 }

@@ -156,3 +156,5 @@ void capture_refresh(struct capture *capture);
 int capture_hit(struct capture *capture, uint64_t ts, const char *reason, struct error *err);
 /* If a hit waits for the end of its interval, saves what there is. */
 void capture_save_now(struct capture *capture);
+/* From a hit until its save is written, or has failed. */
+bool capture_is_saving(const struct capture *capture);

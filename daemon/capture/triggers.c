@@ -11,6 +11,11 @@ static uint64_t interval_end_ns(const struct capture *capture)
 	return capture->trigger.hit_ns + capture->manifest.options.after_ms * NS_PER_MS;
 }
 
+bool capture_is_saving(const struct capture *capture)
+{
+	return capture->trigger.due || capture->trigger.armed_ns == UINT64_MAX;
+}
+
 void capture_save_now(struct capture *capture)
 {
 	struct trigger_state *trigger = &capture->trigger;
