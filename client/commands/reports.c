@@ -49,6 +49,11 @@ static void print_captures(json_object *rows, UNUSED bool named)
 		printf(expires_ms ? "; kept for %s\n" : "\n",
 		       format_time_ns(expires_ms * NS_PER_MS).text);
 		print_list(stdout, "  not recorded: ", json_object_object_get(row, "gaps"));
+		if (*field_text(row, "save_error")) {
+			fputs("  a hit was not saved: ", stdout);
+			cli_print_text(stdout, field_text(row, "save_error"));
+			putchar('\n');
+		}
 	}
 }
 

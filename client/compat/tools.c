@@ -219,6 +219,7 @@ static int translate_systrace(const struct old_command *old, struct translation 
 	     add_number(record, "--cpu-buffer", old_flag(old, 'b', NULL), "K", 1, "--buf-size",
 			err) < 0))
 		return error_result(err);
+	words_add(record, "--with-text");
 	add_output(record, old_flag(old, 'o', "trace.html"), "html");
 	return 0;
 }

@@ -303,7 +303,7 @@ static int keep_for_merging(struct perfetto_source *perfetto, struct recording *
 	    output_file_commit(&file, err) < 0)
 		return error_result(err);
 	perfetto->side_path = TAKE(file.path);
-	words_addf(&recording->destination.convert_options, "--merge=%s", perfetto->side_path);
+	recording->destination.merge = perfetto->side_path;
 	return 0;
 }
 

@@ -11,13 +11,13 @@
 
 enum {
 	RESTART_WAIT_MS = 15000,
-	RESTART_POLL_MS = 250,
+	POLL_MS = 250,
 };
 
 struct kernel_source {
 	struct source source;
 	struct capture_options *options;
-	bool follow;
+	bool follow, save_failed;
 	json_object *report; /* of Start; NULL while the daemon holds nothing of ours */
 	const char *name;
 	struct words saves; /* what its triggers saved; the first is the one we want */
@@ -58,7 +58,7 @@ static int outlast_daemon(struct kernel_source *kernel, struct recording *record
 	summary_warn(&recording->summary, "lost ringtapd; waiting for it to come back");
 	while (tracer_status(recording->session, kernel->name, &status, err) < 0)
 		if (err->code == ENOENT || now_ms() >= deadline ||
-		    session_step(recording->session, RESTART_POLL_MS, err) < 0)
+		    session_step(recording->session, POLL_MS, err) < 0)
 			return error_result(err);
 	if (strcmp(field_text(status, "state"), "running") != 0)
 		note_stop(recording, field_text(status, "reason"));
@@ -95,6 +95,16 @@ static int kernel_watch(struct source *source, struct recording *recording, stru
 	return 0;
 }
 
+static const char *trigger_state(const struct kernel_source *kernel, json_object *status)
+{
+	if (!kernel->options->triggers.count)
+		return "";
+	if (field_flag(status, "saving"))
+		return "  triggered";
+	return *field_text(status, "save_error") ? "  cannot save a hit"
+						 : "  waiting for a trigger";
+}
+
 static void kernel_describe(struct source *source, struct recording *recording, char *text,
 			    size_t size)
 {
@@ -106,16 +116,27 @@ static void kernel_describe(struct source *source, struct recording *recording, 
 		snprintf(text, size, "  %s held  %" PRIu64 " events  %" PRIu64 " lost%s",
 			 format_size(field_number(status, "held_bytes")).text,
 			 field_number(status, "events"), field_number(status, "lost"),
-			 kernel->options->triggers.count ? "  waiting for a trigger" : "");
+			 trigger_state(kernel, status));
 }
 
 static int kernel_stop(struct source *source, struct recording *recording, struct error *err)
 {
 	struct kernel_source *kernel = (struct kernel_source *)source;
+	CLEANUP(json_object_putp) json_object *status = NULL;
 
-	if (tracer_call(recording->session, "Stop", kernel->name, NULL, NULL, err) < 0)
+	if (tracer_call(recording->session, "Stop", kernel->name, NULL, &status, err) < 0)
 		return error_result(err);
-	/* Stopping completes a save that was waiting for its last moments. */
+	/* Stopping begins the save of a hit that was waiting for its last moments. */
+	while (kernel->options->triggers.count && field_flag(status, "saving")) {
+		json_object_put(TAKE(status));
+		if (session_step(recording->session, POLL_MS, err) < 0 ||
+		    tracer_status(recording->session, kernel->name, &status, err) < 0)
+			return error_result(err);
+	}
+	kernel->save_failed = *field_text(status, "save_error");
+	if (kernel->save_failed)
+		summary_warn(&recording->summary, "a hit was not saved: %s",
+			     field_text(status, "save_error"));
 	return kernel_watch(source, recording, err);
 }
 
@@ -131,7 +152,8 @@ static int kernel_save(struct source *source, struct recording *recording, struc
 
 	if (kernel->options->triggers.count && !kernel->saves.count) {
 		json_set_text(summary->fields, "trigger", NULL);
-		summary_warn(summary, "no trigger fired; saving what the capture holds");
+		summary_warn(summary, "%ssaving what the capture holds",
+			     kernel->save_failed ? "" : "no trigger fired; ");
 	}
 	if (download(recording->session, wanted_capture(kernel), &(struct fetch_limits){ 0 },
 		     &recording->destination, summary, err) < 0)
@@ -169,6 +191,9 @@ static void print_rescue(struct kernel_source *kernel, struct recording *recordi
 	if (trace_format_choose(NULL, destination->path, &implied, &err) < 0 ||
 	    implied != destination->format)
 		fprintf(stderr, " --format %s", trace_format_name(destination->format));
+	for (size_t i = 0; i < destination->convert_options.count; i++)
+		shell_print_words(stderr,
+				  (const char *[]){ destination->convert_options.items[i], NULL });
 	fputc('\n', stderr);
 }
 

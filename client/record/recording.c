@@ -80,15 +80,16 @@ static int wait_for_end(struct recording *recording, struct error *err)
 			if (live_line_is_visible())
 				show_progress(recording, elapsed);
 		}
+		for (size_t i = 0; i < recording->source_count; i++)
+			if (recording->sources[i]->watch(recording->sources[i], recording, err) < 0)
+				return error_result(err);
+		/* Last, since a signal or an exit may arrive during any call above. */
 		if (recording->session->stop_signal)
 			recording_end(recording, "signal", true);
 		if (recording->command.exited)
 			recording_end(recording, "command", true);
 		if (elapsed >= duration)
 			recording_end(recording, "duration", true);
-		for (size_t i = 0; i < recording->source_count; i++)
-			if (recording->sources[i]->watch(recording->sources[i], recording, err) < 0)
-				return error_result(err);
 		if (recording->ended)
 			return 0;
 		if (session_step(recording->session,

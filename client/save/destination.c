@@ -272,6 +272,8 @@ int destination_finish(struct destination *destination, struct error *err)
 		  trace_format_name(destination->format));
 	words_addf(&argv, "--output=%s", destination->path);
 	words_extend(&argv, destination->convert_options.items);
+	if (destination->merge)
+		words_addf(&argv, "--merge=%s", destination->merge);
 	if (program_run(argv.items, err) != 0)
 		return error_set(err, EIO, "converting failed; the trace itself is kept as '%s'",
 				 raw);

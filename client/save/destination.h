@@ -32,7 +32,8 @@ void destination_options_deinit(struct destination_options *options);
 struct destination {
 	char *path;
 	enum trace_format format;
-	struct words convert_options; /* its user may add to these */
+	struct words convert_options; /* as they were typed */
+	const char *merge;            /* its user may name a Perfetto trace to join; not owned */
 	uint64_t received;            /* bytes so far */
 	uint64_t size;                /* of the finished file; 0 if it went down a pipe unseen */
 	/* Private. */

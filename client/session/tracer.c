@@ -16,6 +16,11 @@ uint64_t field_number(json_object *object, const char *key)
 	return json_object_get_uint64(json_object_object_get(object, key));
 }
 
+bool field_flag(json_object *object, const char *key)
+{
+	return json_object_get_boolean(json_object_object_get(object, key));
+}
+
 size_t list_length(json_object *list)
 {
 	return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;

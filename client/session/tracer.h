@@ -28,6 +28,7 @@ int tracer_fetch(struct session *session, const char *name, const struct fetch_l
 /* The device may send anything, so these give "", 0 or NULL for what is absent or mistyped. */
 const char *field_text(json_object *object, const char *key);
 uint64_t field_number(json_object *object, const char *key);
+bool field_flag(json_object *object, const char *key);
 size_t list_length(json_object *list);
 json_object *list_item(json_object *list, size_t index);
 const char *list_text(json_object *list, size_t index);
