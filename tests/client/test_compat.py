@@ -83,7 +83,7 @@ def test_capture_trace(client, arguments, native):
 
 
 @pytest.mark.parametrize("spellings, native, atrace", [
-    ([""], "--adb --atrace -s sched --format html -o trace.html", "-s"),
+    ([""], "--adb --atrace -s sched --with-text --format html -o trace.html", "-s"),
     (["-o page"], "--format html -o page", "-s"),
     (["-t 3", "--time=3", "--ti 3"], "-t 3s", "-t 3 -s"),
     (["-b 64", "--buf-size 64"], "--cpu-buffer 64K", "-b 64 -s"),

@@ -1,23 +1,45 @@
 """Runs build/ringtap as a user would, in a folder and an environment of the test's own."""
+import copy
 import json
 import os
+import pty
+import re
+import select
+import shlex
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager
+from pathlib import Path
 
+from .daemon import report_text, wait_for
 from .paths import BUILD
 
 TIMEOUT = 120
+OWN_EVENTS = ("task", "clock_snapshot", "coverage")
+# Makes some 40,000 context switches.
+PING_PONG = ("taskset", "-c", str(min(os.sched_getaffinity(0))),
+             "perf", "bench", "-f", "simple", "sched", "pipe", "-l", "20000")
 
 
-def until(condition, timeout=TIMEOUT):
-    """Waits until `condition()` is true, and returns it."""
-    deadline = time.monotonic() + timeout
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
-    return result
+def ping_pong():
+    subprocess.run(PING_PONG, stdout=subprocess.DEVNULL, check=True)
+
+
+def markers(path, pattern=".*"):
+    """The markers that match, as trace-cmd reads them."""
+    return re.findall(rf" print: +\S+ ({pattern})$", report_text(path), re.MULTILINE)
+
+
+def kernel_events(info):
+    """How many of the events that `ringtap info` counts are not the daemon's own."""
+    return sum(count for name, count in info["counts"].items() if name not in OWN_EVENTS)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
 
 
 class Running(subprocess.Popen):
@@ -47,19 +69,36 @@ class Running(subprocess.Popen):
 
 
 class Client:
-    """`prefix` goes before the program, and `options` before each command."""
+    """Works in `folder`. Unless `env` gives it a bus or a service, it finds none."""
 
-    def __init__(self, folder, env=None, program=BUILD / "ringtap", prefix=(), options=()):
-        self.folder, self.program, self.prefix, self.options = folder, program, prefix, options
-        # Unless a test gives it a bus or a service, it is to find none.
-        self.env = {name: value for name, value in os.environ.items() if "SUDO_" not in name} | {
+    def __init__(self, folder, env=None, program=BUILD / "ringtap"):
+        self.folder, self.command = folder, [program]
+        self.device_env = {
+            "PATH": f"{BUILD}:{os.environ['PATH']}",
             "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={folder}/no-bus",
-            "RINGTAP_STATE_DIR": f"{folder}/no-state",
+            "RINGTAP_STATE_DIR": f"{folder}/no/such/folder",
             "PERFETTO_PRODUCER_SOCK_NAME": f"{folder}/no-producers",
             "PERFETTO_CONSUMER_SOCK_NAME": f"{folder}/no-consumers"} | dict(env or {})
+        self.env = {name: value for name, value in os.environ.items()
+                    if not name.startswith(("SUDO_", "SSH_"))} | self.device_env
+
+    def using(self, *command):
+        """The same, with these words in place of the program."""
+        other = copy.copy(self)
+        other.command = list(command)
+        return other
+
+    def under(self, *prefix):
+        return self.using(*prefix, *self.command)
+
+    def through(self, server, kind="openssh"):
+        """A client that reaches this one's daemon and services only through that ssh server."""
+        server.log_in_with(self.device_env)
+        return Client(self.folder, {"HOME": str(server.home)}).using(*self.command,
+                                                                     *server.options(kind))
 
     def start(self, *arguments, env=None, **options):
-        command = [*self.prefix, self.program, *self.options, *arguments]
+        command = [*self.command, *arguments]
         return Running([word if isinstance(word, bytes) else str(word) for word in command],
                        cwd=self.folder, env=self.env | (env or {}), **options)
 
@@ -75,7 +114,7 @@ class Client:
         """Enters once events flow, and leaves once the client has ended as expected."""
         run = self.start(*arguments, **options)
         try:
-            until(lambda: "Recording" in run.err or run.poll() is not None)
+            wait_for(lambda: "Recording" in run.err or run.poll() is not None)
             assert "Recording" in run.err, run.err
             yield run
             run.finish()
@@ -83,5 +122,46 @@ class Client:
             run.kill()
             run.wait()
 
+    def follow_advice(self, failed):
+        """Runs the command that a failed run printed last."""
+        program, *arguments = shlex.split(failed.err.splitlines()[-1])
+        assert program == "ringtap", failed.err
+        return self.run(*arguments)
+
     def files(self):
         return sorted(path.name for path in self.folder.iterdir())
+
+
+class Terminal:
+    """A client in the foreground of a terminal. On leaving, it must succeed."""
+
+    def __init__(self, client, *arguments):
+        self._master, slave = pty.openpty()
+        self._unread = ""
+        self._run = client.under("setsid", "--ctty").start(
+            *arguments, stdin=slave, stdout=slave, stderr=slave, start_new_session=False)
+        os.close(slave)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        try:
+            if not failure:
+                self._run.finish()
+        finally:
+            self._run.kill()
+            self._run.wait()
+            os.close(self._master)
+
+    def type(self, text):
+        os.write(self._master, text.encode())
+
+    def expect(self, pattern):
+        while not (match := re.search(pattern, self._unread, re.DOTALL)):
+            assert select.select([self._master], [], [], TIMEOUT)[0], self._unread
+            try:
+                self._unread += os.read(self._master, 4096).decode()
+            except OSError:
+                raise AssertionError(f"it ended after {self._unread!r}") from None
+        self._unread = self._unread[match.end():]
