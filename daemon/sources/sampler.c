@@ -155,8 +155,6 @@ static void sampler_halt(void *argument)
 
 	timer_free(TAKE(sampler->counter_timer));
 	timer_free(TAKE(sampler->tend_timer));
-	if (sampler->counters)
-		on_counter_period(-1, 0, sampler);
 	/* A last look, for a CPU that came back unnoticed. */
 	on_tend_period(-1, 0, sampler);
 	if (sampler->stacks)

@@ -11,7 +11,8 @@ struct code_file {
 	UT_hash_handle hh;
 	uint64_t seen_realtime_ns, mentioned_ns;
 	uint32_t holders, id;
-	bool described; /* this sampler has written its `mapping` event */
+	bool described;    /* this sampler has written its `mapping` event */
+	bool was_unmapped; /* at a sweep, so it may have been overwritten since */
 	struct file_identity identity;
 	char path[]; /* continues the key */
 };
@@ -28,6 +29,13 @@ static struct ledger_key key_of(uint32_t id)
 	return (struct ledger_key){ sampler_events[SAMPLER_MAPPING].id, id };
 }
 
+/* `cp` keeps the inode, so a program that is run again gets a new id, while ids are plentiful. */
+static bool is_outdated(const struct code_files *files, const struct code_file *file)
+{
+	return file->was_unmapped && !file->holders && file->identity.inode &&
+	       files->taken_count < MAX_MAPPING_ID / 2;
+}
+
 struct code_file *code_files_get(struct code_files *files, const struct file_identity *identity,
 				 const char *path, uint64_t seen_realtime_ns)
 {
@@ -41,10 +49,27 @@ struct code_file *code_files_get(struct code_files *files, const struct file_ide
 	added->identity = *identity;
 	memcpy(added->path, path, length + 1);
 	HASH_FIND(hh, files->table, &added->identity, key_size, found);
-	if (found)
+	if (found && !is_outdated(files, found))
 		return found;
+	if (found) {
+		/* It keeps its id for earlier samples, under a key that nothing matches. */
+		HASH_DEL(files->table, found);
+		found->identity.generation = UINT64_MAX - found->id;
+		HASH_ADD(hh, files->table, identity, key_size, found);
+	}
 	HASH_ADD(hh, files->table, identity, key_size, added);
 	return TAKE(added);
+}
+
+struct code_file *code_files_get_as(struct code_files *files, const struct code_file *file,
+				    const struct file_identity *identity)
+{
+	return code_files_get(files, identity, file->path, file->seen_realtime_ns);
+}
+
+uint64_t code_file_inode(const struct code_file *file)
+{
+	return file->identity.inode;
 }
 
 void code_file_hold(struct code_file *file)
@@ -116,6 +141,7 @@ void code_files_sweep(struct code_files *files)
 
 	for (struct code_file *file = files->table, *next; file; file = next) {
 		next = file->hh.next;
+		file->was_unmapped = !file->holders;
 		if (file->holders || (file->id && file->mentioned_ns >= store->horizon))
 			continue;
 		if (file->id) {

@@ -24,6 +24,10 @@ void code_files_free(struct code_files *files);
 /* Finds or adds a file, which lives until the next sweep unless held. NULL when out of memory. */
 struct code_file *code_files_get(struct code_files *files, const struct file_identity *identity,
 				 const char *path, uint64_t seen_realtime_ns);
+/* The same file, known by another identity. */
+struct code_file *code_files_get_as(struct code_files *files, const struct code_file *file,
+				    const struct file_identity *identity);
+uint64_t code_file_inode(const struct code_file *file);
 void code_file_hold(struct code_file *file);
 void code_file_drop(struct code_file *file);
 

@@ -30,19 +30,20 @@ void proc_maps_close(struct proc_maps *maps)
 	free(maps->line);
 }
 
-static void ask_for_build_id(const struct proc_maps *maps, struct code_mapping *mapping)
+bool proc_build_id(int32_t tid, uint64_t address, uint64_t inode, char *text)
 {
+	CLEANUP(proc_maps_close) struct proc_maps maps = proc_maps_open(tid);
 	uint8_t id[MAX_BUILD_ID_BYTES] = { 0 };
 	struct map_query query = { .size = sizeof(query),
-				   .address = mapping->start,
+				   .address = address,
 				   .build_id_size = sizeof(id),
 				   .build_id_address = (uintptr_t)id };
 
-	if (ioctl(fileno(maps->file), MAP_QUERY, &query) < 0 || !query.build_id_size ||
-	    query.inode != mapping->identity.inode)
-		return;
-	mapping->identity.inode = 0;
-	build_id_format(mapping->identity.build_id, id, query.build_id_size);
+	if (!maps.file || ioctl(fileno(maps.file), MAP_QUERY, &query) < 0 || !query.build_id_size ||
+	    query.inode != inode)
+		return false;
+	build_id_format(text, id, query.build_id_size);
+	return true;
 }
 
 bool proc_maps_next(struct proc_maps *maps, struct code_mapping *mapping)
@@ -59,8 +60,6 @@ bool proc_maps_next(struct proc_maps *maps, struct code_mapping *mapping)
 		mapping->path = maps->line + path_at;
 		mapping->path[strcspn(mapping->path, "\n")] = '\0';
 		mapping->seen_realtime_ns = clock_now_ns(CLOCK_REALTIME);
-		if (mapping->identity.inode)
-			ask_for_build_id(maps, mapping);
 		return true;
 	}
 	return false;

@@ -21,16 +21,8 @@ struct perf_mmap {
 	struct perf_event_header header;
 	int32_t tgid, tid;
 	uint64_t start, length, offset;
-	union {
-		struct {
-			uint32_t major, minor;
-			uint64_t inode, generation;
-		};
-		struct {
-			uint8_t build_id_size, reserved[3];
-			uint8_t build_id[MAX_BUILD_ID_BYTES];
-		};
-	};
+	uint32_t major, minor;
+	uint64_t inode, generation;
 	uint32_t protection, flags;
 	char path[];
 };
@@ -89,21 +81,17 @@ static void take_sample(struct record_reader *reader, uint32_t cpu, uint64_t ts,
 	event_writer_add_own(reader->output->writers[cpu], ts, &payload);
 }
 
+/* PERF_RECORD_MISC_MMAP_BUILD_ID is ignored: it can only have leaked from another program's event.
+ */
 static void take_mmap(struct record_reader *reader, uint64_t ts, struct perf_mmap *record)
 {
 	struct code_mapping mapping = { .start = record->start,
 					.end = record->start + record->length,
 					.offset = record->offset,
+					.identity = { record->inode, record->generation, "" },
 					.path = record->path,
 					.seen_realtime_ns = ts + reader->realtime_offset_ns };
 
-	if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		build_id_format(mapping.identity.build_id, record->build_id,
-				MIN(record->build_id_size, MAX_BUILD_ID_BYTES));
-	} else {
-		mapping.identity.inode = record->inode;
-		mapping.identity.generation = record->generation;
-	}
 	spaces_map(&reader->spaces, record->tgid, &mapping);
 }
 

@@ -14,6 +14,7 @@ struct range {
 	uint64_t start, end;
 	uint64_t bias; /* an address plus this is an offset in the file */
 	struct code_file *file;
+	bool asked; /* for its build id */
 };
 
 enum space_state {
@@ -128,8 +129,9 @@ static void cut_deleted_mark(char *path)
 static void add_mapping(struct address_spaces *spaces, struct address_space *space,
 			struct code_mapping *mapping)
 {
-	struct range range = { mapping->start, mapping->end, mapping->offset - mapping->start,
-			       NULL };
+	struct range range = { .start = mapping->start,
+			       .end = mapping->end,
+			       .bias = mapping->offset - mapping->start };
 	struct file_identity identity = { 0 };
 	const char *path = mapping->path;
 
@@ -279,6 +281,39 @@ void spaces_deinit(struct address_spaces *spaces)
 	}
 }
 
+/* A build id holds on any machine and after the file has changed, so it is the better identity. */
+static void ask_for_build_id(struct address_spaces *spaces, struct range *range, int32_t tid)
+{
+	const uint64_t inode = code_file_inode(range->file);
+	struct file_identity identity = { 0 };
+	struct code_file *file;
+
+	range->asked = true;
+	if (!inode || !proc_build_id(tid, range->start, inode, identity.build_id))
+		return;
+	file = code_files_get_as(spaces->files, range->file, &identity);
+	if (!file)
+		return;
+	code_file_hold(file);
+	code_file_drop(TAKE_VALUE(range->file, file));
+}
+
+static uint64_t frame_of(struct address_spaces *spaces, const struct address_space *space,
+			 const struct sample_place *place, uint64_t address)
+{
+	const uint32_t index = space ? search(space, address) : 0;
+	struct range *range;
+	uint32_t id;
+
+	if (!space || index == space->count || space->ranges[index].start > address)
+		return frame_make(0, address);
+	range = &space->ranges[index];
+	if (!range->asked)
+		ask_for_build_id(spaces, range, place->tid);
+	id = code_files_mention(spaces->files, range->file, place);
+	return frame_make(id, id ? address + range->bias : address);
+}
+
 uint32_t spaces_translate(struct address_spaces *spaces, const struct sample_place *place,
 			  const uint64_t *addresses, uint32_t count, uint64_t *frames)
 {
@@ -287,18 +322,10 @@ uint32_t spaces_translate(struct address_spaces *spaces, const struct sample_pla
 	if (space && !space->trusted)
 		read_anew(spaces, space, place->tid);
 	for (uint32_t depth = 0; depth < count; depth++) {
-		const uint64_t address = addresses[depth];
-		const uint32_t index = space ? search(space, address) : 0;
-		const struct range *range =
-			space && index < space->count ? &space->ranges[index] : NULL;
-		const uint32_t id = range && range->start <= address
-					    ? code_files_mention(spaces->files, range->file, place)
-					    : 0;
-
+		frames[depth] = frame_of(spaces, space, place, addresses[depth]);
 		/* A chain that leaves all code has gone astray, and holds the program's data. */
-		if (!id && depth > 0)
+		if (depth > 0 && !frame_mapping(frames[depth]))
 			return depth;
-		frames[depth] = frame_make(id, id ? address + range->bias : address);
 	}
 	return count;
 }

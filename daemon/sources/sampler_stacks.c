@@ -248,7 +248,10 @@ static uint64_t allowed_hz(const struct source_context *context)
 	return most;
 }
 
-/* What the events have in common, whatever drives them. */
+/*
+ * What the events have in common, whatever drives them. `build_id` stays off: the kernel leaves its
+ * flag set in the records of other programs' events, which crashes a `perf record` beside us.
+ */
 static struct perf_event_attr choose_records(const struct source_context *context)
 {
 	struct perf_event_attr attr = {
@@ -268,8 +271,6 @@ static struct perf_event_attr choose_records(const struct source_context *contex
 
 	if (!is_accepted(&attr))
 		attr.read_format = PERF_READ_TIMES;
-	attr.build_id = true; /* Linux 5.12 */
-	attr.build_id = is_accepted(&attr);
 	attr.clockid = attr.use_clockid ? context->clock.id : 0;
 	attr.freq = true;
 	attr.sample_freq = allowed_hz(context);

@@ -177,6 +177,22 @@ TEST(ids_outlive_a_restart)
 	assert_int_equal(frame_mapping(frame_at(GAME, 0x2000)), 1);
 }
 
+TEST(a_file_that_nobody_mapped_for_a_while_may_have_been_overwritten)
+{
+	map(GAME, 0x1000, 0x2000, 1);
+	assert_int_equal(frame_mapping(frame_at(GAME, 0x1000)), 1);
+	code_files_sweep(reader.spaces.files);
+	spaces_exec(&reader.spaces, GAME);
+	map(GAME, 0x1000, 0x2000, 1);
+	assert_int_equal(frame_mapping(frame_at(GAME, 0x1000)), 1);
+	spaces_exec(&reader.spaces, GAME);
+	code_files_sweep(reader.spaces.files);
+	map(GAME, 0x1000, 0x2000, 1);
+	map(CHILD, 0x1000, 0x2000, 1);
+	assert_int_equal(frame_mapping(frame_at(GAME, 0x1000)), 2);
+	assert_int_equal(frame_mapping(frame_at(CHILD, 0x1000)), 2);
+}
+
 static uint32_t id_of_new_file(void)
 {
 	static uint64_t inode = 100;
@@ -279,6 +295,7 @@ int main(void)
 		CASE(a_child_has_its_parents_code_until_it_executes_another_program),
 		CASE(a_stack_ends_where_it_leaves_all_code),
 		CASE(ids_outlive_a_restart),
+		CASE(a_file_that_nobody_mapped_for_a_while_may_have_been_overwritten),
 		CASE(an_id_is_given_out_again_only_when_no_trace_can_mention_it),
 		CASE(a_process_is_forgotten_one_sweep_after_its_end),
 		CASE(a_sample_meets_what_another_cpu_mapped_before_it_and_not_after),
