@@ -220,6 +220,7 @@ void capture_stop(struct capture *capture, const char *reason)
 	recorder_flush(&capture->recorder);
 	halted_ns = now_ns(capture);
 	recorder_free_sources(&capture->recorder);
+	leftovers_remove(&capture->registry->leftovers, manifest->instance);
 	capture_seal(capture, halted_ns);
 }
 

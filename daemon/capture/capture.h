@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "daemon/capture/leftovers.h"
 #include "daemon/capture/manifest.h"
 #include "daemon/capture/recorder.h"
 #include "daemon/fetch/subject.h"
@@ -33,6 +34,7 @@ struct registry {
 	int disk_dir; /* -1 until something needs it */
 	char boot_id[BOOT_ID_SIZE];
 	struct marker_relay *relay;
+	struct leftovers leftovers;
 	struct capture *captures;
 	struct save *saves; /* being written */
 };

@@ -72,7 +72,7 @@ static int carry_on(struct capture *capture, struct error *err)
 		return 0;
 	}
 	if (is_of_this_boot(capture))
-		source_remove_instances(manifest->instance);
+		leftovers_remove(&capture->registry->leftovers, manifest->instance);
 	if (!has_history) {
 		capture_release(capture);
 	} else if (result == 0) {

@@ -34,6 +34,8 @@ int registry_init(struct registry *registry, struct event_base *loop,
 	file_read_short(AT_FDCWD, "/proc/sys/kernel/random/boot_id", registry->boot_id,
 			sizeof(registry->boot_id));
 	registry->boot_id[strcspn(registry->boot_id, "\n")] = '\0';
+	if (leftovers_init(&registry->leftovers, loop, run_dir, err) < 0)
+		return error_result(err);
 	recover_all(registry, registry->disk_dir);
 	recover_all(registry, registry->memory_dir);
 	marker_relay_recover(registry->relay);
@@ -47,6 +49,7 @@ void registry_deinit(struct registry *registry)
 	saves_finish(registry);
 	while (registry->captures)
 		capture_free(registry->captures);
+	leftovers_deinit(&registry->leftovers);
 	marker_relay_free(registry->relay);
 	closep(&registry->memory_dir);
 	closep(&registry->disk_dir);

@@ -30,8 +30,12 @@ static int copy_slice(const struct slice *slice, struct stream *copy, int dir, s
 			     .lost = slice->trailing_lost,
 			     .leading_lost = slice->trailing_lost };
 
+	/* With no chunk to say how much came before it, the empty one does. */
+	if (slice->from == slice->to)
+		copy->view.evicted.events = copy->view.total.events = slice->tally.evicted;
 	if (stream_copy(slice->view, slice->from, slice->to, copy, dir, err) < 0 ||
-	    (gap.lost && stream_append(copy, dir, &gap, NULL, NULL, err) < 0))
+	    ((gap.lost || (copy->view.total.events && !copy->exists)) &&
+	     stream_append(copy, dir, &gap, NULL, NULL, err) < 0))
 		return error_result(err);
 	return copy->exists && fdatasync(copy->view.fd) < 0
 		       ? error_errno(err, "copying %s", copy->name)

@@ -12,14 +12,16 @@ int source_take_instance(const struct source_context *context, const char *suffi
 	return instance_create(instance, name, settings, err) ?: 1;
 }
 
-void source_remove_instances(const char *instance_name)
+bool source_remove_instances(const char *instance_name)
 {
 	static const char *const suffixes[] = { "", INSTANCE_OF_SCHED, INSTANCE_OF_TASKS,
 						INSTANCE_OF_WATCH };
 	char name[INSTANCE_NAME_SIZE];
+	bool are_gone = true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		snprintf(name, sizeof(name), "%s%s", instance_name, suffixes[i]);
-		instance_destroy_named(name);
+		are_gone &= instance_destroy_named(name);
 	}
+	return are_gone;
 }

@@ -210,24 +210,25 @@ int instance_create(struct instance *instance, const char *name,
 	return error_result(err);
 }
 
-void instance_destroy(struct instance *instance)
+bool instance_destroy(struct instance *instance)
 {
+	bool is_gone = true;
+
 	if (instance->handle) {
 		instance_halt(instance);
 		closep(&instance->dir);
-		if (tracefs_instance_destroy(instance->handle) < 0)
-			log_warning("removing the trace instance %s: %m", instance->name);
+		is_gone = tracefs_instance_destroy(instance->handle) == 0;
 	}
 	instance_close(instance);
+	return is_gone;
 }
 
-void instance_destroy_named(const char *name)
+bool instance_destroy_named(const char *name)
 {
 	struct instance instance;
 	struct error ignored;
 
-	if (instance_open(&instance, name, &ignored) == 0)
-		instance_destroy(&instance);
+	return instance_open(&instance, name, &ignored) < 0 || instance_destroy(&instance);
 }
 
 static void event_path(char path[PATH_MAX], const char *event, const char *file)

@@ -35,9 +35,12 @@ struct instance_settings {
 /* Makes an instance that records nothing yet. A name that is taken is EEXIST. */
 int instance_create(struct instance *instance, const char *name,
 		    const struct instance_settings *settings, struct error *err);
-/* Closes it, and removes it if it was open. Its rings must have been closed. */
-void instance_destroy(struct instance *instance);
-void instance_destroy_named(const char *name);
+/*
+ * Closes it, and removes it if it was open. Its rings must have been closed. Both return false if
+ * it stays, halted, because someone else has a file of it open.
+ */
+bool instance_destroy(struct instance *instance);
+bool instance_destroy_named(const char *name);
 
 int instance_write(const struct instance *instance, const char *file, struct error *err,
 		   const char *format, ...) PRINTF(4);

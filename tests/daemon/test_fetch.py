@@ -137,5 +137,5 @@ def test_clocks_and_date(daemon, tmp_path, clock, posix):
     report = daemon.fetch(name, tmp_path / "trace.dat")
     if posix:
         assert before < report["start_ns"] < report["end_ns"] < time.clock_gettime_ns(posix)
-    shown = re.search(r" (\d+\.\d+): print:.* n=0$", report_text(tmp_path / "trace.dat"), re.M)
-    assert wall_before - 0.01 < float(shown[1]) < time.time() + 0.01
+    shown = re.search(r"([\d.]+): print:.* n=0$", report_text(tmp_path / "trace.dat", "-t"), re.M)
+    assert wall_before - 0.01 < int(shown[1].replace(".", "")) / 1e9 < time.time() + 0.01

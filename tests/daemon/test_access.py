@@ -1,0 +1,85 @@
+"""Who may do what, and how much. The group `users` stands for `ringtap`."""
+import grp
+import os
+
+import pytest
+from support.daemon import Caller, CallError
+
+MIB = 1 << 20
+ALICE, BOB, OUTSIDER = 1, 2, 65534  # users that every Debian has, as the bus demands
+
+
+def connect_as(daemon, uid):
+    """The bus notes a caller's credentials when it connects, so ours are put back afterwards."""
+    groups = os.getgroups()
+    os.setgroups([] if uid == OUTSIDER else [grp.getgrnam("users").gr_gid])
+    os.seteuid(uid)
+    try:
+        return Caller(daemon.bus.address)
+    finally:
+        os.seteuid(0)
+        os.setgroups(groups)
+
+
+def test_outsiders_are_told_how_to_be_allowed(start_daemon):
+    with connect_as(start_daemon("--group", "users"), OUTSIDER) as outsider:
+        for call in (outsider.start, outsider.captures, outsider.sets):
+            with pytest.raises(CallError, match="Denied.*usermod -aG users"):
+                call()
+
+
+def test_a_capture_is_its_owners_and_roots(start_daemon, tmp_path):
+    root = start_daemon("--group", "users")
+    with connect_as(root, ALICE) as alice, connect_as(root, BOB) as bob:
+        alice.start(name="hers", sets=["markers"])
+        for call in (bob.stop, bob.release, bob.open_fetch, lambda name: bob.mark(name, "x"),
+                     lambda name: bob.trigger(name, "x"),
+                     lambda name: bob.start(name=name, replace=True)):
+            with pytest.raises(CallError, match=f"Denied.*belongs to uid {ALICE}"):
+                call("hers")
+        alice.mark("hers", "mine")
+        assert root.fetch("hers", tmp_path / "trace.dat")["events"] == 1
+        assert root.stop("hers")["uid"] == ALICE
+        alice.release("hers")
+
+
+def test_the_group_shares_the_background_capture(start_daemon, tmp_path):
+    root = start_daemon("--group", "users")
+    with connect_as(root, ALICE) as alice:
+        with pytest.raises(CallError, match="Denied.*only root"):
+            alice.start(name="background")
+        root.start(name="background", sets=["markers"], after_ms=0)
+        alice.mark("background", "hello")
+        alice.trigger("background", "look")
+        saved = alice.next_signal("Saved")[1]
+        for name in ("background", saved):
+            assert alice.fetch(name, tmp_path / "trace.dat")["events"] == 1
+            for call in (alice.stop, alice.release):
+                with pytest.raises(CallError, match="Denied"):
+                    call(name)
+
+
+def test_quotas_are_for_each_user(start_daemon):
+    root = start_daemon("--group", "users", "--max-captures", "2", "--max-fetches", "1",
+                        "--max-memory", "100M", "--max-disk", "10M")
+    small = {"sets": ["markers"], "buffer_bytes": MIB, "cpu_buffer_bytes": 64 << 10}
+    with connect_as(root, ALICE) as alice, connect_as(root, BOB) as bob:
+        with pytest.raises(CallError, match="Quota.*of memory.*100"):
+            alice.start(buffer_bytes=100 * MIB)
+        with pytest.raises(CallError, match="Quota.*of disk.*10"):
+            alice.start(**{**small, "mode": "stream", "buffer_bytes": 11 * MIB})
+        alice.start(name="a", **small)
+        alice.start(name="b", **small)
+        with pytest.raises(CallError, match="Quota.*2 captures"):
+            alice.start(**small)
+        with pytest.raises(CallError, match="Quota.*disk with saves"):
+            alice.trigger("a", "its saves could take 256M")
+        bob.start(**small)
+        alice.release("b")
+        alice.start(**small)
+
+        root.write_markers("a", 100_000, 100_000).wait()
+        pipe, report = alice.open_fetch("a")
+        assert report["size"] > MIB, "or the pipe would hold it all"
+        with pipe, pytest.raises(CallError, match="Quota.*1 open fetches"):
+            alice.open_fetch("a")
