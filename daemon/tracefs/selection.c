@@ -141,6 +141,10 @@ static int expand(struct expansion *expansion, const char *name, int depth,
 	}
 	for (size_t i = 0; i < set.optional.count; i++)
 		present |= add_matches(selection, set.optional.items[i], &selection->enabled) > 0;
+
+	/* amdgpu includes fence, which does not make every device with fences one of AMD's. */
+	const bool judged_by_includes = !set.events.count || depth == 0;
+
 	for (size_t i = 0; i < set.include.count + set.include_present.count; i++) {
 		CLEANUP(string_list_clear) struct string_list its_missing = { 0 };
 		const bool is_required = i < set.include.count;
@@ -152,7 +156,7 @@ static int expand(struct expansion *expansion, const char *name, int depth,
 
 		if (result < 0)
 			return result;
-		present |= result;
+		present |= result && judged_by_includes;
 		add_all(result || is_required ? missing : &of_absent_sets, &its_missing);
 	}
 	/* Someone who asked for just this set should see what it looked for. */
