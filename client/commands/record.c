@@ -246,6 +246,7 @@ int command_record(int argc, const char **argv)
 	}
 	request.recording.session = &request.run.session;
 	request.recording.argv = request.run.cli.arguments;
+	request.recording.awaits_trigger = request.flags.options.triggers.count > 0;
 	request.recording.duration_ms = request.flags.options.duration_ms;
 	if ((request.uses_adb ? prepare_android : prepare_linux)(&request, &err) < 0)
 		return cli_fail(&err);

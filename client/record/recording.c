@@ -55,7 +55,9 @@ static void announce(const struct recording *recording)
 {
 	if (recording->summary.quiet)
 		return;
-	if (recording->argv[0])
+	if (recording->awaits_trigger)
+		fputs("Recording until a trigger fires. Ctrl-C stops and saves.\n", stderr);
+	else if (recording->argv[0])
 		fputs("Recording until the command ends.\n", stderr);
 	else if (recording->duration_ms)
 		fprintf(stderr, "Recording for %s.\n",

@@ -35,7 +35,8 @@ struct recording {
 	struct source *sources[MAX_SOURCES]; /* started in this order, and stopped in reverse */
 	size_t source_count;
 	uint64_t duration_ms; /* 0 for none */
-	const char **argv;    /* the command; argv[0] is NULL if there is none */
+	bool awaits_trigger;
+	const char **argv; /* the command; argv[0] is NULL if there is none */
 	struct remote_process command;
 	/* Private. */
 	bool ended, spares_command;

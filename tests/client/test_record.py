@@ -10,7 +10,7 @@ import pytest
 
 from support import analysis
 from support.client import PING_PONG, Terminal, is_running, kernel_events, markers, ping_pong
-from support.daemon import report_text, wait_for
+from support.daemon import TRACEFS, report_text, wait_for
 from support.paths import BUILD
 
 QUIET = ("-s", "markers")
@@ -23,6 +23,8 @@ def test_a_timed_recording_is_summed_up_and_leaves_no_capture(client):
     assert re.search(r"interval +\d.*\n +events +[1-9]\d*\n +lost +0\n", said)
     assert "sched_switch" in report_text(client.folder / name)
     assert client.report("status") == []
+    # The default asks only for the GPUs that are there.
+    assert "amdgpu:" not in said or (TRACEFS / "events/amdgpu").exists()
 
 
 def test_the_json_summary_agrees_with_the_file(client):
@@ -143,7 +145,8 @@ def test_a_killed_client_stops_its_capture_and_its_command(client):
                           "echo $$; exec sleep 600", status=-signal.SIGKILL) as run:
         command = int(wait_for(lambda: run.out))
         run.kill()
-    wait_for(lambda: client.report("status")[0]["reason"] == "caller gone" and not is_running(command))
+    wait_for(lambda: client.report("status")[0]["reason"] == "caller gone")
+    wait_for(lambda: not is_running(command))
     assert client.files() == []
 
 
