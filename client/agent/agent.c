@@ -163,7 +163,7 @@ static int serve(struct agent *agent, struct error *err)
 
 int agent_serve(int in, int out, bool compress)
 {
-	struct agent agent = { .link = { in, out } };
+	struct agent agent = { .link = { .in = in, .out = out } };
 	struct error err;
 
 	if (processes_init(&agent.processes, &err) == 0 &&

@@ -1,11 +1,14 @@
 """The commands that work on a capture that stays in the daemon."""
+import random
 import re
+import shutil
 import subprocess
 
 import pytest
 
 from support import analysis
-from support.client import kernel_events, markers, ping_pong
+from support.client import AS_NOBODY, kernel_events, markers, ping_pong
+from support.paths import BUILD
 
 
 def test_a_capture_from_start_to_release(client):
@@ -85,6 +88,27 @@ def test_a_vanished_reader_costs_no_data(client):
     run.stdout.close()
     assert "Broken pipe" in run.finish().err
     assert client.report("fetch", "own", "-o", "a.dat")["events"] > 10000
+
+
+@pytest.mark.parametrize("options", ["--format dat", "--format dat.zst --max-size 1G"])
+def test_a_daemon_that_dies_during_a_fetch_is_an_error(client, daemon, options):
+    client.run("start", "--name", "own", "-e", "ftrace:print")
+    # Enough, even when compressed, to fill every pipe on the way.
+    with open(daemon.instance("own") / "trace_marker", "wb", buffering=0) as marker:
+        for _ in range(6000):
+            marker.write(random.randbytes(450).hex().encode())
+    run = client.start("fetch", "own", *options.split(), "-o", "-", stdout=subprocess.PIPE,
+                       status=1)
+    run.stdout.read(10)
+    daemon.kill()
+    run.stdout.read()
+    assert "cut the transfer short" in run.finish().err
+
+
+def test_a_user_outside_the_group_is_told_what_to_do(client, short_path):
+    short_path.chmod(0o755)
+    nobody = client.using(*AS_NOBODY, shutil.copy(BUILD / "ringtap", short_path))
+    assert "group 'ringtap'" in nobody.run("status", status=1).err
 
 
 def test_every_command_has_help(client):

@@ -8,7 +8,7 @@ import struct
 import pytest
 
 from support import analysis
-from support.client import Client, is_running, markers
+from support.client import AS_NOBODY, Client, is_running, markers
 from support.daemon import TRACEFS, wait_for
 from support.paths import BUILD
 
@@ -69,8 +69,7 @@ def test_record_restarts_a_daemon_that_was_killed(alone, state):
 
 def test_without_root_it_says_what_to_do(alone, short_path):
     short_path.chmod(0o755)
-    program = shutil.copy(BUILD / "ringtap", short_path)
-    nobody = alone.using("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", program)
+    nobody = alone.using(*AS_NOBODY, shutil.copy(BUILD / "ringtap", short_path))
     assert "needs root: use sudo" in nobody.run("status", status=1).err
 
 

@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import sys
 import time
@@ -68,6 +69,22 @@ def test_a_terminal_gets_a_live_line_and_progress(client):
         terminal.type("\x03")
         terminal.expect(r"\rSaving: .* of .*%\).*\r +\rWrote a\.dat")
     assert "\r" not in client.run("record", *QUIET, "-t", "10ms", "-o", "a.dat").err
+
+
+def test_under_nohup_a_hang_up_changes_nothing(client):
+    with client.under("nohup").recording("record", *QUIET, "--name", "own", "--json") as run:
+        run.send_signal(signal.SIGHUP)
+        client.run("stop", "own")
+    assert json.loads(run.out)["reason"] == "requested"
+
+
+def test_ctrl_c_reaches_the_command_once_and_the_trace_is_saved(client):
+    script = "trap 'echo caught; sleep 0.3; exit 9' INT; echo ready; read line"
+    with Terminal(client, "record", *QUIET, "-o", "a.dat", "--", "sh", "-c", script,
+                  status=9) as terminal:
+        terminal.expect("ready")
+        terminal.type("\x03")
+        terminal.expect(r"^\s*\S*caught(?!.*caught).*Wrote a\.dat")
 
 
 def test_the_command_starts_once_events_flow_and_gives_its_status(client):
@@ -164,6 +181,18 @@ def test_it_outlasts_a_crash_of_the_daemon(client, daemon):
         client.run("mark", "own", "after")
         run.terminate()
     assert {"before", "after"} <= set(markers(client.folder / "a.dat"))
+
+
+def test_a_failed_conversion_keeps_the_trace(client, tmp_path):
+    alone = client.using(shutil.copy(BUILD / "ringtap", tmp_path))
+    arguments = ("record", "-s", "sched", "-t", "10ms", "-o", "a.html")
+    done = alone.run(*arguments, env={"PATH": str(tmp_path)}, status=1)
+    assert "needs ringtap-analysis" in done.err and "Recording" not in done.err
+
+    shutil.copy("/bin/false", tmp_path / "ringtap-analysis")
+    assert "kept as 'a.html.raw.dat'" in alone.run(*arguments, status=1).err
+    assert client.files() == ["a.html.raw.dat"]
+    assert "sched_switch" in report_text(client.folder / "a.html.raw.dat")
 
 
 def test_a_profile_gives_what_no_flag_does(client):

@@ -1,12 +1,15 @@
 """--ssh, through real OpenSSH and Dropbear servers whose shell prints a banner."""
 import json
 import re
+import shutil
+import signal
 
 import pytest
 
 from support import analysis
 from support.client import PING_PONG, Terminal, is_running, markers, ping_pong
 from support.daemon import wait_for
+from support.debian import tool
 
 AWKWARD = ["a b", "", "$(touch hit)", "`touch hit`", "'\"\\", "; touch hit", "*", "new\nline", "é"]
 
@@ -108,6 +111,32 @@ def test_a_refused_login_is_not_blamed_on_ringtap(client, openssh):
     command = [*openssh.ssh_command(), "-oPubkeyAuthentication=no"]
     done = client.run("--ssh", "device", "--ssh-command", " ".join(command), "status", status=1)
     assert "Permission denied" in done.err and "could not log in to device" in done.err
+
+
+def test_ssh_can_ask_for_a_passphrase(client, openssh, tmp_path):
+    key = shutil.copy(openssh.folder / "key", tmp_path)
+    tool("ssh-keygen", "-p", "-a", "1", "-N", "open sesame", "-f", key)
+    config = (openssh.folder / "config").read_text().replace("BatchMode yes", "")
+    (tmp_path / "config").write_text(config.replace(str(openssh.folder / "key"), key))
+    arguments = ("--ssh-command", f"ssh -F {tmp_path}/config", "status")
+    with Terminal(client.through(openssh), *arguments) as terminal:
+        terminal.expect("passphrase.*: ")
+        terminal.type("open sesame\n")
+        terminal.expect("No captures")
+    with Terminal(client.through(openssh), *arguments, status=1) as terminal:
+        terminal.expect("passphrase.*: ")
+        terminal.type("\x03")
+        terminal.expect("interrupted")
+        wait_for(terminal.echoes)
+
+
+def test_a_second_ctrl_c_gives_up_on_a_silent_connection(client, remote, openssh):
+    with remote.recording("record", "-s", "markers", "-o", "a.dat", status=1) as run:
+        with openssh.wire.silence:
+            wait_for(lambda: run.send_signal(signal.SIGINT) or run.poll() is not None)
+    assert "interrupted" in run.err and client.files() == []
+    client.follow_advice(run)
+    assert client.files() == ["a.dat"]
 
 
 def test_a_forced_terminal_is_named_as_the_cause(client, openssh):

@@ -8,6 +8,7 @@ import select
 import shlex
 import subprocess
 import tempfile
+import termios
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from .paths import BUILD
 
 TIMEOUT = 120
 OWN_EVENTS = ("task", "clock_snapshot", "coverage")
+AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 # Makes some 40,000 context switches.
 PING_PONG = ("taskset", "-c", str(min(os.sched_getaffinity(0))),
              "perf", "bench", "-f", "simple", "sched", "pipe", "-l", "20000")
@@ -133,13 +135,14 @@ class Client:
 
 
 class Terminal:
-    """A client in the foreground of a terminal. On leaving, it must succeed."""
+    """A client in the foreground of a terminal. On leaving, it must have given `status`."""
 
-    def __init__(self, client, *arguments):
+    def __init__(self, client, *arguments, status=0):
         self._master, slave = pty.openpty()
         self._unread = ""
         self._run = client.under("setsid", "--ctty").start(
-            *arguments, stdin=slave, stdout=slave, stderr=slave, start_new_session=False)
+            *arguments, status=status, stdin=slave, stdout=slave, stderr=slave,
+            start_new_session=False)
         os.close(slave)
 
     def __enter__(self):
@@ -153,6 +156,9 @@ class Terminal:
             self._run.kill()
             self._run.wait()
             os.close(self._master)
+
+    def echoes(self):
+        return bool(termios.tcgetattr(self._master)[3] & termios.ECHO)
 
     def type(self, text):
         os.write(self._master, text.encode())

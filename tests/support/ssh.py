@@ -31,6 +31,7 @@ class Wire:
         self._server_port = server_port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
+        self.silence = threading.Lock()  # nothing passes while it is held
         self.reset()
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -65,7 +66,8 @@ class Wire:
                     if not (data := ready.fileobj.recv(16384)):
                         return
                     self.downloaded += len(data) * (ready.fileobj is far)
-                    ready.data.sendall(data)
+                    with self.silence:
+                        ready.data.sendall(data)
             except ConnectionError:
                 return
 

@@ -79,7 +79,7 @@ TEST(garbled_frames_are_refused)
 static int round_trip(const uint8_t *data, size_t size, off_t damage_at, off_t *sent)
 {
 	CLEANUP(closep) int fd = memfd_create("link", 0);
-	CLEANUP(link_deinit) struct link link = { fd, fd };
+	CLEANUP(link_deinit) struct link link = { .in = fd, .out = fd };
 	int found = 0;
 
 	assert_int_equal(link_enable_compression(&link, &err), 0);
