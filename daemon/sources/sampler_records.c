@@ -113,15 +113,16 @@ static void take_throttle(struct record_reader *reader, uint64_t ts)
 	reader->throttling_is_stated = false;
 }
 
-void records_state_loss(struct record_reader *reader, uint32_t cpu, uint64_t total)
+bool records_state_loss(struct record_reader *reader, uint32_t cpu, uint64_t total)
 {
 	struct record_lane *lane = &reader->lanes[cpu];
 
 	if (total <= lane->stated_lost)
-		return;
+		return false;
 	event_writer_lose(reader->output->writers[cpu], total - lane->stated_lost);
 	lane->stated_lost = total;
 	spaces_distrust(&reader->spaces);
+	return true;
 }
 
 static void take_record(struct record_reader *reader, uint32_t cpu, void *record)

@@ -28,7 +28,7 @@ struct record_reader {
 
 /* Takes the records up to that time of the trace. */
 void records_drain(struct record_reader *reader, uint64_t until_ns);
-/* States the part of a CPU's total loss that is news. */
-void records_state_loss(struct record_reader *reader, uint32_t cpu, uint64_t total);
+/* States the part of a CPU's total loss that is news, and returns whether any is. */
+bool records_state_loss(struct record_reader *reader, uint32_t cpu, uint64_t total);
 /* Whether a waiting record tells of the thread's birth, so that it has inherited the events. */
 bool records_show_birth(struct record_reader *reader, int32_t tid);

@@ -35,6 +35,7 @@ struct stacks {
 	struct stack_cpu *cpus;
 	uint32_t cpu_count;
 	uint64_t drained_ns, tended_ns;
+	struct own_payload announcement; /* the `sampling` event */
 	struct record_reader reader;
 };
 
@@ -60,7 +61,7 @@ static int open_ring(struct stacks *stacks, uint32_t index, struct error *err)
 					 .config = PERF_COUNT_SW_DUMMY,
 					 .disabled = true,
 					 .watermark = true,
-					 .use_clockid = stacks->attr.use_clockid,
+					 .use_clockid = true,
 					 .clockid = stacks->attr.clockid };
 	size_t size = USUAL_RING_BYTES;
 
@@ -265,13 +266,15 @@ static struct perf_event_attr choose_records(const struct source_context *contex
 		.comm_exec = true,
 		.task = true,
 		.inherit = context->options->pids.count > 0,
-		.use_clockid = context->clock.id != TRACE_CLOCK_SCHEDULER,
+		.use_clockid = true,
 		.read_format = PERF_READ_TIMES | PERF_FORMAT_LOST, /* Linux 6.0 */
 	};
 
 	if (!is_accepted(&attr))
 		attr.read_format = PERF_READ_TIMES;
-	attr.clockid = attr.use_clockid ? context->clock.id : 0;
+	/* perf's own clock is not tracefs's `local`: on x86 they can be 0.1 s apart. */
+	attr.clockid = context->clock.id == TRACE_CLOCK_SCHEDULER ? CLOCK_MONOTONIC_RAW
+								  : context->clock.id;
 	attr.freq = true;
 	attr.sample_freq = allowed_hz(context);
 	return attr;
@@ -316,26 +319,25 @@ static void read_clocks(struct stacks *stacks)
 {
 	const struct trace_clock *clock = &stacks->context->clock;
 
-	if (stacks->attr.use_clockid)
-		stacks->reader.trace_offset_ns = trace_clock_offset(clock, stacks->attr.clockid);
+	stacks->reader.trace_offset_ns = trace_clock_offset(clock, stacks->attr.clockid);
 	stacks->reader.realtime_offset_ns = -trace_clock_offset(clock, CLOCK_REALTIME);
 }
 
-static void announce(const struct stacks *stacks, uint64_t ts, const char *source)
+static void announce(struct stacks *stacks, uint64_t ts, const char *source)
 {
 	const struct own_event *event = &sampler_events[SAMPLER_SAMPLING];
 	const struct ledger_key key = { event->id, 0 };
+	struct own_payload *payload = &stacks->announcement;
 	char boot_id[BOOT_ID_LENGTH + 1];
-	struct own_payload payload;
 
 	boot_id_read(boot_id);
-	own_payload_init(&payload, event,
+	own_payload_init(payload, event,
 			 &(struct sampling_record){ .hz = stacks->attr.sample_freq });
-	own_payload_attach_string(&payload, offsetof(struct sampling_record, source), source);
-	own_payload_attach_string(&payload, offsetof(struct sampling_record, boot_id), boot_id);
+	own_payload_attach_string(payload, offsetof(struct sampling_record, source), source);
+	own_payload_attach_string(payload, offsetof(struct sampling_record, boot_id), boot_id);
 	ledger_retire(stacks->context->store, key, ts);
-	ledger_put(stacks->context->store, key, BUFFER_SAMPLES, ts, &payload);
-	event_writer_add_own(stacks->reader.output->writers[0], ts, &payload);
+	ledger_put(stacks->context->store, key, BUFFER_SAMPLES, ts, payload);
+	event_writer_add_own(stacks->reader.output->writers[0], ts, payload);
 }
 
 static int begin(struct stacks *stacks, struct error *err)
@@ -394,17 +396,17 @@ void stacks_free(struct stacks *stacks)
 	free(stacks);
 }
 
-/* A ring reports loss only ahead of its next record, which may never come. */
-static void state_unreported_loss(struct stacks *stacks, uint32_t index)
+/* A ring reports loss only ahead of its next record, which may never come. So does a stream. */
+static void state_unreported_loss(struct stacks *stacks, uint32_t index, uint64_t ts)
 {
-	const struct record_lane *lane = &stacks->reader.lanes[index];
+	struct record_reader *reader = &stacks->reader;
 
-	if (stacks->attr.read_format & PERF_FORMAT_LOST)
-		records_state_loss(&stacks->reader, index, count_lost(&stacks->cpus[index]));
-	else if (lane->next_ts == UINT64_MAX)
+	if (!(stacks->attr.read_format & PERF_FORMAT_LOST))
 		ledger_put_gap(stacks->context->store, GAP_OF_SAMPLES,
 			       "ringtapd fell behind, and may have lost some", stacks->drained_ns,
-			       now_ns(stacks));
+			       ts);
+	else if (records_state_loss(reader, index, count_lost(&stacks->cpus[index])))
+		event_writer_add_own(reader->output->writers[index], ts, &stacks->announcement);
 }
 
 void stacks_drain(struct stacks *stacks, uint64_t until_ns)
@@ -412,7 +414,7 @@ void stacks_drain(struct stacks *stacks, uint64_t until_ns)
 	records_drain(&stacks->reader, until_ns);
 	for (uint32_t index = 0; index < stacks->cpu_count; index++)
 		if (stacks->reader.lanes[index].was_full)
-			state_unreported_loss(stacks, index);
+			state_unreported_loss(stacks, index, until_ns);
 	stacks->drained_ns = until_ns;
 }
 

@@ -24,7 +24,7 @@ static uint64_t thread_cpu_ns(void)
 static inline __attribute__((always_inline)) void spin_until(uint64_t cpu_ns)
 {
 	while (thread_cpu_ns() < cpu_ns)
-		for (int i = 0; i < 400000; i++)
+		for (int i = 0; i < 1000000; i++)
 			__asm__ volatile("" : "+r"(i));
 }
 

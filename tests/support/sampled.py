@@ -79,3 +79,12 @@ def file_offset(binary, symbol):
 def shares(report):
     """{function: percentage of samples in which it ran} of `flame --json`."""
     return {row["name"]: row["self_percent"] for row in report["functions"]}
+
+
+def assert_split(report):
+    """The workload `split` must come out within 5 points of 75% and 25%.
+
+    That is of its own time: on a busy or emulated machine the kernel takes a varying part.
+    """
+    large, small = (shares(report)[name] for name in ("hot_three_quarters", "hot_one_quarter"))
+    assert large + small > 60 and abs(100 * large / (large + small) - 75) <= 5, shares(report)

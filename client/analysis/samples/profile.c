@@ -5,8 +5,11 @@
 
 #include "common/stack.h"
 
+#include "common/units.h"
+
 enum {
-	MAX_FILE_WARNINGS = 4
+	MAX_FILE_WARNINGS = 4,
+	MAX_GAP_WARNINGS = 4,
 };
 
 struct builder {
@@ -226,14 +229,30 @@ static void make_warnings(struct profile *profile)
 	}
 }
 
+static void count_gap(struct profile *profile, const struct trace *trace, const struct event *gap)
+{
+	const struct window window = trace_window(trace);
+	const uint64_t start_ns = event_uint(gap, event_type_field(gap->type, "start_ns"));
+	const uint64_t end_ns = event_uint(gap, event_type_field(gap->type, "end_ns"));
+	char reason[256];
+
+	if (!span_is(event_string(gap, event_type_field(gap->type, "source")), "samples") ||
+	    end_ns < MAX(start_ns, window.from_ns) || start_ns > window.to_ns ||
+	    profile->gaps++ >= MAX_GAP_WARNINGS)
+		return;
+	event_copy_string(gap, event_type_field(gap->type, "reason"), reason, sizeof(reason));
+	g_ptr_array_add(profile->warnings,
+			g_strdup_printf("samples are missing for %s: %s",
+					format_time_ns(end_ns - start_ns).text, reason));
+}
+
 static void count_loss(struct profile *profile, const struct trace *trace,
 		       const struct event *event, const struct event_type *gap)
 {
 	if (event->after_loss && strcmp(trace_info(trace)->buffers[event->buffer], "samples") == 0)
 		profile->lost += event->lost;
 	if (event->type == gap)
-		profile->gaps +=
-			span_is(event_string(event, event_type_field(gap, "source")), "samples");
+		count_gap(profile, trace, event);
 }
 
 int profile_new(struct trace *trace, const struct profile_options *options,
