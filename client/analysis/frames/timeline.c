@@ -1,5 +1,7 @@
 #include "client/analysis/frames/timeline.h"
 
+#include <fnmatch.h>
+
 #include "client/analysis/frames/sorted.h"
 #include "client/analysis/read/trace.h"
 
@@ -405,5 +407,5 @@ bool thread_is_kernel(const struct thread *thread)
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (g_str_has_prefix(thread->name, prefixes[i]))
 			return true;
-	return g_pattern_match_simple("card?-crtc*", thread->name);
+	return fnmatch("card?-crtc*", thread->name, 0) == 0;
 }

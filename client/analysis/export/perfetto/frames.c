@@ -7,7 +7,7 @@
 #include "common/json.h"
 
 enum {
-	MAX_EXPLAINED_EVENTS = 250000 /* about 20 MB */
+	MAX_EXPLAINED_EVENTS = 150000 /* of about 100 bytes each */
 };
 
 struct frame_export {
