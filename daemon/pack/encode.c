@@ -4,6 +4,9 @@
 
 #include "daemon/pack/columns.h"
 
+/* The kernel's copy can leave pages outside the nearer caches. */
+#define PREFETCH_BYTES 2048
+
 struct encoder {
 	struct column *columns;
 	struct history *history;
@@ -190,6 +193,7 @@ static __attribute__((noinline)) uint32_t put_predicted(struct encoder *encoder,
 			       size = type * 4;
 		const uint8_t *bytes = record + 4;
 
+		__builtin_prefetch(record + PREFETCH_BYTES);
 		if (type - 1 >= RECORD_MAX_SHORT_TYPE || size > (size_t)(end - bytes))
 			break;
 		if (is_short_event(pages, &history->bodies[previous->usual], bytes, type)) {
