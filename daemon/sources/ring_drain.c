@@ -23,7 +23,7 @@ struct ring_drain {
 	struct stage stage;
 	uint32_t turn_pages;
 	struct told *told; /* for each CPU */
-	uint8_t *spare_page;
+	uint8_t *spare_pages; /* as many as the stage holds */
 };
 
 static struct stream *stream_of(const struct ring_drain *drain, uint32_t cpu)
@@ -45,20 +45,25 @@ static void note_loss(struct ring_drain *drain, uint32_t cpu, uint64_t most_over
 	stream_of(drain, cpu)->view.pending_lost += overrun + dropped;
 }
 
-static void keep_page(struct ring_drain *drain)
+static uint32_t pages_to_next_chunk(const struct stage *stage)
+{
+	return MIN(stage->capacity, store_chunk_pages(stage->store)) - stage->count;
+}
+
+static void keep_pages(struct ring_drain *drain, uint32_t count)
 {
 	struct stage *stage = &drain->stage;
 	struct stream *stream = stage->stream;
 
-	stage_keep_page(stage);
-	if (stage->count >= MIN(stage->capacity, store_chunk_pages(stage->store))) {
+	stage_keep_pages(stage, count);
+	if (pages_to_next_chunk(stage) == 0) {
 		stage_commit(stage);
 		stage_begin(stage, stream);
 	}
 }
 
 /* The kernel leaves out the count when the page is full, so the page is written anew with it. */
-static void rewrite_with_loss(struct ring_drain *drain)
+static void rewrite_with_loss(struct ring_drain *drain, const uint8_t *page)
 {
 	struct stage *stage = &drain->stage;
 	uint64_t *pending_lost = &stage->stream->view.pending_lost;
@@ -67,37 +72,65 @@ static void rewrite_with_loss(struct ring_drain *drain)
 	struct page_reader reader;
 	struct page_event event;
 
-	memcpy(drain->spare_page, stage_page(stage), writer.layout.size);
-	page_reader_init(&reader, &writer.layout, drain->spare_page);
+	page_reader_init(&reader, &writer.layout, page);
 	page_writer_begin(&writer, stage_page(stage));
 	while (page_reader_next(&reader, &event)) {
 		if (page_writer_add(&writer, &event))
 			continue;
-		keep_page(drain);
+		keep_pages(drain, 1);
 		page_writer_begin(&writer, stage_page(stage));
 		writer.pending_lost += !page_writer_add(&writer, &event);
 	}
 	if (writer.length)
-		keep_page(drain);
+		keep_pages(drain, 1);
 	*pending_lost += writer.pending_lost;
 }
 
-/* Takes in the page that was just read. Returns the time of its first event, or 0. */
-static uint64_t take_page(struct ring_drain *drain, uint32_t cpu)
+/* A page may become none or two, so they leave the stage and come back one by one. */
+static void mend_pages(struct ring_drain *drain, uint32_t cpu, uint32_t count)
 {
 	struct stage *stage = &drain->stage;
-	struct page_event first = { 0 };
-	struct page_reader reader;
+	const struct page_layout *layout = &stage->store->layout;
 
-	page_reader_init(&reader, &stage->store->layout, stage_page(stage));
-	if (reader.loss)
-		note_loss(drain, cpu, reader.lost ?: UINT64_MAX);
-	if (!page_reader_next(&reader, &first))
-		stage_discard_page(stage);
-	else if (reader.loss || stage->stream->view.pending_lost)
-		rewrite_with_loss(drain);
+	memcpy(drain->spare_pages, stage_page(stage), (size_t)count * layout->size);
+	stage_clear_pages(stage, count);
+	for (size_t i = 0; i < count; i++) {
+		const uint8_t *page = drain->spare_pages + i * layout->size;
+		struct page_reader reader;
+		struct page_event first;
+
+		page_reader_init(&reader, layout, page);
+		if (reader.loss)
+			note_loss(drain, cpu, reader.lost ?: UINT64_MAX);
+		if (!page_reader_next(&reader, &first))
+			continue;
+		if (reader.loss || stage->stream->view.pending_lost) {
+			rewrite_with_loss(drain, page);
+		} else {
+			memcpy(stage_page(stage), page, layout->size);
+			keep_pages(drain, 1);
+		}
+	}
+}
+
+/* Takes in the pages that were just read. Returns the time at which the last begins, or 0. */
+static uint64_t take_pages(struct ring_drain *drain, uint32_t cpu, uint32_t count)
+{
+	struct stage *stage = &drain->stage;
+	const struct page_layout *layout = &stage->store->layout;
+	bool are_plain = stage->stream->view.pending_lost == 0;
+	struct page_event first = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		struct page_reader reader;
+
+		page_reader_init(&reader, layout, stage_page(stage) + i * layout->size);
+		are_plain &= page_reader_next(&reader, &first) && !reader.loss;
+	}
+	if (are_plain)
+		keep_pages(drain, count);
 	else
-		keep_page(drain);
+		mend_pages(drain, cpu, count);
 	return first.ts;
 }
 
@@ -109,9 +142,13 @@ static uint32_t drain_cpu(struct ring_drain *drain, uint32_t cpu, uint32_t most_
 	uint32_t pages = 0;
 
 	stage_begin(stage, stream_of(drain, cpu));
-	while (pages < most_pages && rings_read(drain->rings, cpu, stage_page(stage))) {
-		pages++;
-		if (take_page(drain, cpu) > until_ns)
+	while (pages < most_pages) {
+		uint32_t count = MIN(pages_to_next_chunk(stage), most_pages - pages);
+
+		stage_clear_pages(stage, count);
+		count = rings_read(drain->rings, cpu, stage_page(stage), count);
+		pages += count;
+		if (count == 0 || take_pages(drain, cpu, count) > until_ns)
 			break;
 	}
 	stage_commit(stage);
@@ -171,8 +208,8 @@ static int init(struct ring_drain *drain, bool is_new, struct error *err)
 		return error_set(err, ENOTSUP, "the pages of %s are not those of its store",
 				 drain->instance->name);
 	drain->told = calloc(store->cpus, sizeof(*drain->told));
-	drain->spare_page = malloc(store->layout.size);
-	if (!drain->told || !drain->spare_page)
+	drain->spare_pages = malloc((size_t)store_chunk_pages(store) * store->layout.size);
+	if (!drain->told || !drain->spare_pages)
 		return error_set(err, ENOMEM, "out of memory for the rings");
 	if (stage_init(&drain->stage, store, buffer_name(drain->buffer), store_chunk_pages(store),
 		       err) < 0)
@@ -210,6 +247,6 @@ void ring_drain_free(struct ring_drain *drain)
 	rings_close(drain->rings);
 	stage_deinit(&drain->stage);
 	free(drain->told);
-	free(drain->spare_page);
+	free(drain->spare_pages);
 	free(drain);
 }

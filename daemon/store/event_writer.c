@@ -48,7 +48,7 @@ void event_writer_flush(struct event_writer *writer)
 	if (!writer->stage.stream)
 		return;
 	if (writer->page.length)
-		stage_keep_page(&writer->stage);
+		stage_keep_pages(&writer->stage, 1);
 	stage_commit(&writer->stage);
 }
 
@@ -61,7 +61,7 @@ static void begin_page(struct event_writer *writer)
 	if (!stage->stream)
 		stage_begin(stage, writer->stream);
 	else if (writer->page.length)
-		stage_keep_page(stage);
+		stage_keep_pages(stage, 1);
 	page_writer_begin(&writer->page, stage_page(stage));
 }
 

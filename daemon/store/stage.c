@@ -85,9 +85,17 @@ void stage_begin(struct stage *stage, struct stream *stream)
 	stage->header->in_use = true;
 }
 
-void stage_keep_page(struct stage *stage)
+void stage_clear_pages(struct stage *stage, uint32_t count)
 {
-	stage->count++;
+	const struct page_layout *layout = &stage->store->layout;
+
+	for (size_t i = 0; i <= count; i++)
+		memset(stage_page(stage) + i * layout->size, 0, page_header_size(layout));
+}
+
+void stage_keep_pages(struct stage *stage, uint32_t count)
+{
+	stage->count += count;
 	empty_page_after_next(stage);
 }
 

@@ -35,8 +35,10 @@ static inline uint8_t *stage_page(const struct stage *stage)
 
 /* Makes that page empty again. */
 void stage_discard_page(struct stage *stage);
-/* Takes it in. */
-void stage_keep_page(struct stage *stage);
+/* Lets `count` pages be filled at once, by emptying them and the one after. They must fit. */
+void stage_clear_pages(struct stage *stage, uint32_t count);
+/* Takes in that many filled pages. */
+void stage_keep_pages(struct stage *stage, uint32_t count);
 void stage_commit(struct stage *stage);
 
 /* Stores what the stages of a dead daemon hold, and removes them. */

@@ -1,12 +1,14 @@
 #include "daemon/tracefs/rings.h"
 
 #include <errno.h>
+#include <sys/uio.h>
 
 #include "common/units.h"
 #include "daemon/files.h"
 #include "daemon/log.h"
 
 enum {
+	MAX_READ_PAGES = 64,
 	MAX_WATERMARK_PERCENT = 25,
 	MIN_WATERMARK_PAGES = 3, /* the kernel counts the page being written, and one more */
 };
@@ -128,14 +130,19 @@ static void wait_for_cpu(struct ring *ring, uint32_t cpu)
 	sleep_for(ring, access(path, F_OK) == 0 ? &offline_period : NULL);
 }
 
-bool rings_read(struct rings *rings, uint32_t cpu, uint8_t *page)
+uint32_t rings_read(struct rings *rings, uint32_t cpu, uint8_t *pages, uint32_t most)
 {
 	struct ring *ring = &rings->by_cpu[cpu];
+	const size_t page_size = rings->layout.size, count = MIN(most, MAX_READ_PAGES);
+	struct iovec parts[MAX_READ_PAGES];
 	ssize_t size;
 
 	if (ring->fd < 0)
-		return false;
-	size = read(ring->fd, page, rings->layout.size);
+		return 0;
+	/* The kernel gives one page to each part, however large that is. */
+	for (size_t i = 0; i < count; i++)
+		parts[i] = (struct iovec){ pages + i * page_size, page_size };
+	size = readv(ring->fd, parts, count);
 	if (size < 0 && errno == ENODEV) {
 		wait_for_cpu(ring, cpu);
 	} else if (size < 0 && errno != EAGAIN && errno != EINTR) {
@@ -145,7 +152,7 @@ bool rings_read(struct rings *rings, uint32_t cpu, uint8_t *page)
 		   !evtimer_pending(ring->wake_up, NULL)) {
 		event_add(ring->readable, NULL);
 	}
-	return size > 0;
+	return size > 0 ? howmany(size, page_size) : 0;
 }
 
 uint32_t rings_set_watermark(struct rings *rings, uint64_t bytes)

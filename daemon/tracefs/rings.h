@@ -18,8 +18,8 @@ void rings_close(struct rings *rings);
 uint32_t rings_cpus(const struct rings *rings);
 const struct page_layout *rings_layout(const struct rings *rings);
 
-/* Consumes one page, which need not be full. Returns false if the ring is empty. */
-bool rings_read(struct rings *rings, uint32_t cpu, uint8_t *page);
+/* Consumes up to `most` pages, which need not be full. Returns their number: 0 if there are none. */
+uint32_t rings_read(struct rings *rings, uint32_t cpu, uint8_t *pages, uint32_t most);
 
 /* Wakes at about `bytes`, or at the first event for 0. Returns the pages that this comes to. */
 uint32_t rings_set_watermark(struct rings *rings, uint64_t bytes);

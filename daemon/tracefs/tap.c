@@ -38,7 +38,7 @@ static bool drain_cpu(struct tap *tap, uint32_t cpu, uint64_t until_ns)
 	while (event.ts <= until_ns) {
 		uint8_t *page = handler->page ? handler->page(tap->context, cpu) : tap->page;
 
-		if (!rings_read(tap->rings, cpu, page))
+		if (!rings_read(tap->rings, cpu, page, 1))
 			break;
 		any = true;
 		page_reader_init(&reader, rings_layout(tap->rings), page);

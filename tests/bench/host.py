@@ -1,6 +1,7 @@
 """The machine under the benchmarks: its tracefs, its processes and how busy it is."""
 import os
 import re
+import secrets
 import subprocess
 import sys
 import time
@@ -98,7 +99,7 @@ class Instance:
 
 @contextmanager
 def new_instance() -> Iterator[Instance]:
-    path = TRACEFS / "instances" / f"bench-{os.getpid()}"
+    path = TRACEFS / "instances" / f"bench-{secrets.token_hex(4)}"
     path.mkdir()
     try:
         yield Instance(path)
