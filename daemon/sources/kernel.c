@@ -143,7 +143,7 @@ static void kernel_free(void *argument)
 	source->context->instance = NULL;
 	for (size_t i = 0; i < source->lane_count; i++) {
 		ring_drain_free(source->lanes[i].drain);
-		instance_destroy(&source->lanes[i].instance);
+		source_destroy_instance(&source->lanes[i].instance);
 	}
 	free(source);
 }

@@ -1,6 +1,8 @@
 #include "daemon/sources/ring_drain.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <utlist.h>
 
 #include "common/units.h"
 #include "daemon/store/stage.h"
@@ -9,6 +11,7 @@
 #define WATERMARK_BYTES MIB
 /* The most that one CPU gets before the loop serves the others, and the bus. */
 #define TURN_BYTES (4 * MIB)
+#define SERVE_PERIOD_NS (2 * NS_PER_MS)
 
 /* The part of the kernel's counts of loss that the stream already has, stored or pending. */
 struct told {
@@ -24,7 +27,11 @@ struct ring_drain {
 	uint32_t turn_pages;
 	struct told *told; /* for each CPU */
 	uint8_t *spare_pages; /* as many as the stage holds */
+	struct ring_drain *next;
 };
+
+/* Of all captures. */
+static struct ring_drain *drains;
 
 static struct stream *stream_of(const struct ring_drain *drain, uint32_t cpu)
 {
@@ -174,6 +181,25 @@ void ring_drain_flush(struct ring_drain *drain, bool is_last)
 			note_loss(drain, cpu, is_last ? UINT64_MAX : 0);
 }
 
+void ring_drains_serve_during(void *(*call)(void *), void *argument)
+{
+	pthread_t thread;
+
+	if (!drains || pthread_create(&thread, NULL, call, argument) != 0) {
+		call(argument);
+		return;
+	}
+	for (;;) {
+		const uint64_t until_ns = clock_now_ns(CLOCK_REALTIME) + SERVE_PERIOD_NS;
+		const struct timespec until = { until_ns / NS_PER_S, until_ns % NS_PER_S };
+
+		if (pthread_timedjoin_np(thread, NULL, &until) != ETIMEDOUT)
+			return;
+		for (struct ring_drain *drain = drains; drain; drain = drain->next)
+			rings_serve(drain->rings);
+	}
+}
+
 void ring_drain_retune(struct ring_drain *drain)
 {
 	const uint32_t chunk_pages = drain->stage.capacity;
@@ -232,6 +258,7 @@ int ring_drain_new(struct source_context *context, const struct instance *instan
 	if (!drain)
 		return error_set(err, ENOMEM, "out of memory for the rings");
 	*drain = (struct ring_drain){ .context = context, .instance = instance, .buffer = buffer };
+	LL_PREPEND(drains, drain);
 	if (init(drain, is_new, err) < 0) {
 		ring_drain_free(drain);
 		return error_result(err);
@@ -244,6 +271,7 @@ void ring_drain_free(struct ring_drain *drain)
 {
 	if (!drain)
 		return;
+	LL_DELETE(drains, drain);
 	rings_close(drain->rings);
 	stage_deinit(&drain->stage);
 	free(drain->told);

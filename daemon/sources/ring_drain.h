@@ -17,3 +17,9 @@ void ring_drain_free(struct ring_drain *drain);
 void ring_drain_retune(struct ring_drain *drain);
 /* Stores every event up to now. After `is_last`, all loss has been accounted for. */
 void ring_drain_flush(struct ring_drain *drain, bool is_last);
+
+/*
+ * Making or removing an instance takes the kernel tens of milliseconds, in which a busy ring fills.
+ * This runs such a call on a thread, and drains every capture's rings until it has returned.
+ */
+void ring_drains_serve_during(void *(*call)(void *), void *argument);

@@ -68,5 +68,6 @@ extern const struct source_type task_source_type, kernel_source_type, marker_sou
 int source_take_instance(const struct source_context *context, const char *suffix,
 			 const struct instance_settings *settings, struct instance *instance,
 			 struct error *err);
+void source_destroy_instance(struct instance *instance);
 /* Removes whichever of them there are. Returns whether all are gone. */
 bool source_remove_instances(const char *instance_name);

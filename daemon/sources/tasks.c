@@ -110,7 +110,7 @@ static void tasks_free(void *argument)
 	struct task_source *source = argument;
 
 	tap_close(source->tap);
-	instance_destroy(&source->instance);
+	source_destroy_instance(&source->instance);
 	free(source);
 }
 

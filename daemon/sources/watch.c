@@ -311,7 +311,7 @@ static void watch_free(void *argument)
 
 	watch->context->watch = NULL;
 	tap_close(watch->tap);
-	instance_destroy(&watch->instance);
+	source_destroy_instance(&watch->instance);
 	trigger_judge_deinit(&watch->tapped);
 	trigger_judge_deinit(&watch->relayed);
 	trigger_judge_deinit(&watch->own);

@@ -1,6 +1,7 @@
 #include "daemon/tracefs/rings.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/uio.h>
 
 #include "common/units.h"
@@ -153,6 +154,16 @@ uint32_t rings_read(struct rings *rings, uint32_t cpu, uint8_t *pages, uint32_t 
 		event_add(ring->readable, NULL);
 	}
 	return size > 0 ? howmany(size, page_size) : 0;
+}
+
+void rings_serve(struct rings *rings)
+{
+	for (uint32_t cpu = 0; cpu < rings->cpus; cpu++) {
+		struct pollfd ring = { rings->by_cpu[cpu].fd, POLLIN, 0 };
+
+		if (poll(&ring, 1, 0) > 0 && ring.revents & POLLIN)
+			rings->ready(rings->context, cpu);
+	}
 }
 
 uint32_t rings_set_watermark(struct rings *rings, uint64_t bytes)

@@ -21,6 +21,9 @@ const struct page_layout *rings_layout(const struct rings *rings);
 /* Consumes up to `most` pages, which need not be full. Returns their number: 0 if there are none. */
 uint32_t rings_read(struct rings *rings, uint32_t cpu, uint8_t *pages, uint32_t most);
 
+/* Calls `ready` for the rings that are, without the event loop. */
+void rings_serve(struct rings *rings);
+
 /* Wakes at about `bytes`, or at the first event for 0. Returns the pages that this comes to. */
 uint32_t rings_set_watermark(struct rings *rings, uint64_t bytes);
 /* For a ring that says it is ready and is not: ignores it for a moment, so as not to spin. */
