@@ -8,10 +8,12 @@
 #include "daemon/sources/pid_filter.h"
 #include "daemon/sources/ring_drain.h"
 #include "daemon/store/catalog.h"
+#include "daemon/store/ledger.h"
 
 struct lane {
 	struct instance instance;
 	struct ring_drain *drain;
+	uint64_t ring_bytes;
 };
 
 struct kernel_source {
@@ -110,6 +112,7 @@ static int open_lane(struct kernel_source *source, enum buffer_id buffer, struct
 	if (is_new < 0)
 		return is_new;
 	source->lane_count++;
+	lane->ring_bytes = settings.ring_bytes;
 	if (is_new && context->adopting)
 		return error_set(err, ENOENT, "its trace instance is gone");
 	if (is_new && buffer == BUFFER_SCHED &&
@@ -164,6 +167,28 @@ static int kernel_start(struct source_context *context, void **out, struct error
 	return 0;
 }
 
+/* The kernel records nothing while it resizes a ring, and does not count what it misses. */
+static int resize(const struct source_context *context, struct lane *lane, struct error *err)
+{
+	const uint64_t bytes = context->options->cpu_buffer_bytes;
+	uint64_t paused_ns;
+	int result;
+
+	if (bytes == lane->ring_bytes)
+		return 0;
+	/* Shrinking a ring throws away what it holds. */
+	ring_drain_flush(lane->drain, false);
+	paused_ns = trace_clock_now(&context->clock);
+	result = instance_resize(&lane->instance, bytes, err);
+	ledger_put_gap(context->store, "events", "the kernel's rings were resized", paused_ns,
+		       trace_clock_now(&context->clock));
+	if (result < 0)
+		return result;
+	lane->ring_bytes = bytes;
+	ring_drain_retune(lane->drain);
+	return 0;
+}
+
 static int kernel_update(void *argument, struct error *err)
 {
 	struct kernel_source *source = argument;
@@ -172,12 +197,9 @@ static int kernel_update(void *argument, struct error *err)
 	for (size_t i = 0; i < source->lane_count; i++) {
 		struct lane *lane = &source->lanes[i];
 
-		/* Shrinking a ring throws away what it holds. */
-		ring_drain_flush(lane->drain, false);
-		if (instance_resize(&lane->instance, context->options->cpu_buffer_bytes, err) < 0 ||
+		if (resize(context, lane, err) < 0 ||
 		    disable_unwanted(lane, context->selection, err) < 0)
 			return error_result(err);
-		ring_drain_retune(lane->drain);
 	}
 	return enable_events(source, err);
 }

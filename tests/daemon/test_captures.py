@@ -177,6 +177,14 @@ def test_replace_changes_a_running_capture_and_keeps_its_history(daemon, tmp_pat
     assert daemon.captures()["c"]["gaps"] == []
 
 
+def test_replace_states_the_pause_in_which_the_kernel_resizes_its_rings(daemon):
+    daemon.start(name="c", sets=["markers"], cpu_buffer_bytes=MIB)
+    daemon.start(name="c", replace=True, sets=["markers"], cpu_buffer_bytes=2 * MIB)
+    assert int((daemon.instance("c") / "buffer_size_kb").read_text()) >= 2 * KIB
+    [gap] = daemon.stop("c")["gaps"]
+    assert "resized" in gap
+
+
 def test_replace_resumes_after_a_shutdown_and_states_the_gap(daemon, tmp_path):
     daemon.start(name="c", sets=["markers"])
     daemon.mark("c", "before")
