@@ -103,7 +103,8 @@ static int open_lane(struct kernel_source *source, enum buffer_id buffer, struct
 	struct source_context *context = source->context;
 	const struct capture_options *options = context->options;
 	const struct instance_settings settings = { context->clock.name, options->cpu_buffer_bytes,
-						    context->store->layout.size };
+						    .subbuffer_bytes =
+							    context->store->layout.size };
 	struct lane *lane = &source->lanes[buffer];
 	const int is_new =
 		source_take_instance(context, buffer == BUFFER_SCHED ? INSTANCE_OF_SCHED : "",

@@ -25,7 +25,7 @@ struct ring_drain {
 	struct rings *rings;
 	struct stage stage;
 	uint32_t turn_pages;
-	struct told *told; /* for each CPU */
+	struct told *told;    /* for each CPU */
 	uint8_t *spare_pages; /* as many as the stage holds */
 	struct ring_drain *next;
 };

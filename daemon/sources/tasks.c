@@ -82,7 +82,8 @@ static int enable(struct task_source *source, const char *event, const char *com
 
 static int begin(struct task_source *source, struct error *err)
 {
-	static const struct instance_settings settings = { .ring_bytes = 256 * KIB };
+	static const struct instance_settings settings = { .ring_bytes = 256 * KIB,
+							   .may_be_larger = true };
 	static const struct tap_handler handler = {
 		.period_ms = 2000, .lost = on_lost, .event = on_event, .end = on_end
 	};

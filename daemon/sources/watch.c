@@ -286,7 +286,8 @@ static int begin(struct trigger_watch *watch, struct error *err)
 		.period_ms = 500, .lost = on_lost, .event = on_event, .end = on_end
 	};
 	struct source_context *context = watch->context;
-	const struct instance_settings settings = { context->clock.name, MIB, 0 };
+	const struct instance_settings settings = { context->clock.name, MIB,
+						    .may_be_larger = true };
 	CLEANUP(event_format_deinit) struct event_format marker = { 0 };
 	bool needs_markers = false;
 

@@ -12,6 +12,9 @@
 
 #define COPY_MARKERS "options/copy_trace_marker"
 
+/* A new instance has 1.4 MB for each CPU, unless the kernel was booted with another size. */
+#define MAX_USUAL_RING_BYTES (2 * MIB)
+
 static bool have_tracefs;
 
 static bool find_tracefs(bool may_mount)
@@ -154,6 +157,18 @@ static int set_subbuffer(const struct instance *instance, uint64_t bytes, struct
 	return instance_write(instance, file, err, "%" PRIu64, bytes / KIB);
 }
 
+static int size_rings(const struct instance *instance, const struct instance_settings *settings,
+		      struct error *err)
+{
+	const int64_t kib = instance_read_number(instance, "buffer_size_kb");
+	const uint64_t bytes = MAX(kib, 0) * KIB;
+
+	if (settings->may_be_larger && bytes >= settings->ring_bytes &&
+	    bytes <= MAX_USUAL_RING_BYTES)
+		return 0;
+	return instance_resize(instance, settings->ring_bytes, err);
+}
+
 static int configure(const struct instance *instance, const struct instance_settings *settings,
 		     struct error *err)
 {
@@ -183,7 +198,7 @@ static int configure(const struct instance *instance, const struct instance_sett
 					   settings->clock)
 			       : error_result(err);
 	return set_subbuffer(instance, settings->subbuffer_bytes, err)
-		       ?: instance_resize(instance, settings->ring_bytes, err);
+		       ?: size_rings(instance, settings, err);
 }
 
 int instance_create(struct instance *instance, const char *name,

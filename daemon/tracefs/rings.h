@@ -18,7 +18,8 @@ void rings_close(struct rings *rings);
 uint32_t rings_cpus(const struct rings *rings);
 const struct page_layout *rings_layout(const struct rings *rings);
 
-/* Consumes up to `most` pages, which need not be full. Returns their number: 0 if there are none. */
+/* Consumes up to `most` pages, which need not be full. Returns their number: 0 if there are none.
+ */
 uint32_t rings_read(struct rings *rings, uint32_t cpu, uint8_t *pages, uint32_t most);
 
 /* Calls `ready` for the rings that are, without the event loop. */
