@@ -34,7 +34,8 @@ static const struct {
 
 struct body body_of(const struct event_type *type)
 {
-	struct body body = { .kind = BODY_OTHER };
+	struct span name = span_of(type->name);
+	struct body body = { BODY_OTHER, .name = scan_while(&name, is_event_name) };
 
 	if (event_is_chrome(type))
 		body.kind = BODY_CHROME;
@@ -207,9 +208,7 @@ void body_add(const struct body *body, const struct event *event, int32_t pid,
 		add_marker(without_line_ends(marker), pid, dialect, text);
 		return;
 	}
-	/* Only a damaged format has a name that needs this. */
-	for (const char *c = event->type->name; *c; c++)
-		text_add_char(text, is_word(*c) || *c == '.' || *c == '-' ? *c : '_');
+	text_add(text, body->name.length ? body->name : span_of("unknown"));
 	text_add_string(text, ": ");
 	if (body->kind != BODY_OTHER && (dialect == TEXT_ARC || !has_kernel_layout(body, event)))
 		add_from_fields(body, event, dialect, text);

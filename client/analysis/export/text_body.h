@@ -16,6 +16,7 @@ enum body_kind {
 /* How the events of one type are written. */
 struct body {
 	enum body_kind kind;
+	struct span name; /* up to the first character that text cannot hold */
 	const struct field *fields[7];
 };
 

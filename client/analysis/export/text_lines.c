@@ -156,8 +156,10 @@ static void add_flags(const struct event *event, struct text *text)
 }
 
 static void add_columns(const struct task_column *task, const struct event *event,
-			struct text *text)
+			struct text *line)
 {
+	/* A copy can stay in registers, which a character written through `line` might change. */
+	struct text copy = *line, *text = &copy;
 	const uint64_t us = event->ts_ns / NS_PER_US + (event->ts_ns % NS_PER_US >= NS_PER_US / 2);
 
 	text_add(text, (struct span){ task->text, task->length });
@@ -167,8 +169,9 @@ static void add_columns(const struct task_column *task, const struct event *even
 	text_add_char(text, ' ');
 	text_add_number(text, us / 1000000, 10, ' ', 5);
 	text_add_char(text, '.');
-	text_add_number(text, us % 1000000, 10, '0', 6);
+	text_add_digits(text, us % 1000000, 10, 6);
 	text_add_string(text, ": ");
+	*line = copy;
 }
 
 static void write_chrome_marker(struct writer *writer, const struct chrome_marker *marker,
@@ -244,7 +247,6 @@ static uint64_t prepare(struct writer *writer, const struct trace_summary *summa
 {
 	struct trace *trace = writer->trace;
 	uint64_t lines = summary->events;
-	struct digits digits;
 
 	writer->bodies = g_new(struct body, trace_type_count(trace));
 	for (uint32_t i = 0; i < trace_type_count(trace); i++) {
@@ -255,7 +257,7 @@ static uint64_t prepare(struct writer *writer, const struct trace_summary *summa
 		}
 	}
 	/* Early versions of ARC's parser know only five digits and no tgid. */
-	writer->tid_width = MAX(digits_of(&digits, summary->highest_tid, 10).length, 5);
+	writer->tid_width = MAX(digit_count(summary->highest_tid, 10), 5);
 	for (uint32_t i = 0; i < trace_task_count(trace) && writer->dialect == TEXT_PLAIN; i++)
 		writer->has_tgids |= trace_task_at(trace, i)->tgid > 0;
 	return lines;

@@ -84,7 +84,7 @@ bool conversion_fill_star(struct conversion *conversion, int32_t value)
 	return true;
 }
 
-static void pad_to_width(const struct conversion *conversion, char *start, struct text *text)
+static inline void pad_to_width(const struct conversion *conversion, char *start, struct text *text)
 {
 	const size_t length = text->at - start;
 	size_t padding;
@@ -106,33 +106,38 @@ void conversion_fit_string(const struct conversion *conversion, char *start, str
 	pad_to_width(conversion, start, text);
 }
 
+static inline void add_digits(const struct conversion *conversion, uint64_t value,
+			      unsigned int base, const char *start, struct text *text)
+{
+	size_t width = 0;
+
+	if (conversion->precision > 0)
+		width = MIN(conversion->precision, MAX_WIDTH);
+	else if (conversion->zeros && !conversion->left && conversion->width > text->at - start)
+		width = conversion->width - (text->at - start);
+	text_add_number(text, value, base, '0', width);
+}
+
 static void add_integer(const struct conversion *conversion, uint64_t value, struct text *text)
 {
 	const char letter = conversion->letter;
 	const char *start = text->at;
-	struct digits room;
-	struct span digits;
 
 	if (letter == 'd' || letter == 'i') {
 		bool negative = (int64_t)(value = sign_extend(value, conversion->size)) < 0;
 
 		if (negative || conversion->plus || conversion->space)
 			text_add_char(text, negative ? '-' : conversion->plus ? '+' : ' ');
-		digits = digits_of(&room, negative ? -value : value, 10);
+		add_digits(conversion, negative ? -value : value, 10, start, text);
 	} else if (value = truncate_to(value, conversion->size), letter == 'u') {
-		digits = digits_of(&room, value, 10);
+		add_digits(conversion, value, 10, start, text);
 	} else if (letter == 'o') {
 		text_add_string(text, conversion->alternate && value ? "0" : "");
-		digits = digits_of(&room, value, 8);
+		add_digits(conversion, value, 8, start, text);
 	} else {
 		text_add_string(text, conversion->alternate ? "0x" : "");
-		digits = digits_of(&room, value, 16);
+		add_digits(conversion, value, 16, start, text);
 	}
-	if (conversion->precision > 0)
-		text_pad(text, '0', digits.length, MIN(conversion->precision, MAX_WIDTH));
-	else if (conversion->zeros && !conversion->left && conversion->width > 0)
-		text_pad(text, '0', text->at - start + digits.length, conversion->width);
-	text_add(text, digits);
 }
 
 /* Addresses are written as trace-cmd writes them. The kernel's own text has them hashed. */

@@ -19,13 +19,19 @@ struct stream {
 	uint64_t lost, last_ns;
 };
 
+/* A stream with the time of its next event. */
+struct turn {
+	uint64_t ts;
+	struct stream *stream;
+};
+
 struct dat_source {
 	struct source source;
 	struct trace *trace;
 	struct dat_scale scale;
 	const struct event_type **types, *unknown; /* by id */
 	struct stream *streams;
-	struct stream **heap; /* those with a next event, the earliest first */
+	struct turn *heap; /* those with a next event, the earliest first */
 	size_t stream_count, heap_size;
 	bool primed, met_unknown;
 };
@@ -68,7 +74,7 @@ static int next_page(struct dat_source *source, struct stream *stream, struct er
 }
 
 /* Returns 1 with stream->next filled in, 0 at its end, or a negative error. */
-static int advance(struct dat_source *source, struct stream *stream, struct error *err)
+static inline int advance(struct dat_source *source, struct stream *stream, struct error *err)
 {
 	for (;;) {
 		int result;
@@ -91,14 +97,14 @@ static int advance(struct dat_source *source, struct stream *stream, struct erro
 }
 
 /* Of equal times ringtap's own events come first, since they describe the rest. */
-static bool precedes(const struct stream *a, const struct stream *b)
+static bool precedes(struct turn a, struct turn b)
 {
-	return a->next.ts != b->next.ts ? a->next.ts < b->next.ts : a < b;
+	return (a.ts < b.ts) | ((a.ts == b.ts) & (a.stream < b.stream));
 }
 
-static void sift_down(struct dat_source *source, size_t at)
+static inline void sift_down(struct dat_source *source, size_t at)
 {
-	struct stream **heap = source->heap, *moving = heap[at];
+	struct turn *heap = source->heap, moving = heap[at];
 
 	for (size_t child; (child = 2 * at + 1) < source->heap_size; at = child) {
 		child += child + 1 < source->heap_size && precedes(heap[child + 1], heap[child]);
@@ -123,7 +129,7 @@ static int prime(struct dat_source *source, struct error *err)
 		if (result < 0)
 			return result;
 		if (result)
-			source->heap[source->heap_size++] = stream;
+			source->heap[source->heap_size++] = (struct turn){ stream->next.ts, stream };
 	}
 	for (size_t i = source->heap_size / 2; i-- > 0;)
 		sift_down(source, i);
@@ -138,7 +144,8 @@ static uint64_t to_ns(const struct dat_source *source, uint64_t ts)
 	if (scale.multiplier && scale.shift <= 32)
 		ts = ((ts & UINT32_MAX) * scale.multiplier >> scale.shift) +
 		     ((ts >> 32) * scale.multiplier << (32 - scale.shift));
-	return (int64_t)offset < 0 && ts < -offset ? 0 : ts + offset;
+	/* The highest time is the end of every window. */
+	return (int64_t)offset < 0 && ts < -offset ? 0 : MIN(ts + offset, UINT64_MAX - 1);
 }
 
 static void note_loss(const struct dat_source *source, struct stream *stream, struct event *event)
@@ -158,7 +165,7 @@ static void give(struct dat_source *source, struct stream *stream)
 	struct event *event = &source->source.event;
 
 	*event = (struct event){
-		.ts_ns = to_ns(source, stream->next.ts),
+		.ts_ns = MAX(to_ns(source, stream->next.ts), stream->last_ns),
 		.type = source->types[record_load(data, 2, swapped)],
 		.tid = (int32_t)record_load(data + 4, 4, swapped),
 		.cpu = stream->pages.cpu,
@@ -188,17 +195,19 @@ static int dat_next(struct source *base, struct error *err)
 		if (prime(source, err) < 0)
 			return error_result(err);
 	} else if (source->heap_size) {
-		int result = advance(source, source->heap[0], err);
+		struct stream *stream = source->heap[0].stream;
+		const int result = advance(source, stream, err);
 
 		if (result < 0)
 			return result;
-		if (result == 0)
-			source->heap[0] = source->heap[--source->heap_size];
-		sift_down(source, 0);
+		source->heap[0] = result ? (struct turn){ stream->next.ts, stream }
+					 : source->heap[--source->heap_size];
+		if (!base->any_order)
+			sift_down(source, 0);
 	}
 	if (source->heap_size == 0)
 		return 0;
-	give(source, source->heap[0]);
+	give(source, source->heap[0].stream);
 	return 1;
 }
 
@@ -245,7 +254,7 @@ struct source *dat_source_new(const struct dat_file *file, bool own_buffer_only)
 		.types = g_new0(const struct event_type *, UINT16_MAX + 1),
 		.unknown = file->unknown,
 		.streams = g_new(struct stream, file->pages->len),
-		.heap = g_new(struct stream *, file->pages->len),
+		.heap = g_new(struct turn, file->pages->len),
 	};
 	for (uint32_t i = 0; i < trace_type_count(trace); i++) {
 		const struct event_type *type = trace_type_at(trace, i);

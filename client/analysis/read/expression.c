@@ -67,17 +67,13 @@ static const struct expression *chosen(const struct expression *choice, const st
 	return choice->operands[expression_number(choice->operands[0], event) ? 1 : 2];
 }
 
-uint64_t expression_number(const struct expression *expression, const struct event *event)
+uint64_t expression_compute(const struct expression *expression, const struct event *event)
 {
 	const struct expression *const *operands = expression->operands;
 	const struct c_type type = expression->type;
 	uint64_t left, right;
 
 	switch (expression->operation) {
-	case OP_NUMBER:
-		return expression->number;
-	case OP_FIELD:
-		return event_uint(event, expression->field);
 	case OP_ITEM:
 		return event_array_item(event, expression->field,
 					expression_number(operands[0], event));

@@ -70,8 +70,19 @@ struct expression_parser {
 /* Takes one expression from `rest`. NULL if it is beyond us, too deep or too large. */
 const struct expression *expression_parse(struct expression_parser *parser);
 
+/* For expression_number(): one that is neither a constant nor a field. */
+uint64_t expression_compute(const struct expression *expression, const struct event *event);
+
 /* Never traps: division by zero, and a shift out of range, give 0. */
-uint64_t expression_number(const struct expression *expression, const struct event *event);
+static inline uint64_t expression_number(const struct expression *expression,
+					 const struct event *event)
+{
+	if (expression->operation == OP_FIELD)
+		return event_uint(event, expression->field);
+	return expression->operation == OP_NUMBER ? expression->number
+						  : expression_compute(expression, event);
+}
+
 /* Adds what %s would print. */
 void expression_text(const struct expression *expression, const struct event *event,
 		     struct text *text);

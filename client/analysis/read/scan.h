@@ -13,6 +13,11 @@ static inline bool is_word(char c)
 	return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
 }
 
+static inline bool is_event_name(char c)
+{
+	return is_word(c) || c == '.' || c == '-';
+}
+
 static inline bool is_blank(char c)
 {
 	return c == ' ' || c == '\t' || c == '\r' || c == '\n';

@@ -15,7 +15,8 @@ struct source {
 	void (*rewind)(struct source *source);
 	void (*free)(struct source *source);
 	struct event event;
-	bool ended; /* trace.c's */
+	bool any_order; /* the caller only counts, so CPUs need not be merged */
+	bool ended;     /* trace.c's */
 };
 
 /* A prev_state and what it means. A zeroed one is true on every kernel. */

@@ -65,8 +65,42 @@ static void apply_coverage(const struct trace *trace, struct trace_summary *summ
 		summary->evicted = MAX(summary->evicted, coverage->overrun);
 }
 
+static void count_event(struct trace_summary *summary, const struct event *event, uint64_t *counts,
+			uint64_t *lost_per_cpu)
+{
+	if (summary->events++ == 0 || event->ts_ns < summary->start_ns)
+		summary->start_ns = event->ts_ns;
+	summary->end_ns = MAX(summary->end_ns, event->ts_ns);
+	summary->highest_tid = MAX(summary->highest_tid, event->tid);
+	counts[event->type->index]++;
+	if (event->after_eviction) {
+		summary->covered_start_ns = MAX(summary->covered_start_ns, event->ts_ns);
+		summary->evicted = saturated_sum(summary->evicted, event->lost);
+	}
+	if (event->after_loss) {
+		summary->gaps++;
+		summary->lost = saturated_sum(summary->lost, event->lost);
+		lost_per_cpu[event->cpu] = saturated_sum(lost_per_cpu[event->cpu], event->lost);
+	}
+}
+
+/* As trace_next() without a window, but faster by giving up the order. */
+static int next_in_any_order(struct trace *trace, const struct event **event, struct error *err)
+{
+	struct source *source = trace->sources->pdata[0];
+	int result;
+
+	source->any_order = true;
+	result = source->next(source, err);
+	source->any_order = false;
+	*event = &source->event;
+	return result < 0 ? error_prefix(err, "%s", trace->info.path) : result;
+}
+
 static int count(struct trace *trace, struct error *err)
 {
+	const bool is_whole_dat =
+		trace->dat_header && !trace->window.from_ns && trace->window.to_ns == UINT64_MAX;
 	struct trace_summary *summary = &trace->summary;
 	uint64_t *counts = g_new0(uint64_t, trace->types->len + 1);
 	uint64_t *lost_per_cpu = g_new0(uint64_t, trace->info.cpu_count);
@@ -76,23 +110,9 @@ static int count(struct trace *trace, struct error *err)
 	g_free((void *)summary->counts);
 	g_free((void *)summary->lost_per_cpu);
 	*summary = (struct trace_summary){ .counts = counts, .lost_per_cpu = lost_per_cpu };
-	while ((result = trace_next(trace, &event, err)) > 0) {
-		if (summary->events++ == 0)
-			summary->start_ns = event->ts_ns;
-		summary->end_ns = event->ts_ns;
-		summary->highest_tid = MAX(summary->highest_tid, event->tid);
-		counts[event->type->index]++;
-		if (event->after_eviction) {
-			summary->covered_start_ns = event->ts_ns;
-			summary->evicted = saturated_sum(summary->evicted, event->lost);
-		}
-		if (event->after_loss) {
-			summary->gaps++;
-			summary->lost = saturated_sum(summary->lost, event->lost);
-			lost_per_cpu[event->cpu] =
-				saturated_sum(lost_per_cpu[event->cpu], event->lost);
-		}
-	}
+	while ((result = is_whole_dat ? next_in_any_order(trace, &event, err)
+				      : trace_next(trace, &event, err)) > 0)
+		count_event(summary, event, counts, lost_per_cpu);
 	apply_coverage(trace, summary);
 	return result;
 }

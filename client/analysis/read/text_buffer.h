@@ -11,7 +11,13 @@ struct text {
 
 static inline void text_add(struct text *text, struct span span)
 {
-	text->at = mempcpy(text->at, span.data, MIN(span.length, (size_t)(text->end - text->at)));
+	const size_t room = text->end - text->at;
+
+	/* Apart from the other case, so that a constant length needs no call. */
+	if (span.length <= room)
+		text->at = mempcpy(text->at, span.data, span.length);
+	else
+		text->at = mempcpy(text->at, span.data, room);
 }
 
 static inline void text_add_string(struct text *text, const char *string)
@@ -32,31 +38,37 @@ static inline void text_pad(struct text *text, char c, size_t length, size_t wid
 		text_add_char(text, c);
 }
 
-/* Room for any 64-bit number in any base from 8. */
-struct digits {
-	char bytes[24];
-};
-
-static inline struct span digits_of(struct digits *digits, uint64_t value, unsigned int base)
+static inline size_t digit_count(uint64_t value, unsigned int base)
 {
-	char *const end = digits->bytes + sizeof(digits->bytes);
-	char *at = end;
+	size_t count = 1;
 
-	do
-		*--at = "0123456789abcdef"[value % base];
-	while ((value /= base));
-	return (struct span){ at, end - at };
+	for (uint64_t power = base; value >= power; count++)
+		if (__builtin_mul_overflow(power, base, &power))
+			return count + 1;
+	return count;
+}
+
+/* The last `count` digits of `value`. Left out if they do not all fit. */
+static inline void text_add_digits(struct text *text, uint64_t value, unsigned int base,
+				   size_t count)
+{
+	char *const start = text->at;
+
+	if (count > (size_t)(text->end - start))
+		return;
+	text->at += count;
+	for (; count; value /= base)
+		start[--count] = "0123456789abcdef"[value % base];
 }
 
 /* Filled on the left with `fill` to at least `width`. */
 static inline void text_add_number(struct text *text, uint64_t value, unsigned int base, char fill,
 				   size_t width)
 {
-	struct digits digits;
-	struct span span = digits_of(&digits, value, base);
+	const size_t count = digit_count(value, base);
 
-	text_pad(text, fill, span.length, width);
-	text_add(text, span);
+	text_pad(text, fill, count, width);
+	text_add_digits(text, value, base, count);
 }
 
 static inline void text_add_unsigned(struct text *text, uint64_t value)

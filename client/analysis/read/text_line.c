@@ -118,11 +118,6 @@ static bool scan_columns(struct span *rest, struct text_line *line)
 	return scan_time(rest, &line->ts_ns);
 }
 
-static bool is_name(char c)
-{
-	return is_word(c) || c == '.' || c == '-';
-}
-
 /* The kernel prints a few events without their names. */
 static bool name_nameless(struct span word, struct span after, struct text_line *line)
 {
@@ -143,7 +138,7 @@ static bool name_nameless(struct span word, struct span after, struct text_line 
 static bool scan_event(struct span rest, struct text_line *line)
 {
 	scan_blanks(&rest);
-	line->name = scan_while(&rest, is_name);
+	line->name = scan_while(&rest, is_event_name);
 	if (!line->name.length || line->name.length > NAME_MAX || !scan_literal(&rest, ":"))
 		return name_nameless(line->name, rest, line);
 	/* Old kernels print a marker's address as 0. The third name is from ringtap's JSON. */
@@ -154,7 +149,7 @@ static bool scan_event(struct span rest, struct text_line *line)
 	} else if (scan_blanks(&rest), span_is(line->name, "print")) {
 		struct span after = rest;
 
-		if (scan_while(&after, is_name).length && scan_literal(&after, ": "))
+		if (scan_while(&after, is_event_name).length && scan_literal(&after, ": "))
 			rest = after;
 		else if (scan_literal(&after, "=") && span_find(after, " buf="))
 			rest = span_between(span_find(after, " buf=") + strlen(" buf="),
