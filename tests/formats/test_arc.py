@@ -89,8 +89,8 @@ def test_every_combination_of_flags(trace, export):
 
 
 def test_times_are_rounded_to_six_decimals(trace, export):
-    for ns in 1, 1_999_999_500, 1_700_000_000 * SECOND + 1499:
-        trace.marker(ns, 0, 10, "B|1|a")
+    for cpu, ns in (0, 1), (0, 1_999_999_500), (1, 1_700_000_000 * SECOND + 1499):
+        trace.marker(ns, cpu, 10, "B|1|a")
     assert [event.line[34:].split()[0] for event in export(trace)] == [
         b"0.000000:", b"2.000000:", b"1700000000.000001:"]
 

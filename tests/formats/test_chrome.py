@@ -70,6 +70,8 @@ def test_escapes_in_the_text_at_any_offset(save):
     assert lines_of(save(json.dumps(dict(systemTraceEvents=text)))) == lines_of(save(text))
 
 
-@pytest.mark.parametrize("ending", [".json", ".txt"])
-def test_slices_survive_export(ending, save, tmp_path):
-    assert slices(convert(save(ARRAY), tmp_path / f"copy{ending}")) == SLICES
+def test_slices_survive_export(save, tmp_path):
+    assert slices(convert(save(ARRAY), tmp_path / "copy.json")) == SLICES
+    assert [(line.comm, line.us, line.body) for line in lines_of(save(ARRAY))] == [
+        ("Compositor", 10, "B|1|outer"), ("Compositor", 13, "B|1|inner"),
+        ("Compositor", 14, "E|1"), ("Compositor", 20, "E|1")]

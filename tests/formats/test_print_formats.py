@@ -1,5 +1,6 @@
 """Turning a record into the text that its `print fmt` describes."""
 import random
+import re
 import struct
 
 import pytest
@@ -36,6 +37,9 @@ AS_FIELDS = ("n=-5 u=43 big=1099511627776 p=0xc1000004 comm=task bytes={10,0,0,2
 BEYOND_US = ['"%s", kernel_function(REC->n)', '"%d %d", REC->n', '"%d", REC->missing', '"unclosed',
              '"%d", ' + "(" * 5000 + "1" + ")" * 5000, '"%d", ' + "REC->n + " * 50_000 + "1"]
 
+# What libtraceevent 1.7.1 crashes on, misprints or spreads over lines; and a field that is not there.
+NOT_COMPARABLE = r"sizeof|%c|%\*pb|\\n|print fmt: .*\n.|REC->d00"
+
 
 def printed(save, print_formats, **layout):
     trace = TraceBuilder(**layout)
@@ -64,11 +68,10 @@ def test_a_short_record_is_not_read_past_its_end(save):
 
 @pytest.mark.parametrize("archive", ["linux-6.1", "linux-7.2", "android-devices"])
 def test_real_formats_print_as_in_trace_cmd(archive, save):
-    """libtraceevent 1.7.1 crashes on sizeof, and prints pointers and booleans in its own way."""
     trace, chance = TraceBuilder(), random.Random(1)
     formats = {event.split("/")[-1]: text for event, text in real_formats(archive).items()}
     for event, text in formats.items():
-        if event.startswith("ftrace:") or "sizeof" in text:
+        if event.startswith("ftrace:") or re.search(NOT_COMPARABLE, text):
             continue
         trace.use_format(event, text)
         values = {name: "ab" if "char" in kind and (count or "_loc" in kind) else

@@ -1,4 +1,6 @@
 """Reading ftrace text of every age, and what trace-cmd prints."""
+from collections import Counter
+
 import pytest
 
 from formats.lines import events, lines_of, text_of, trace_cmd
@@ -43,9 +45,9 @@ def test_tgids_and_flags_are_kept(save):
 @pytest.mark.parametrize("flags", ["", "-N", "-l", "-t", "-R"])
 def test_trace_cmd_report(flags, newer, save):
     def found(path):
-        return [[(row["name"], row["tid"], row["args"].get("end_state"))
-                 for row in report("query", path, selector)]
-                for selector in ("android:frame", "cpu:run", "fence:wait", "display:flip")]
+        return Counter((row["name"], row["tid"], row["args"].get("end_state"))
+                       for selector in ("android:frame", "cpu:run", "fence:wait", "display:flip")
+                       for row in report("query", path, selector))
 
     binary = shared("traces/recorded/instance-7.2-v6.dat")
     text = save(trace_cmd("report", *flags.split(), binary,

@@ -10,6 +10,7 @@ import zlib
 
 from support import analysis
 from support.paths import ROOT
+from support.sampled import SampledTrace
 from support.tracedat import TraceBuilder
 
 MARKERS = ["B|10|frame", "C|10|n|1.5", "S|10|load|7", "I|10|now", "N|10|row|now", "G|10|row|a|1",
@@ -43,8 +44,24 @@ def built(**layout):
     for n, (step, fields) in enumerate(KGSL.items()):
         trace.define(f"kgsl:adreno_cmdbatch_{step}", fields)
         trace.add(20000 + 1000 * n, 1, 10, f"adreno_cmdbatch_{step}", id=1, timestamp=2)
+    trace.define("drm:drm_vblank_event_delivered", "void *file; int crtc; u32 seq")
     trace.add(30000, 1, 0, "drm_vblank_event", time=29000, high_prec=1)
+    for at_ns in 40000, 50000:
+        trace.add(at_ns, 1, 0, "drm_vblank_event_delivered", seq=at_ns // 10000)
+        trace.marker(at_ns, 0, 10, MARKERS[0])
     trace.switch(10**9, 0, 10, 0)
+    return trace
+
+
+def sampled():
+    trace = SampledTrace(page_size=512)
+    trace.task(10, "game", tgid=10)
+    trace.mapping(1, "/none/game", "9f1c")
+    frames = [trace.function(1, name) for name in ("main", "_ZN5scene4drawEv")]
+    for n in range(3):
+        trace.marker(1000 * n + 10, 0, 10, "B|10|frame")
+        trace.sample(1000 * n + 20, 10, *frames, kernel=[8])
+        trace.count(1000 * n + 30, 1, "cycles", 99, 1000)
     return trace
 
 
@@ -56,6 +73,7 @@ def converted(folder, name, *arguments):
 def tracedat(folder):
     yield built().build()
     yield built(long_size=4, big_endian=True).build()
+    yield sampled().build()
     yield converted(folder, "7.dat", "--format", "dat7")
     for packing in "none", "zstd":
         subprocess.run(["trace-cmd", "convert", "-i", folder / "7.dat", "-o", folder / "out.dat",
@@ -150,6 +168,10 @@ def profile(_):
 SEEDS = {
     "tracedat": tracedat, "text": text, "chrome": chrome, "format": formats, "pages": pages,
     "framing": framing, "passing": passing, "profile": profile,
+    "merge": lambda folder: [converted(folder, "seed.pftrace")],
+    "policy": lambda _: [b"# a\nread: 1\nopenat: return EPERM\n"
+                         b"mmap: arg2 in ~PROT_EXEC || arg0 == 0x1 && arg1 & 2\n"],
+    "triggers": lambda _: ["\n".join(MARKERS * 2).encode()],
     "markers": lambda _: ["\n".join(MARKERS).encode()],
     "selector": lambda _: [b"android:frame/android:a::b*(layer=2;s=x)/:", b"gpu:(seqno=1.5)"],
     "arguments": lambda _: [b"\0\0\x04name\x01\x01\x02\x03gpu\x05sched\x04\x02\0\0\0\x01\0\0\0\0"],

@@ -1,4 +1,6 @@
 /* Binds each type of event to its handler, once, and runs the handlers. */
+#include <fnmatch.h>
+
 #include "client/analysis/model/gpu/jobs.h"
 #include "client/analysis/model/slices.h"
 
@@ -18,9 +20,9 @@ static bool handler_matches(const struct handler *handler, const struct event_ty
 	g_autofree char *qualified = NULL;
 
 	if (!strchr(handler->event, ':'))
-		return g_pattern_match_simple(handler->event, type->name);
+		return fnmatch(handler->event, type->name, 0) == 0;
 	qualified = g_strconcat(type->system, ":", type->name, NULL);
-	return g_pattern_match_simple(handler->event, qualified);
+	return fnmatch(handler->event, qualified, 0) == 0;
 }
 
 static const struct handler *find_handler(const struct event_type *type)

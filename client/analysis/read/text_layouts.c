@@ -1,5 +1,6 @@
 #include "client/analysis/read/text_layouts.h"
 
+#include <fnmatch.h>
 #include <glib.h>
 
 #include "client/analysis/read/bounds.h"
@@ -121,7 +122,7 @@ static bool is_among(struct span name, const char *globs)
 	g_auto(GStrv) each = g_strsplit(globs, " ", -1);
 
 	for (char **glob = each; *glob; glob++)
-		if (g_pattern_match_simple(*glob, ended))
+		if (fnmatch(*glob, ended, 0) == 0)
 			return true;
 	return false;
 }

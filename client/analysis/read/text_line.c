@@ -96,6 +96,7 @@ static bool scan_time(struct span *rest, uint64_t *ns)
 /* From after the dash that ends the task's name, to after the time. */
 static bool scan_columns(struct span *rest, struct text_line *line)
 {
+	uint64_t raw_flags;
 	bool bracketed;
 
 	*line = (struct text_line){ .instance = span_of("") };
@@ -105,6 +106,9 @@ static bool scan_columns(struct span *rest, struct text_line *line)
 	bracketed = scan_literal(rest, "[");
 	if (!scan_id(rest, LIMIT_CPUS, &line->cpu) || (bracketed && !scan_literal(rest, "]")))
 		return false;
+	/* `trace-cmd report -R` has the flags as a number. */
+	if (bracketed && scan_literal(rest, "-") && scan_integer(rest, 16, &raw_flags))
+		line->flags = raw_flags;
 	if (bracketed)
 		scan_blanks(rest);
 	if (!bracketed || (rest->length && !is_digit(rest->data[0]))) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "client/analysis/export/export.h"
+#include "client/analysis/frames/frames.h"
+#include "client/analysis/query/forest.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Reads every byte, so that the sanitizer sees a span that is too long. */
@@ -50,7 +52,7 @@ static inline void export_and_read(struct trace *trace, enum trace_format format
 	CLEANUP(fuzz_file_deinit) struct fuzz_file file = fuzz_file_new("", 0);
 	CLEANUP(trace_closep) struct trace *again = NULL;
 	CLEANUP(fclosep) FILE *out = fopen(file.path, "w");
-	const bool is_dat = format <= TRACE_FORMAT_GPUVIS;
+	const bool is_dat = format <= TRACE_FORMAT_ZIP;
 	struct error err;
 
 	if (is_dat && trace_info(trace)->kind != TRACE_DAT)
@@ -66,12 +68,24 @@ static inline void export_and_read(struct trace *trace, enum trace_format format
 		REQUIRE(strstr(err.message, "limit") || strstr(err.message, "more than"));
 }
 
-/* `choice` picks the export, and whether it is of a window. */
+static inline void analyse(struct trace *trace)
+{
+	CLEANUP(forest_deinit) struct forest forest = { 0 };
+	CLEANUP(frame_report_freep) struct frame_report *report = NULL;
+	struct error err;
+
+	REQUIRE(forest_build(&forest, trace, "state", &err) == 0);
+	trace_rewind(trace);
+	frames_analyse(trace, &(struct frame_options){ "frame", .late_ns = 1 }, &report, &err);
+	trace_rewind(trace);
+}
+
+/* `choice` picks the export, and from 24 to 31 a window too. */
 static inline void exercise(const void *data, size_t size, unsigned int choice)
 {
 	static const enum trace_format formats[] = {
 		TRACE_FORMAT_TEXT, TRACE_FORMAT_JSON, TRACE_FORMAT_PERFETTO, TRACE_FORMAT_HTML,
-		TRACE_FORMAT_DAT,  TRACE_FORMAT_DAT7, TRACE_FORMAT_GPUVIS,
+		TRACE_FORMAT_DAT,  TRACE_FORMAT_DAT7, TRACE_FORMAT_GPUVIS,   TRACE_FORMAT_ZIP,
 	};
 	const enum trace_format format = formats[choice % ARRAY_SIZE(formats)];
 	CLEANUP(fuzz_file_deinit) struct fuzz_file file = fuzz_file_new(data, size);
@@ -84,15 +98,16 @@ static inline void exercise(const void *data, size_t size, unsigned int choice)
 		return;
 	}
 	REQUIRE(trace_summarize(trace, &summary, &err) == 0);
-	if (choice / ARRAY_SIZE(formats) % 4 == 0) {
+	if (choice / ARRAY_SIZE(formats) % 4 == 3) {
 		trace_set_window(trace,
 				 (struct window){ summary->start_ns / 2 + summary->end_ns / 2,
 						  summary->end_ns });
 		REQUIRE(trace_summarize(trace, &summary, &err) == 0);
 	}
 	REQUIRE(walk(trace) == summary->events);
-	if (export_find(format))
-		export_and_read(trace, format, summary->events);
+	if (format == TRACE_FORMAT_TEXT)
+		analyse(trace);
+	export_and_read(trace, format, summary->events);
 }
 
 /* Any change to the input is likely to change this. */

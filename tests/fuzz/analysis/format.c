@@ -35,6 +35,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE((file = realloc(file, header_size + layout.size)));
 	page_writer_begin(&writer, (uint8_t *)file + header_size);
 	REQUIRE(page_writer_add(&writer, &(struct page_event){ 1000, record, 8 + input.size }));
-	exercise(file, header_size + layout.size, 7 + shape / 4 % 3);
+	exercise(file, header_size + layout.size, shape / 4 % 3);
 	return 0;
 }

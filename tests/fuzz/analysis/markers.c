@@ -17,6 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		g_string_append_len(text, marker.data, marker.length);
 		g_string_append_c(text, '\n');
 	}
-	exercise(text->str, text->len, 7 + choice_of(data, size) % 4);
+	exercise(text->str, text->len, choice_of(data, size) % 4);
 	return 0;
 }
