@@ -7,7 +7,7 @@ GAME, RENDER = 10, 11
 HOSTILE_NAMES = [
     "a-1 [002] b", "k ==> prio=1", "x (  7) y:z", "[brackets]", "Web Content", "</script>",
     "<!--<script>", "bad\udcff\udcc3name", "é😀ü", 'q"uo\\te', "#hash", "x pid=0 prio=1",
-    " next_pid=1 n", "%s%n%999d", "$(id)`id`'", "=1+1", "-1 [0] 1.0: a:", "CPU:0 [LOST 1 ",
+    "next_pid=1 n", "%s%n%999d", "$(id)`id`'", "=1+1", "-1 [0] 1.0: a:", "CPU:0 [LOST 1 ",
 ]
 
 

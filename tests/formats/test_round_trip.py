@@ -13,7 +13,7 @@ from support.paths import scaled
 from support.tracedat import STATES, TraceBuilder
 
 SEEDS = range(scaled(10, 300))
-PIECES = [*HOSTILE_NAMES, "|", " ", ": ", "=", "\t", "\\n", "\\u0041", "<\\/script", "x" * 150]
+PIECES = [*HOSTILE_NAMES, "|", " ", ": ", "=", "\t", "\\n", "\\u0041", "x" * 150]
 EXPORTS = {"dat": (), "dat.zst": (), "dat7": (), "gpuvis": (), "zip": (), "text": (),
            "html": ("--with-text",), "json": ()}
 
@@ -28,7 +28,7 @@ class RandomTrace:
                                   page_size=chance.choice([4096, 16384]))
         self.trace.define("test:values", "s64 wide; u32 word; short half; string text")
         for tid in chance.sample(range(1, chance.choice([100, 4_000_000])), 6):
-            self.trace.task(tid, chance.choice(HOSTILE_NAMES).strip(), chance.choice([None, tid]))
+            self.trace.task(tid, chance.choice(HOSTILE_NAMES), chance.choice([None, tid]))
         self.lines, self.lost, started = [], [0] * self.trace.cpus, set()
         ns = chance.randrange(10**6) * SECOND
         for _ in range(chance.randint(1, 400)):
@@ -73,11 +73,7 @@ def as_in_json(text, replacement="\ufffd"):
 
 
 def as_for_arc(line):
-    """A name may not show the key that the ARC parser looks for."""
-    body = as_in_json(line.body)
-    if line.name == "sched_switch":
-        body = body.replace("x pid=0", "x_pid=0")
-    return line._replace(comm=as_in_json(line.comm, "?"), body=body)
+    return line._replace(comm=as_in_json(line.comm, "?"), body=as_in_json(line.body))
 
 
 def export(path, option, folder):

@@ -79,18 +79,16 @@ static void add_key(struct text *text, const char *prefix, const char *key)
 static void add_task(struct text *text, const char *prefix, const struct event *event,
 		     const struct field *const fields[3], enum text_dialect dialect)
 {
+	/* ARC takes the first of these that it finds. */
+	const char *sought = *prefix ? " next_pid=" : " pid=";
 	char *comm;
 
 	add_key(text, prefix, "comm=");
 	comm = text->at;
 	text_add(text, event_string(event, fields[0]));
-	/* ARC takes the first " pid=" or " next_pid=" that it finds. */
-	for (char *at = comm; dialect == TEXT_ARC && at < text->at; at++) {
-		struct span rest = span_between(at, text->at);
-
-		if (span_starts_with(rest, " pid=") || span_starts_with(rest, " next_pid="))
+	for (char *at = comm; dialect == TEXT_ARC && at < text->at; at++)
+		if (span_starts_with(span_between(at, text->at), sought))
 			*at = '_';
-	}
 	text_add_char(text, ' ');
 	add_key(text, prefix, "pid=");
 	text_add_signed(text, (int32_t)event_int(event, fields[1]));

@@ -39,7 +39,19 @@ static int open_string(struct trace *trace, struct reader *reader, struct error 
 	return text_open(trace, text, err);
 }
 
+static bool is_backslash(char c)
+{
+	return c == '\\';
+}
+
 /* Writers hide a `</script` or `<!--` in the text by putting a backslash after its bracket. */
+static bool has_added_backslash(struct span text)
+{
+	return scan_literal(&text, "<") && scan_while(&text, is_backslash).length &&
+	       (span_starts_with(text, "!--") ||
+		(text.length >= 7 && g_ascii_strncasecmp(text.data, "/script", 7) == 0));
+}
+
 static int open_text(struct trace *trace, struct extent block, struct error *err)
 {
 	CLEANUP(reader_deinit) struct reader reader;
@@ -52,8 +64,7 @@ static int open_text(struct trace *trace, struct extent block, struct error *err
 		struct span piece = span_between(rest.data, bracket ?: span_end(rest));
 
 		scan_bytes(&reader.rest, piece.length);
-		if (span_starts_with(piece, "<\\!--") ||
-		    (piece.length > 8 && g_ascii_strncasecmp(piece.data, "<\\/script", 9) == 0)) {
+		if (has_added_backslash(piece)) {
 			scan_bytes(&piece, 2);
 			if (spool_write(&trace->spool, "<", 1, err) < 0)
 				return error_result(err);
