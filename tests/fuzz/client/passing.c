@@ -50,6 +50,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			    &(struct names_visitor){ NULL, see_build_id, see_function });
 	service_has_source(bytes, "track_event");
 	service_has_session(bytes, "ringtap");
-	REQUIRE(trace_inspect(bytes).packets <= size);
+	REQUIRE(trace_inspect(bytes).ftrace_bundles <= size);
 	return 0;
 }
