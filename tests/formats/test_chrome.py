@@ -24,6 +24,7 @@ FORMS = {
     "UTF-16": ARRAY.encode("utf-16"),
     "numbers as strings": json.dumps([{key: str(value) if key != "args" else value
                                        for key, value in event.items()} for event in EVENTS]),
+    "ids with a point": ARRAY.replace('"tid": 2,', '"tid": 2.0,', 1),
     "exponents": ARRAY.replace("12.5", "1.25e1"),
 }
 

@@ -147,6 +147,20 @@ def test_trimming_keeps_the_process_table(save, tmp_path):
     assert (row["thread"], row["pid"]) == ("late", 70)
 
 
+@pytest.mark.parametrize("window, reasons", [
+    (["--from", "100.06"], ["restart", "yielded"]), (["--from", "100.1"], ["yielded"]),
+    (["--to", "100.1"], ["restart"]), (["--from", "100.08", "--to", "100.1"], []),
+])
+def test_trimming_keeps_the_gaps_that_it_meets(window, reasons, save, tmp_path):
+    trace = game()
+    for reason, ms in ("restart", 100_050), ("yielded", 100_150):
+        trace.add(99 * SECOND, 0, 0, "gap", source="markers", reason=reason, start_ns=ms * 10**6,
+                  end_ns=(ms + 20) * 10**6, _buffer="ringtap")
+    for source in save(trace), save(text_of(save(trace))):
+        copy = convert(source, tmp_path / "a.txt", *window)
+        assert [row["args"]["reason"] for row in report("query", copy, "loss:")] == reasons
+
+
 def test_a_damaged_page_spoils_no_other(save):
     trace = game(200)
     whole = bytearray(trace.build())

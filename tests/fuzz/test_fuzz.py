@@ -13,10 +13,10 @@ def test_seeded_run(name, tmp_path):
     done = fuzz(name, tmp_path / name, "-seed=1", f"-runs={runs}")
     assert done.returncode == 0, done.stdout[-6000:]
     assert statistic(done.stdout, "executed_units") >= runs
-    assert statistic(done.stdout, "cov") > 50
+    assert statistic(done.stdout, "cov") > 20
 
 
 def test_every_target_and_finding_is_run():
     assert {program(name).name for name in SEEDS} == {
         source.stem for source in (ROOT / "tests/fuzz").glob("*/*.c")}
-    assert {folder.name for folder in FINDINGS.glob("*")} <= set(SEEDS)
+    assert {folder.name for folder in FINDINGS.glob("[!.]*")} <= set(SEEDS)

@@ -21,7 +21,7 @@ static void *keep(struct dat_copy *copy, void *memory)
 
 static bool is_trimmed(const struct trace *trace)
 {
-	return trace_window(trace).from_ns > 0 || trace_window(trace).to_ns < UINT64_MAX;
+	return !window_is_all(trace_window(trace));
 }
 
 static bool is_skipped(const struct event_type *type, const char *skipped_system)

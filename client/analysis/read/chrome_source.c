@@ -85,7 +85,7 @@ static int32_t task_id(struct trace *trace, struct json_object *value, bool is_p
 	struct task *task;
 	uint64_t number;
 
-	if (scan_integer(&digits, 10, &number) && !digits.length)
+	if (scan_integer(&digits, 10, &number) && (!digits.length || span_is(digits, ".0")))
 		return (int32_t)(number > INT32_MAX ? number % INT32_MAX : number);
 	number = g_str_hash(text) % (1 << 30) + (1 << 30);
 	task = trace_add_task(trace, (int32_t)number);

@@ -196,6 +196,11 @@ static int unwrap(struct trace *trace, struct recognition found, struct extent *
 	return spool_extent(&trace->spool, start, file, err);
 }
 
+static bool has_only_returns(struct span head)
+{
+	return !span_find(head, "\n") && span_find(span_trim(head), "\r");
+}
+
 static int open_content(struct trace *trace, struct extent file, struct error *err)
 {
 	g_autofree char *head = g_malloc(INPUT_HEAD_SIZE);
@@ -208,6 +213,10 @@ static int open_content(struct trace *trace, struct extent file, struct error *e
 			return error_errno(err, "reading");
 		found = recognise((struct span){ head, got });
 		file = extent_from(file, found.skip);
+		if ((found.content == CONTENT_TEXT || found.content == CONTENT_HTML) &&
+		    has_only_returns((struct span){ head, got }))
+			return error_set(err, EINVAL,
+					 "its lines end in CR alone; change that with tr '\\r' '\\n'");
 		switch (found.content) {
 		case CONTENT_UNKNOWN:
 			return refuse((struct span){ head, got }, err);

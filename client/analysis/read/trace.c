@@ -107,6 +107,19 @@ static int step(struct trace *trace, struct error *err)
 	return earliest != NULL;
 }
 
+/* A ringtap:gap stands at the trace's start, wherever its interval lies. */
+static bool is_gap_outside_window(const struct trace *trace, const struct event *event)
+{
+	const uint64_t offset_ns = trace->info.offset_ns;
+	const struct window window = trace->window;
+	const struct event_type *type = event->type;
+
+	if (strcmp(type->name, "gap") != 0 || window_is_all(window))
+		return false;
+	return event_uint(event, event_type_field(type, "start_ns")) + offset_ns >= window.to_ns ||
+	       event_uint(event, event_type_field(type, "end_ns")) + offset_ns < window.from_ns;
+}
+
 int trace_next(struct trace *trace, const struct event **out, struct error *err)
 {
 	int result;
@@ -118,6 +131,8 @@ int trace_next(struct trace *trace, const struct event **out, struct error *err)
 		event->ts_ns = trace->last_ns = MAX(event->ts_ns, trace->last_ns);
 		if (event->ts_ns >= trace->window.to_ns)
 			return 0;
+		if (type_of(event->type)->is_state && is_gap_outside_window(trace, event))
+			continue;
 		if (event->after_loss)
 			event->loss_start_ns =
 				MIN(MAX(event->loss_start_ns, trace->window.from_ns), event->ts_ns);
@@ -176,7 +191,7 @@ const char *trace_intern(struct trace *trace, struct span text)
 
 struct type *trace_add_type(struct trace *trace, const char *system, struct span name)
 {
-	static const char *const states[] = { "task", "coverage", "sampling", "mapping", NULL };
+	static const char *const states[] = { "task",    "coverage", "sampling", "mapping", "gap", NULL };
 	struct type *type = g_new0(struct type, 1);
 
 	type->public = (struct event_type){

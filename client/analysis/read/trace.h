@@ -27,10 +27,15 @@ struct window {
 
 #define WINDOW_ALL ((struct window){ 0, UINT64_MAX })
 
+static inline bool window_is_all(struct window window)
+{
+	return window.from_ns == 0 && window.to_ns == UINT64_MAX;
+}
+
 /*
  * Rewinds, and from now on gives only the events inside `window`. Earlier ringtap events that
  * state what stays true (`task`, `coverage`, `sampling`, `mapping`) still come, at the window's
- * start.
+ * start. So does a ringtap:gap, but only if its interval meets the window.
  */
 void trace_set_window(struct trace *trace, struct window window);
 struct window trace_window(const struct trace *trace);
