@@ -373,7 +373,7 @@ static void say_whereabouts(struct writer *writer, const struct subject *subject
 /* Goes on to what the thread that ended a wait was doing in the meantime. */
 static void say_chain(struct writer *writer, const struct subject *waiter, unsigned int depth)
 {
-	if (!writer->by || depth == MAX_CHAIN ||
+	if (!writer->by || !waiter->longest || depth == MAX_CHAIN ||
 	    (waiter->cause != CAUSE_BLOCKED && waiter->cause != CAUSE_FENCE))
 		return;
 

@@ -5,8 +5,7 @@
 
 enum {
 	NEIGHBOURS = 20, /* on each side */
-	/* Above the median, so that 24 fps on a 60 Hz display (33, 50, 33, 50 ms) is a steady pace.
-	 */
+	/* Above the median, so that 24 fps at 60 Hz (33, 50, 33, 50 ms) is a steady pace. */
 	PACE_PERCENTILE = 60,
 };
 

@@ -353,7 +353,8 @@ static void add_displayed(struct frame_finder *finder)
 		};
 
 		g_array_sort(candidate->marks, compare_times);
-		if (series.refresh_ns && candidate->driver && candidate->driver->before_vblank)
+		if (vblanks && series.refresh_ns && candidate->driver &&
+		    candidate->driver->before_vblank)
 			move_to_vblanks(candidate->marks, vblanks, series.refresh_ns);
 		add_series(finder, series, candidate);
 	}

@@ -137,7 +137,7 @@ struct frame_finder;
 struct frame_finder *frame_finder_new(struct trace *trace, struct model *model,
 				      const struct frame_options *options);
 void frame_finder_feed(struct frame_finder *finder, const struct event *event);
-int frames_conclude(struct frame_finder *finder, struct frame_report **report, struct error *err);
+int frames_conclude(struct frame_finder *finder, struct frame_report **out, struct error *err);
 void frame_finder_free(struct frame_finder *finder);
 DEFINE_CLEANUP(struct frame_finder *, frame_finder_free)
 

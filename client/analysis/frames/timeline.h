@@ -80,7 +80,7 @@ struct timeline {
 
 /* `intervals` is a merged array of struct interval. */
 int timeline_collect(struct trace *trace, GArray *intervals, const char *symfs,
-		     struct timeline **timeline, struct error *err);
+		     struct timeline **out, struct error *err);
 void timeline_free(struct timeline *timeline);
 DEFINE_CLEANUP(struct timeline *, timeline_free)
 
