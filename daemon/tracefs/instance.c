@@ -52,9 +52,10 @@ static int open_top(struct error *err)
 {
 	CLEANUP(closep) int dir = -1;
 
-	errno = ENOENT;
 	if (find_tracefs(false))
 		dir = directory_open(AT_FDCWD, tracefs_tracing_dir());
+	else
+		errno = ENOENT;
 	if (dir >= 0 && faccessat(dir, "trace_marker", F_OK, AT_EACCESS) == 0)
 		return TAKE_FD(dir);
 	if (errno != ENOENT)
@@ -157,6 +158,25 @@ static int set_subbuffer(const struct instance *instance, uint64_t bytes, struct
 	return instance_write(instance, file, err, "%" PRIu64, bytes / KIB);
 }
 
+/*
+ * Until its first use the top-level buffer is two pages, and names the size that it will grow to.
+ * Linux 6.1 takes the resizing of any instance for that use, and would leave it tiny for every
+ * later tracer. So on kernels whose markers need that buffer anyway, it grows first, for good.
+ */
+static void expand_top_level(void)
+{
+	CLEANUP(instance_close) struct instance top = INSTANCE_INIT;
+	char text[64], kib[16];
+	struct error err;
+
+	if (instance_open(&top, NULL, &err) < 0 || instance_can_copy_markers(&top))
+		return;
+	file_read_short(top.dir, "buffer_size_kb", text, sizeof(text));
+	if (sscanf(text, "%*s (expanded: %15[0-9]", kib) == 1 &&
+	    instance_write(&top, "buffer_size_kb", &err, "%s", kib) < 0)
+		log_warning("%s", err.message);
+}
+
 static int size_rings(const struct instance *instance, const struct instance_settings *settings,
 		      struct error *err)
 {
@@ -197,6 +217,7 @@ static int configure(const struct instance *instance, const struct instance_sett
 			       ? error_set(err, ENOTSUP, "this kernel has no trace clock '%s'",
 					   settings->clock)
 			       : error_result(err);
+	expand_top_level();
 	return set_subbuffer(instance, settings->subbuffer_bytes, err)
 		       ?: size_rings(instance, settings, err);
 }

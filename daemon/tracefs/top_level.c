@@ -6,15 +6,23 @@
 #include <sys/inotify.h>
 #include <tracefs.h>
 
+#include "common/units.h"
 #include "daemon/files.h"
 #include "daemon/log.h"
 
 #define SAVED_FILE "top-level"
 #define OUR_CLOCK "mono"
 
+/* A smaller buffer, such as the two pages that Perfetto leaves, would lose bursts of markers. */
+enum {
+	OUR_RING_KIB = 1024,
+	MAX_ROUNDING_KIB = 64, /* the kernel makes whole pages of it */
+};
+
 struct settings {
 	char clock[32];
 	int64_t tracing_on, markers, buffer_percent;
+	int64_t ring_kib; /* -1 if the CPUs differ */
 };
 
 static int watch(struct top_level *top, const char *file, uint32_t mask)
@@ -99,6 +107,7 @@ static struct settings current_settings(const struct instance *instance)
 		.tracing_on = instance_read_number(instance, "tracing_on"),
 		.markers = instance_read_number(instance, "options/markers"),
 		.buffer_percent = instance_read_number(instance, "buffer_percent"),
+		.ring_kib = instance_read_number(instance, "buffer_size_kb"),
 	};
 	char clocks[256];
 
@@ -122,18 +131,9 @@ bool top_level_needs_restoring(int run_dir)
 	return load_saved(run_dir, &saved);
 }
 
-/*
- * Until its first use the buffer is a few pages, and names the size that it will grow to. No write
- * undoes that growth, which any tracer causes, so it is not restored.
- */
-static int expand(const struct instance *instance, struct error *err)
+static bool has_small_rings(const struct settings *settings)
 {
-	char text[64], kib[16];
-
-	file_read_short(instance->dir, "buffer_size_kb", text, sizeof(text));
-	if (sscanf(text, "%*s (expanded: %15[0-9]", kib) != 1)
-		return 0;
-	return instance_write(instance, "buffer_size_kb", err, "%s", kib);
+	return settings->ring_kib >= 0 && settings->ring_kib < OUR_RING_KIB;
 }
 
 static int apply_ours(const struct instance *instance, const struct settings *now,
@@ -141,7 +141,7 @@ static int apply_ours(const struct instance *instance, const struct settings *no
 {
 	if ((strcmp(now->clock, OUR_CLOCK) != 0 &&
 	     instance_write(instance, "trace_clock", err, OUR_CLOCK) < 0) ||
-	    expand(instance, err) < 0 ||
+	    (has_small_rings(now) && instance_resize(instance, OUR_RING_KIB * KIB, err) < 0) ||
 	    (now->markers == 0 && instance_write(instance, "options/markers", err, "1") < 0))
 		return error_result(err);
 	return now->tracing_on ? 0 : instance_write(instance, "tracing_on", err, "1");
@@ -193,6 +193,9 @@ void top_level_restore(struct top_level *top)
 				put_back(instance, "tracing_on", 1, saved.tracing_on);
 			if (now.markers == 1)
 				put_back(instance, "options/markers", 1, saved.markers);
+			if (has_small_rings(&saved) && now.ring_kib >= OUR_RING_KIB &&
+			    now.ring_kib <= OUR_RING_KIB + MAX_ROUNDING_KIB)
+				put_back(instance, "buffer_size_kb", now.ring_kib, saved.ring_kib);
 			if (strcmp(now.clock, OUR_CLOCK) == 0 &&
 			    strcmp(saved.clock, OUR_CLOCK) != 0 &&
 			    instance_write(instance, "trace_clock", &err, "%s", saved.clock) < 0)
