@@ -1,7 +1,7 @@
 # tests/fuzz/COMPONENT/NAME.c is a libFuzzer target, linked as that component's unit tests are.
 # `make fuzz` runs each for FUZZ_SECONDS; FUZZ_TARGETS selects, as in FUZZ_TARGETS='text store'.
 
-.PHONY: fuzz fuzzers fuzz-programs
+.PHONY: fuzz fuzzers quick-fuzzers fuzz-programs
 
 FUZZ_SECONDS ?= 300
 
@@ -15,11 +15,16 @@ $(BUILD)/targets/%: $(BUILD)/obj/tests/fuzz/%.o $$(UNIT_ARCHIVES_$$(call unit_co
 		$(call libs,$(UNIT_PACKAGES_$(call unit_component,$*)) $(COMMON_PACKAGES)) -lm
 
 # gcc judges the warnings; clang 14 faults every struct that is initialised in part.
-fuzzers:
-	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -gline-tables-only -w' \
-		VARIANT_FLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' fuzz-programs
+FUZZ_BUILD = CC=clang VARIANT_FLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link -gline-tables-only -w'
 
-test-programs: fuzzers
+fuzzers:
+	$(MAKE) $(FUZZ_BUILD) BUILD=$(BUILD)/fuzz CFLAGS=-O1 fuzz-programs
+
+# For the short runs of `make check`, optimising would take longer than it saves.
+quick-fuzzers:
+	$(MAKE) $(FUZZ_BUILD) BUILD=$(BUILD)/fuzz-quick CFLAGS=-O0 fuzz-programs
+
+test-programs: quick-fuzzers
 
 fuzz: all fuzzers
 	RINGTAP_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m fuzz.run \

@@ -15,11 +15,12 @@ PROGRAMS = {"tracedat": "trace", "text": "trace", "chrome": "trace"}
 
 
 def program(name):
+    """Its path within a build's folder."""
     source, = (ROOT / "tests/fuzz").glob(f"*/{PROGRAMS.get(name, name)}.c")
-    return BUILD / "fuzz/targets" / source.parent.name / source.stem
+    return Path("targets", source.parent.name, source.stem)
 
 
-def fuzz(name, corpus, *flags):
+def fuzz(build, name, corpus, *flags):
     """Returns the finished process. What breaks the target is saved beside `corpus`."""
     with tempfile.TemporaryDirectory() as scratch:
         corpus.mkdir(parents=True, exist_ok=True)
@@ -29,9 +30,9 @@ def fuzz(name, corpus, *flags):
                            UBSAN_OPTIONS="print_stacktrace=1", TMPDIR=scratch,
                            ASAN_OPTIONS="quarantine_size_mb=64")
         return subprocess.run(
-            [program(name), corpus, *FINDINGS.glob(name), f"-artifact_prefix={corpus}-",
-             "-timeout=60", "-rss_limit_mb=1500", "-malloc_limit_mb=512", "-max_len=32768",
-             "-print_final_stats=1", *flags],
+            [BUILD / build / program(name), corpus, *FINDINGS.glob(name),
+             f"-artifact_prefix={corpus}-", "-timeout=60", "-rss_limit_mb=1500",
+             "-malloc_limit_mb=512", "-max_len=32768", "-print_final_stats=1", *flags],
             cwd=scratch, env=environment, text=True, errors="replace", stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT)
 
@@ -49,7 +50,8 @@ def main():
         parser.error(f"no such target: {', '.join(unknown)}")
     failed = False
     for name in arguments.names or SEEDS:
-        done = fuzz(name, BUILD / "fuzz/corpus" / name, f"-max_total_time={arguments.seconds}")
+        done = fuzz("fuzz", name, BUILD / "fuzz/corpus" / name,
+                    f"-max_total_time={arguments.seconds}")
         failed |= done.returncode != 0
         if done.returncode:
             print(f"{name}: FAILED\n{done.stdout[-6000:]}", flush=True)

@@ -4,13 +4,13 @@ import pytest
 from fuzz.run import FINDINGS, SEEDS, fuzz, program, statistic
 from support.paths import ROOT, scaled
 
-WHOLE_TRACES = ("tracedat", "text", "chrome", "format", "markers")
+WHOLE_TRACES = ("tracedat", "text", "chrome", "format", "markers", "merge")
 
 
 @pytest.mark.parametrize("name", SEEDS)
 def test_seeded_run(name, tmp_path):
     runs = scaled(1, 20) * (150 if name in WHOLE_TRACES else 1000)
-    done = fuzz(name, tmp_path / name, "-seed=1", f"-runs={runs}")
+    done = fuzz("fuzz-quick", name, tmp_path / name, "-seed=1", f"-runs={runs}")
     assert done.returncode == 0, done.stdout[-6000:]
     assert statistic(done.stdout, "executed_units") >= runs
     assert statistic(done.stdout, "cov") > 20
