@@ -1,4 +1,4 @@
-"""The gpuvis export, against what gpuvis's source requires. gpuvis itself is not run."""
+"""The gpuvis export, against the rules by which gpuvis draws jobs. gpuvis itself is not run."""
 import re
 import struct
 from collections import defaultdict
@@ -11,7 +11,7 @@ from support.analysis import convert, report
 from support.gpu_traces import BASE, MS, SCENES
 from support.paths import shared
 
-STEPS = ["amdgpu_cs_ioctl", "amdgpu_sched_run_job", "fence_signaled"]
+STEPS = ["drm_sched_job", "drm_run_job", "drm_sched_process_job"]
 
 
 def export(path, folder):
@@ -22,11 +22,12 @@ def drawn_jobs(path):
     """(context, seqno, submitter, submit, start, end), joined and timed by gpuvis's rules."""
     steps, ends, jobs = defaultdict(list), defaultdict(int), []
     for line in reported(path):
-        if line.name in STEPS and (key := re.fullmatch(r"timeline=(.*) context=(\d+) seqno=(\d+)",
-                                                       line.body)):
-            steps[key.groups()].append(line)
-    for (timeline, context, seqno), lines in sorted(steps.items(), key=lambda job: job[1][-1].us):
-        assert [line.name for line in lines] == STEPS and seqno != "0"
+        if line.name in STEPS:
+            steps[re.search(r" id=(\d+)", line.body)[1]].append(line)
+    for lines in sorted(steps.values(), key=lambda job: job[-1].us):
+        assert [line.name for line in lines] == STEPS
+        timeline, context, seqno = re.fullmatch(r"name=(.*) id=\d+ context=(\d+) job_seqno=(\d+)",
+                                                lines[0].body).groups()
         submit, run, end = ((line.us * 1000 - BASE) / MS for line in lines)
         jobs.append((int(context), int(seqno), lines[0].tid, submit, max(run, ends[timeline]), end))
         ends[timeline] = end

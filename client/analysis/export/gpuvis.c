@@ -1,6 +1,7 @@
 /*
- * trace.dat 6 for gpuvis. It draws a job from three events with amdgpu's names, whatever their
+ * trace.dat 6 for gpuvis. It draws a job from the old GPU scheduler's three events, whatever their
  * system, so each job that it would not find is restated as those three, in a buffer of their own.
+ * amdgpu's events would not do: they get a row only if their ring has one of amdgpu's names.
  */
 #include "client/analysis/export/dat.h"
 #include "client/analysis/export/export.h"
@@ -16,22 +17,26 @@ enum step {
 	STEP_COUNT,
 };
 
-static const char *const step_names[STEP_COUNT] = { "amdgpu_cs_ioctl", "amdgpu_sched_run_job",
-						    "fence_signaled" };
+static const char *const step_names[STEP_COUNT] = { "drm_sched_job", "drm_run_job",
+						    "drm_sched_process_job" };
+
+/* gpuvis joins a job's events by 32 bits of `fence` and of `id`. The kernel's ids count from 0. */
+#define FIRST_JOB_ID UINT32_C(0x80000001)
 
 enum {
 	PID_AT = 4,
 	TIMELINE_AT = 8,
-	CONTEXT_AT = 12,
-	SEQNO_AT = 16,
-	STRING_AT = 20,
+	ID_AT = 12,
+	CONTEXT_AT = 16,
+	SEQNO_AT = 20,
+	STRING_AT = 24,
 	MAX_TIMELINE = 96,
 };
 
 struct mark {
 	uint64_t ts_ns;
 	const char *timeline;
-	uint32_t context, seqno;
+	uint32_t id, context, seqno;
 	int32_t tid;
 	enum step step;
 };
@@ -50,12 +55,14 @@ static char *format_of(enum step step, uint16_t id)
 		"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
 		"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
 		"\tfield:int common_pid;\toffset:%d;\tsize:4;\tsigned:1;\n\n"
-		"\tfield:__data_loc char[] timeline;\toffset:%d;\tsize:4;\tsigned:0;\n"
+		"\tfield:__data_loc char[] name;\toffset:%d;\tsize:4;\tsigned:0;\n"
+		"\tfield:unsigned int id;\toffset:%d;\tsize:4;\tsigned:0;\n"
+		"\tfield:unsigned int fence;\toffset:%d;\tsize:4;\tsigned:0;\n"
 		"\tfield:unsigned int context;\toffset:%d;\tsize:4;\tsigned:0;\n"
-		"\tfield:unsigned int seqno;\toffset:%d;\tsize:4;\tsigned:0;\n\n"
-		"print fmt: \"timeline=%%s context=%%u seqno=%%u\", __get_str(timeline), "
-		"REC->context, REC->seqno\n",
-		step_names[step], id, PID_AT, TIMELINE_AT, CONTEXT_AT, SEQNO_AT);
+		"\tfield:unsigned int job_seqno;\toffset:%d;\tsize:4;\tsigned:0;\n\n"
+		"print fmt: \"name=%%s id=%%u context=%%u job_seqno=%%u\", __get_str(name), "
+		"REC->id, REC->context, REC->job_seqno\n",
+		step_names[step], id, PID_AT, TIMELINE_AT, ID_AT, ID_AT, CONTEXT_AT, SEQNO_AT);
 }
 
 /* Linux 6.17 renamed the scheduler's events, and changed amdgpu's along with them. */
@@ -81,19 +88,23 @@ static void restate(void *context, const struct gpu_job *job)
 	const uint64_t times[STEP_COUNT] = { job->submit_ns,
 					     job->start_measured ? job->start_ns : job->handover_ns,
 					     job->end_ns };
+	/* Odd, as no fence's address is. */
+	const uint32_t id = FIRST_JOB_ID + 2 * (restater->marks->len / STEP_COUNT);
 	char timeline[MAX_TIMELINE];
 
 	if (gpuvis_finds(restater, job))
 		return;
-	/* Unlike any timeline of the trace's own fences, which would join the job. */
-	snprintf(timeline, sizeof(timeline), "%s%s",
-		 g_str_has_prefix(job->queue, "kgsl") ? "" : "gpu.", job->queue);
+	if (strcmp(job->driver, "drm_sched") == 0)
+		snprintf(timeline, sizeof(timeline), "%s", job->queue);
+	else
+		snprintf(timeline, sizeof(timeline), "%s %s", job->driver, job->queue);
 	for (enum step step = 0; step < STEP_COUNT; step++) {
 		const struct mark mark = {
 			times[step],
 			g_string_chunk_insert_const(restater->timelines, timeline),
+			id,
 			job->context,
-			(uint32_t)job->seqno ?: UINT32_MAX, /* gpuvis ignores 0 */
+			job->seqno,
 			step == STEP_SUBMIT && job->submitter ? job->submitter->tid : 0,
 			step
 		};
@@ -146,6 +157,7 @@ static int add_mark(struct dat_copy *copy, const struct mark *mark, uint16_t fir
 	record_store(record, 2, swapped, first_id + mark->step);
 	record_store(record + PID_AT, 4, swapped, mark->tid);
 	record_store(record + TIMELINE_AT, 4, swapped, length << 16 | STRING_AT);
+	record_store(record + ID_AT, 4, swapped, mark->id);
 	record_store(record + CONTEXT_AT, 4, swapped, mark->context);
 	record_store(record + SEQNO_AT, 4, swapped, mark->seqno);
 	memcpy(record + STRING_AT, mark->timeline, length);

@@ -129,7 +129,8 @@ static int prime(struct dat_source *source, struct error *err)
 		if (result < 0)
 			return result;
 		if (result)
-			source->heap[source->heap_size++] = (struct turn){ stream->next.ts, stream };
+			source->heap[source->heap_size++] =
+				(struct turn){ stream->next.ts, stream };
 	}
 	for (size_t i = source->heap_size / 2; i-- > 0;)
 		sift_down(source, i);

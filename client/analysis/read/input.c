@@ -215,8 +215,9 @@ static int open_content(struct trace *trace, struct extent file, struct error *e
 		file = extent_from(file, found.skip);
 		if ((found.content == CONTENT_TEXT || found.content == CONTENT_HTML) &&
 		    has_only_returns((struct span){ head, got }))
-			return error_set(err, EINVAL,
-					 "its lines end in CR alone; change that with tr '\\r' '\\n'");
+			return error_set(
+				err, EINVAL,
+				"its lines end in CR alone; change that with tr '\\r' '\\n'");
 		switch (found.content) {
 		case CONTENT_UNKNOWN:
 			return refuse((struct span){ head, got }, err);

@@ -99,8 +99,7 @@ static int next_in_any_order(struct trace *trace, const struct event **event, st
 
 static int count(struct trace *trace, struct error *err)
 {
-	const bool is_whole_dat =
-		trace->dat_header && window_is_all(trace->window);
+	const bool is_whole_dat = trace->dat_header && window_is_all(trace->window);
 	struct trace_summary *summary = &trace->summary;
 	uint64_t *counts = g_new0(uint64_t, trace->types->len + 1);
 	uint64_t *lost_per_cpu = g_new0(uint64_t, trace->info.cpu_count);

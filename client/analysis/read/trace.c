@@ -191,7 +191,9 @@ const char *trace_intern(struct trace *trace, struct span text)
 
 struct type *trace_add_type(struct trace *trace, const char *system, struct span name)
 {
-	static const char *const states[] = { "task",    "coverage", "sampling", "mapping", "gap", NULL };
+	static const char *const states[] = {
+		"task", "coverage", "sampling", "mapping", "gap", NULL
+	};
 	struct type *type = g_new0(struct type, 1);
 
 	type->public = (struct event_type){
