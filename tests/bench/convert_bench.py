@@ -56,7 +56,8 @@ def main() -> None:
         ratio = best[PEER].cpu_s / cost.cpu_s
         met = ""
         if name in WITH_TARGET:
-            met = "met" if ratio >= LEAST_RATIO and longer[name].resident_mb <= MOST_MB else "**no**"
+            is_small = max(cost.resident_mb, longer[name].resident_mb) <= MOST_MB
+            met = "met" if ratio >= LEAST_RATIO and is_small else "**no**"
         grown = f"{longer[name].resident_mb:.0f} MB" if name in longer else ""
         print(f"| {name} | {events / cost.cpu_s / 1e6:.2f} | {ratio:.1f} | "
               f"{cost.resident_mb:.0f} MB | {grown} | {met} |")

@@ -7,8 +7,7 @@ from support.analysis import run
 
 Line = namedtuple("Line", "comm tid cpu us name body")
 
-_OURS = re.compile(r"(.{16})-(\d+) +(?:\([ \d-]+\) )?\[(\d+)\] .{4} +(\d+)\.(\d{6}): ([\w.-]+): (.*)"
-                   .encode(), re.DOTALL)
+_OURS = re.compile(rb"(.{16})-(\d+) +(?:\([ \d-]+\) )?\[(\d+)\] .{4} +(\d+)\.(\d{6}): (\w+): (.*)")
 _THEIRS = re.compile(rb"(?:\w+:)? *(.*?)-(\d+) +\[(\d+)\](?: \S{5})? +(\d+)\.(\d{6}): (\w+): *(.*)")
 
 

@@ -45,7 +45,8 @@ def test_each_rule_can_fail_alone(rule):
 
 
 def test_a_current_kernels_own_text_is_rejected():
-    assert "four_flags" in arc.broken_rules(shared("traces/recorded/trace-7.2-tgid.txt").read_text())
+    text = shared("traces/recorded/trace-7.2-tgid.txt").read_text()
+    assert "four_flags" in arc.broken_rules(text)
 
 
 def test_trace_events_is_there_even_if_empty(save, tmp_path):

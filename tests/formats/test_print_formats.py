@@ -28,7 +28,8 @@ PRINTED = [
     ('"%s", __print_flags(REC->u, "|", { 1, "A" }, { (1 << 1), "B" }, { 4, "C" })', "A|B|0x28"),
     ('"%s %s", __print_symbolic(REC->u, { UNKNOWN, "X" }, { 43, "Y" }), '
      '__print_symbolic(REC->u, { 1, "Z" })', "Y 0x2b"),
-    ('"%s %s", __print_hex(REC->bytes, 4), __print_hex_str(REC->bytes, 99)', "0a 00 00 ff 0a0000ff"),
+    ('"%s %s", __print_hex(REC->bytes, 4), __print_hex_str(REC->bytes, 99)',
+     "0a 00 00 ff 0a0000ff"),
     ('"%s %u", __print_array(__get_dynamic_array(list), __get_dynamic_array_len(list) / sizeof(u32)'
      ', 4), REC->bytes[3]', "{0x1,0xa0} 255"),
 ]
@@ -37,7 +38,7 @@ AS_FIELDS = ("n=-5 u=43 big=1099511627776 p=0xc1000004 comm=task bytes={10,0,0,2
 BEYOND_US = ['"%s", kernel_function(REC->n)', '"%d %d", REC->n', '"%d", REC->missing', '"unclosed',
              '"%d", ' + "(" * 5000 + "1" + ")" * 5000, '"%d", ' + "REC->n + " * 50_000 + "1"]
 
-# What libtraceevent 1.7.1 crashes on, misprints or spreads over lines; and a field that is not there.
+# What libtraceevent 1.7.1 crashes on, misprints or spreads over lines; and a missing field.
 NOT_COMPARABLE = r"sizeof|%c|%\*pb|\\n|print fmt: .*\n.|REC->d00"
 
 

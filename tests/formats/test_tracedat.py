@@ -110,7 +110,7 @@ def test_loss_marks_are_kept(version, save, tmp_path):
 @pytest.mark.parametrize("version", ["dat", "dat7"])
 def test_trimming_keeps_the_marks_inside(version, save, tmp_path):
     path = save(lossy())
-    copy = convert(path, tmp_path / "copy", "--format", version, "--from", "100.055", "--to", "100.1")
+    copy = convert(path, tmp_path / "copy", "--format", version, "--from=100.055", "--to=100.1")
     assert lines_of(copy) == [line for line in lines_of(path)
                               if 100_055_000 <= line.us < 100_100_000]
     info = report("info", copy)
@@ -133,7 +133,7 @@ def test_loss_that_no_page_carries(save):
     stated, counted = game(), game()
     stated.add(99 * SECOND, 0, 0, "coverage", start_ns=99 * SECOND, end_ns=101 * SECOND, lost=12,
                evicted=4, _buffer="ringtap")
-    counted.options.append((CPUSTAT, b"CPU: 0\noverrun: 4\ncommit overrun: 2\ndropped events: 10\0"))
+    counted.options.append((CPUSTAT, b"\noverrun: 4\ncommit overrun: 2\ndropped events: 10\0"))
     for trace in stated, counted:
         info = report("info", save(trace))
         assert (info["lost"], info["gaps"]) == (12, 1)

@@ -175,6 +175,7 @@ SEEDS = {
     "markers": lambda _: ["\n".join(MARKERS).encode()],
     "selector": lambda _: [b"android:frame/android:a::b*(layer=2;s=x)/:", b"gpu:(seqno=1.5)"],
     "arguments": lambda _: [b"\0\0\x04name\x01\x01\x02\x03gpu\x05sched\x04\x02\0\0\0\x01\0\0\0\0"],
-    "packer": lambda _: [b"\0\x02\x03\x03\x18" + bytes(16) + b"\x01\0\x02\x08\0\0\0\x02" + bytes(8)],
+    "packer": lambda _: [b"\0\x02\x03\x03\x18" + bytes(16) +
+                         b"\x01\0\x02\x08\0\0\0\x02" + bytes(8)],
     "store": lambda _: [bytes([n, 40, 0, 1, 7]) for n in range(5)],
 }

@@ -1,4 +1,4 @@
-"""A trace.dat of any length, of a busy game on four CPUs. One second of it is built and repeated."""
+"""A trace.dat of any length, of a busy game on four CPUs. One second is built, and repeated."""
 import random
 import struct
 from pathlib import Path
@@ -17,7 +17,7 @@ def _add_frame(trace: TraceBuilder, number: int, chance: random.Random) -> None:
         trace.add(start + 2_000_000 * job + 1, 1, 0, "dma_fence_signaled", driver="msm",
                   timeline="ring0", context=7, seqno=8 * number + job)
     for cpu in range(CPUS):
-        for at in sorted(chance.sample(range(start + 10_000, start + FRAME - 500_000, 400_000), 24)):
+        for at in chance.sample(range(start + 10_000, start + FRAME - 500_000, 400_000), 24):
             tid = 1000 + cpu + CPUS * int(chance.random() ** 3 * THREADS / CPUS)
             pid = tid - tid % 10
             trace.wake(at, cpu, 0, tid, target_cpu=cpu)
