@@ -167,6 +167,16 @@ def test_help_and_themes(game):
     assert (light, game.run(background)) == ("rgb(255, 255, 255)", "rgb(21, 24, 30)")
 
 
+def test_starts_dark_where_the_system_is(browser, show, game_trace):
+    browser.devtools("Emulation.setEmulatedMedia",
+                     features=[{"name": "prefers-color-scheme", "value": "dark"}])
+    try:
+        assert show(game_trace).run(
+            "return getComputedStyle(document.body).backgroundColor") == "rgb(21, 24, 30)"
+    finally:
+        browser.devtools("Emulation.setEmulatedMedia", features=[])
+
+
 def test_dense_screen(browser, show, game_trace):
     browser.resize(1000, 900, 1.5)
     try:

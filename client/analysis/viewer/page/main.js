@@ -32,16 +32,21 @@ function showHeader(trace) {
   );
 }
 
-/** The system's theme, until the user picks the other. @param {View} view */
-function followTheme(view) {
+/** The system's theme, until the user picks the other. @param {() => void} changed */
+function followTheme(changed) {
   const system = matchMedia('(prefers-color-scheme: dark)');
   const { dataset } = document.documentElement;
-  system.addEventListener('change', () => view.changed('paint'));
+  /** @param {boolean} dark */
+  function choose(dark) {
+    dataset.theme = dark ? 'dark' : 'light';
+    changed();
+  }
+  system.onchange = () => choose(system.matches);
   byId('theme').addEventListener('click', () => {
-    const dark = dataset.theme ? dataset.theme === 'dark' : system.matches;
-    dataset.theme = dark ? 'light' : 'dark';
-    view.changed('paint');
+    system.onchange = null;
+    choose(dataset.theme !== 'dark');
   });
+  choose(system.matches);
 }
 
 function offerHelp() {
@@ -68,14 +73,16 @@ function selectLastSampledProcess(view) {
 }
 
 async function main() {
+  /** @type {View | null} */
+  let view = null;
+  followTheme(() => view?.changed('paint'));
   const trace = new Trace(await loadData());
-  const view = new View(trace);
+  view = new View(trace);
   const timeline = new Timeline(view);
   showHeader(trace);
   showPanel(view);
   followKeys(timeline, followPointer(timeline));
   followSearch(view);
-  followTheme(view);
   offerHelp();
   selectLastSampledProcess(view);
   byId('status').textContent = trace.groups.length ? '' : 'This trace has nothing to draw.';
