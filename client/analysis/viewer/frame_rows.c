@@ -27,8 +27,12 @@ static double milliseconds(uint64_t ns)
 
 static void add_explanation(struct tables *tables, const struct frame_explanation *why)
 {
-	for (size_t i = 1; why->evidence[0] && why->evidence[i]; i++)
-		tables_add_arg(tables, "Also", "%s", why->evidence[i]);
+	for (size_t i = 1; why->evidence[0] && why->evidence[i]; i++) {
+		const char *text = why->evidence[i];
+
+		tables_add_arg(tables, "Also", "%s",
+			       g_str_has_prefix(text, "also ") ? text + strlen("also ") : text);
+	}
 	for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
 		g_autofree char *key = g_strconcat("Time: ", frame_cause_name(cause), NULL);
 

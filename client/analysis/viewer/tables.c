@@ -134,6 +134,7 @@ static void flush_table(struct tables *tables, enum table id)
 	g_autofree uint8_t *bytes = g_malloc(count * MAX_VARINT_BYTES);
 	uint8_t *at = bytes;
 
+	g_assert(width > 0);
 	for (size_t column = 0; column < width; column++) {
 		char encoding = table->encodings->str[column];
 

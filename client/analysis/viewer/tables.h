@@ -63,7 +63,7 @@ DEFINE_CLEANUP(struct tables *, tables_free)
 		const int64_t cells_[] = { __VA_ARGS__ };                                          \
 		tables_add(tables, table, cells_, ARRAY_SIZE(cells_));                             \
 	})
-int64_t tables_add(struct tables *tables, enum table table, const int64_t *cells, size_t count);
+int64_t tables_add(struct tables *tables, enum table id, const int64_t *cells, size_t count);
 int64_t tables_row_count(const struct tables *tables, enum table table);
 
 /* The cell of a `real` column. */

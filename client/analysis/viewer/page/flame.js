@@ -19,6 +19,8 @@ import { count, number, percent } from 'viewer/format.js';
 const LEVEL = 18;
 /** Boxes narrower than this share of the graph are left out until it is zoomed. */
 const NARROWEST = 0.001;
+/** In a narrower box, the scrap of a name that fits is only noise. */
+const LEAST_NAMED = 0.03;
 
 /**
  * The rows of the samples in a range, each once though two tracks show it.
@@ -120,7 +122,7 @@ function drawGraph(data, graph, root, focus) {
   /** @param {Call} call @param {number} level @param {number} left @param {number} width */
   function addBox(call, level, left, width) {
     const name = nameOf(data, call);
-    const box = element('div', 'call', name);
+    const box = element('div', width < LEAST_NAMED ? 'call narrow' : 'call', name);
     const color = stacks.kernel[call.stack] ? Color.quiet : colorOfName(name);
     Object.assign(box.style, {
       top: `${level * LEVEL}px`,

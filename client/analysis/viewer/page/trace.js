@@ -398,7 +398,10 @@ export class Trace {
     for (const [pid, entries] of members) {
       const own = shared.get(pid) ?? [];
       const tracks = [...own, ...entries.flatMap((entry) => entry.tracks)];
-      const weight = entries.reduce((sum, entry) => sum + entry.weight, own.length);
+      const sampled = Number(this.sampleTracks.has(pid));
+      const marked = own.length > sampled || entries.some((entry) => entry.weight);
+      // Any busy process gets samples, so they say less about it than its own events do.
+      const weight = marked ? 2 : sampled;
       if (tracks.length <= 1 && !weight) {
         lone.push(...tracks);
         continue;
@@ -417,9 +420,7 @@ export class Trace {
       });
       processes.push({ group, weight, time });
     }
-    processes.sort(
-      (a, b) => Math.sign(b.weight) - Math.sign(a.weight) || b.time - a.time || b.weight - a.weight,
-    );
+    processes.sort((a, b) => b.weight - a.weight || b.time - a.time);
     for (const { group, weight } of processes.slice(0, OPEN_PROCESSES)) group.open = weight > 0;
     return [
       ...processes.map(({ group }) => group),
