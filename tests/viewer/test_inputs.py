@@ -142,6 +142,16 @@ def test_with_text_loads_in_perfetto_and_ringtap(tmp_path, game_trace):
     assert [name.replace("<\\", "<") for name, in names] == HOSTILE
 
 
+def test_embedded_text_comes_back_unchanged(tmp_path):
+    names = [*HOSTILE, r"<\/script> <\\!-- <\b"]
+    trace = TraceBuilder()
+    for n, name in enumerate(names):
+        trace.marker(START + n * MS, 0, 10, f"B|10|{name}")
+        trace.marker(START + n * MS + 1000, 0, 10, "E|10")
+    page = convert(trace.write(tmp_path / "a.dat"), tmp_path / "a.html", "--with-text")
+    assert [found["name"] for found in report("query", page, "android:")] == names
+
+
 def test_chrome_threads_arguments_and_depth(show, tmp_path):
     events = [dict(ph="X", pid=pid, tid=1, ts=0, dur=1000, name=f"in {pid}", cat="c",
                    args={"big": 2**63 - pid, "nested": {"a": [1]}}) for pid in (7, 8)]

@@ -23,8 +23,10 @@ struct script_text {
 	GString *pending;
 };
 
+/* What has backslashes already gets one more, so that a reader can always take one away. */
 static bool needs_backslash(const char *after_bracket)
 {
+	after_bracket += strspn(after_bracket, "\\");
 	return g_ascii_strncasecmp(after_bracket, "/script", 7) == 0 ||
 	       g_str_has_prefix(after_bracket, "!--");
 }
