@@ -15,7 +15,9 @@
 
 enum {
 	COUNTER_PERIOD_MS = 10,
-	TEND_PERIOD_MS = 1000, /* also the most that a crash takes of the samples before it */
+	MAX_COUNTER_PERIOD_MS = 500,
+	MAX_READING_PERCENT = 5, /* of one CPU */
+	TEND_PERIOD_MS = 1000,   /* also the most that a crash takes of the samples before it */
 };
 
 struct progress {
@@ -44,18 +46,31 @@ static void drain(struct sampler *sampler)
 	pwrite_all(sampler->progress_fd, &progress, sizeof(progress), 0);
 }
 
+/*
+ * Reading another CPU's counter spins until that CPU answers, which can take milliseconds in a
+ * virtual machine. So the period grows with the cost.
+ */
 static void on_counter_period(int fd UNUSED, short what UNUSED, void *argument)
 {
 	struct sampler *sampler = argument;
+	uint64_t cost_ns = 0, period_ms;
 
 	for (uint32_t cpu = 0; cpu < sampler->context->store->cpus; cpu++) {
-		const uint64_t ts = counters_read(sampler->counters, cpu);
+		uint64_t before_ns, ts;
 
+		if (!sampler->output.writers[cpu])
+			continue;
+		before_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
+		ts = counters_read(sampler->counters, cpu);
+		cost_ns += clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 		if (ts && sampler->stacks)
 			stacks_drain(sampler->stacks, ts);
 		if (ts)
 			counters_write(sampler->counters, cpu, ts);
 	}
+	period_ms = cost_ns * 100 / MAX_READING_PERCENT / NS_PER_MS;
+	timer_start(sampler->counter_timer,
+		    MIN(MAX(period_ms, COUNTER_PERIOD_MS), MAX_COUNTER_PERIOD_MS));
 }
 
 static void on_tend_period(int fd UNUSED, short what UNUSED, void *argument)

@@ -104,6 +104,8 @@ def test_states_loss(scene, tmp_path):
     assert (result["lost"], result["gaps"]) == (7, 1)
     assert "7 lost; 1 gap" in run("flame", path).stdout
     assert "7 lost" in run("flame", path, "--format=svg").stdout
+    assert "ringtapd restarted" in run("flame", path, "--format=folded").stderr
+    assert [report("flame", path, "--from", time)["gaps"] for time in ("1.5", "1.95")] == [1, 0]
 
 
 def test_warns_when_most_stacks_are_cut_short(scene, tmp_path):

@@ -229,21 +229,20 @@ static void make_warnings(struct profile *profile)
 	}
 }
 
-static void count_gap(struct profile *profile, const struct trace *trace, const struct event *gap)
+static void count_gap(struct profile *profile, const struct event *gap)
 {
-	const struct window window = trace_window(trace);
 	const uint64_t start_ns = event_uint(gap, event_type_field(gap->type, "start_ns"));
 	const uint64_t end_ns = event_uint(gap, event_type_field(gap->type, "end_ns"));
 	char reason[256];
 
 	if (!span_is(event_string(gap, event_type_field(gap->type, "source")), "samples") ||
-	    end_ns < MAX(start_ns, window.from_ns) || start_ns > window.to_ns ||
 	    profile->gaps++ >= MAX_GAP_WARNINGS)
 		return;
 	event_copy_string(gap, event_type_field(gap->type, "reason"), reason, sizeof(reason));
 	g_ptr_array_add(profile->warnings,
 			g_strdup_printf("samples are missing for %s: %s",
-					format_time_ns(end_ns - start_ns).text, reason));
+					format_time_ns(end_ns - MIN(start_ns, end_ns)).text,
+					reason));
 }
 
 static void count_loss(struct profile *profile, const struct trace *trace,
@@ -252,7 +251,7 @@ static void count_loss(struct profile *profile, const struct trace *trace,
 	if (event->after_loss && strcmp(trace_info(trace)->buffers[event->buffer], "samples") == 0)
 		profile->lost += event->lost;
 	if (event->type == gap)
-		count_gap(profile, trace, event);
+		count_gap(profile, event);
 }
 
 int profile_new(struct trace *trace, const struct profile_options *options,
