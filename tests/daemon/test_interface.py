@@ -27,7 +27,7 @@ def test_one_shot_busctl_calls(daemon):
     status = call("Stop", "s", "c")["data"][0]
     assert status["events"] == {"type": "t", "data": 1}
     assert {key: value["type"] for key, value in status.items()} == dict(
-        re.findall(r"\b([a-z_]+) (s|u|t|as)(?:,|  |$)", XML.split("A status has:")[1].split("-->")[0],
+        re.findall(r"\b([a-z_]+) (s|u|t|b|as)(?:,|  |$)", XML.split("A status has:")[1].split("-->")[0],
                    re.M))
     assert PATH in busctl(daemon, "tree", NAME)
 
