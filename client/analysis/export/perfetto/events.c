@@ -21,6 +21,7 @@ enum {
 enum role {
 	ROLE_PLAIN,
 	ROLE_SWITCH,
+	ROLE_WAKING,
 	ROLE_WAIT_START,
 	ROLE_WAIT_END,
 	ROLE_RINGTAP,
@@ -31,7 +32,7 @@ struct plan {
 	enum role role;
 	struct message *typed;   /* NULL if Perfetto has no use for one */
 	struct message *generic; /* NULL until it is needed */
-	const struct field *prev_tid, *prev_name, *next_tid; /* of ROLE_SWITCH */
+	struct sched_fields sched;
 };
 
 struct event_encoder {
@@ -74,14 +75,17 @@ static bool is_named(const struct event_type *type, const char *name)
 	return strcmp(type->name, name) == 0;
 }
 
-static enum role role_of(const struct event_type *type)
+static enum role role_of(const struct perfetto *perfetto, const struct event_type *type)
 {
-	if (strcmp(type->system, "chrome") == 0)
+	if (event_is_chrome(type))
 		return ROLE_CHROME;
 	if (strcmp(type->system, "ringtap") == 0)
 		return ROLE_RINGTAP;
 	if (is_named(type, "sched_switch"))
-		return ROLE_SWITCH;
+		return other_trace_has(&perfetto->other, FTRACE_SCHED_SWITCH) ? ROLE_PLAIN
+									      : ROLE_SWITCH;
+	if (is_named(type, "sched_waking"))
+		return ROLE_WAKING;
 	if (is_named(type, "dma_fence_wait_start"))
 		return ROLE_WAIT_START;
 	return is_named(type, "dma_fence_wait_end") ? ROLE_WAIT_END : ROLE_PLAIN;
@@ -92,12 +96,10 @@ static struct plan *plan_new(const struct perfetto *perfetto, const struct event
 	const struct typed_event *typed = typed_event_find(type->name);
 	struct plan *plan = g_new0(struct plan, 1);
 
-	plan->role = role_of(type);
+	plan->role = role_of(perfetto, type);
 	if (typed && !other_trace_has(&perfetto->other, typed->kind))
 		plan->typed = message_new_typed(type, typed);
-	plan->prev_tid = event_type_field(type, "prev_pid");
-	plan->prev_name = event_type_field(type, "prev_comm");
-	plan->next_tid = event_type_field(type, "next_pid");
+	plan->sched = sched_fields_of(type);
 	return plan;
 }
 
@@ -118,11 +120,6 @@ static bool prepare_typed(struct perfetto *perfetto, const struct plan *plan)
 	GHashTable *waiting = perfetto->encoder->waiting;
 
 	switch (plan->role) {
-	case ROLE_SWITCH:
-		return event_has(event, plan->next_tid) &&
-		       ftrace_prepare_switch(perfetto, event_int(event, plan->prev_tid),
-					     event_string(event, plan->prev_name),
-					     event_int(event, plan->next_tid));
 	case ROLE_WAIT_START:
 		return g_hash_table_add(waiting, GINT_TO_POINTER(event->tid));
 	case ROLE_WAIT_END:
@@ -141,6 +138,11 @@ void events_write(struct perfetto *perfetto)
 	const uint64_t ts_ns = TAKE_VALUE(encoder->precise_ns, 0) ?: event->ts_ns;
 
 	if (TAKE_VALUE(encoder->is_written, false) || plan->role == ROLE_CHROME)
+		return;
+	if (plan->role == ROLE_SWITCH && switches_write(perfetto, &plan->sched))
+		return;
+	if (plan->role == ROLE_WAKING && plan->typed &&
+	    switches_write_waking(perfetto, &plan->sched))
 		return;
 	if (plan->role == ROLE_RINGTAP)
 		system_write_stats(perfetto);
@@ -185,7 +187,7 @@ static void on_cpu_span(void *context, const struct cpu_span *span)
 	struct perfetto *perfetto = context;
 
 	if (span->end_state == THREAD_RUNNING && perfetto->event)
-		ftrace_cut_span(perfetto, span);
+		switches_cut_span(perfetto, span);
 }
 
 /* Perfetto takes thread states from sched_waking alone, which old kernels lack. */

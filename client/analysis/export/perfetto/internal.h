@@ -72,6 +72,7 @@ struct perfetto {
 	uint64_t flows;
 
 	struct ftrace_writer *ftrace;
+	struct chain *chains; /* by CPU */
 	struct event_encoder *encoder;
 	struct tracks *tracks;
 };
@@ -97,16 +98,42 @@ struct proto *packet_begin_untimed(struct perfetto *perfetto);
 /* ftrace.c: each CPU's events, gathered into bundles. */
 struct ftrace_writer *ftrace_writer_new(uint32_t cpu_count);
 void ftrace_writer_free(struct ftrace_writer *writer);
-/* Begins an event on the current event's CPU, and returns the message for its fields. */
-struct proto *ftrace_begin(struct perfetto *perfetto, uint32_t kind, uint64_t ts_ns, int32_t tid);
+/* Begins an event, and returns the message for its fields. */
+struct proto *ftrace_begin_on(struct perfetto *perfetto, uint32_t cpu, uint32_t kind,
+			      uint64_t ts_ns, int32_t tid);
 void ftrace_end(struct perfetto *perfetto);
-/* Call it before a switch is written. Returns false if that would repeat another buffer's. */
-bool ftrace_prepare_switch(struct perfetto *perfetto, int32_t prev_tid, struct span prev_name,
-			   int32_t next_tid);
-uint64_t ftrace_task_state(const struct perfetto *perfetto, uint32_t state);
-void ftrace_cut_span(struct perfetto *perfetto, const struct cpu_span *span);
+/* Where to add the current event as one row. NULL if that would change the order of events. */
+struct compact *ftrace_compact(struct perfetto *perfetto);
 void ftrace_mark_loss(struct perfetto *perfetto, uint32_t cpu);
 void ftrace_flush(struct perfetto *perfetto);
+
+/* On the current event's CPU. */
+static inline struct proto *ftrace_begin(struct perfetto *perfetto, uint32_t kind, uint64_t ts_ns,
+					 int32_t tid)
+{
+	return ftrace_begin_on(perfetto, perfetto->event->cpu, kind, ts_ns, tid);
+}
+
+/* switches.c */
+struct task_fields {
+	const struct field *tid, *priority, *name;
+};
+
+/* Those of sched_switch or of sched_waking. */
+struct sched_fields {
+	struct task_fields prev, next, woken;
+	const struct field *prev_state, *target_cpu;
+};
+
+struct sched_fields sched_fields_of(const struct event_type *type);
+/* For g_free(). */
+struct chain *chains_new(uint32_t cpu_count);
+/* Writes the current event, unless it is damaged or repeats another buffer's. */
+bool switches_write(struct perfetto *perfetto, const struct sched_fields *fields);
+/* Writes the current event, if it can be written compactly. */
+bool switches_write_waking(struct perfetto *perfetto, const struct sched_fields *fields);
+/* Ends a run that no switch ended. */
+void switches_cut_span(struct perfetto *perfetto, const struct cpu_span *span);
 
 /* events.c: each event of the trace as an ftrace event. */
 struct event_encoder *event_encoder_new(void);

@@ -39,7 +39,6 @@ enum value_type {
 	VALUE_EVENT_TEXT,
 	/* Of typed messages alone. */
 	VALUE_SYMBOL,
-	VALUE_TASK_STATE,
 };
 
 struct column {
@@ -76,8 +75,6 @@ struct message *message_new_typed(const struct event_type *type, const struct ty
 			column.type = VALUE_STRING;
 		else if (names[i][0] == '&')
 			column.type = VALUE_SYMBOL;
-		else if (strcmp(name, "prev_state") == 0)
-			column.type = VALUE_TASK_STATE;
 		if (column.field)
 			message->columns[message->count++] = column;
 	}
@@ -148,7 +145,7 @@ struct message *message_new_generic(struct perfetto *perfetto, const struct even
 }
 
 /* Writes the symbol's name the first time. That packet precedes the bundle that is being filled. */
-static uint32_t intern_symbol(struct perfetto *perfetto, const struct field *field)
+static G_GNUC_NO_INLINE uint32_t intern_symbol(struct perfetto *perfetto, const struct field *field)
 {
 	const uint64_t address = event_uint(perfetto->event, field);
 	struct proto *packet;
@@ -178,8 +175,8 @@ static uint32_t intern_symbol(struct perfetto *perfetto, const struct field *fie
 	return id;
 }
 
-static void write_array(struct proto *out, uint32_t number, const struct event *event,
-			const struct field *field)
+static G_GNUC_NO_INLINE void write_array(struct proto *out, uint32_t number,
+					 const struct event *event, const struct field *field)
 {
 	g_autoptr(GString) text = g_string_new("{");
 	const size_t length = event_array_length(event, field);
@@ -191,8 +188,8 @@ static void write_array(struct proto *out, uint32_t number, const struct event *
 	proto_bytes(out, number, text->str, text->len);
 }
 
-static void write_value(struct perfetto *perfetto, struct proto *out, uint32_t number,
-			const struct column *column)
+static inline G_ALWAYS_INLINE void write_value(struct perfetto *perfetto, struct proto *out,
+					       uint32_t number, const struct column *column)
 {
 	const struct event *event = perfetto->event;
 
@@ -212,10 +209,6 @@ static void write_value(struct perfetto *perfetto, struct proto *out, uint32_t n
 		break;
 	case VALUE_SYMBOL:
 		proto_int(out, number, intern_symbol(perfetto, column->field));
-		break;
-	case VALUE_TASK_STATE:
-		proto_int(out, number,
-			  ftrace_task_state(perfetto, event_task_state(event, column->field)));
 		break;
 	}
 }

@@ -57,6 +57,7 @@ static void perfetto_deinit(struct perfetto *perfetto)
 	model_free(perfetto->model);
 	tracks_free(perfetto->tracks);
 	event_encoder_free(perfetto->encoder);
+	g_free(perfetto->chains);
 	ftrace_writer_free(perfetto->ftrace);
 	g_hash_table_unref(perfetto->symbols);
 	proto_deinit(&perfetto->packet);
@@ -124,6 +125,7 @@ int export_perfetto(struct trace *trace, const struct export_options *options, F
 		.out = out,
 		.symbols = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.ftrace = ftrace_writer_new(MIN(info->cpu_count, MAX_CPUS)),
+		.chains = chains_new(MIN(info->cpu_count, MAX_CPUS)),
 		.encoder = event_encoder_new(),
 		.tracks = tracks_new(),
 	};

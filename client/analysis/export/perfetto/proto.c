@@ -18,11 +18,10 @@ void proto_grow(struct proto *proto, size_t more)
 void proto_fixed64(struct proto *proto, uint32_t field, uint64_t value)
 {
 	const uint64_t little = GUINT64_TO_LE(value);
+	uint8_t *at = proto_reserve(proto, PROTO_MAX_HEAD);
 
-	proto_head(proto, field, WIRE_FIXED64, 0, sizeof(little));
-	/* Over the varint, which this type lacks. */
-	memcpy(proto->data + proto->length - 1, &little, sizeof(little));
-	proto->length += sizeof(little) - 1;
+	at = proto_put_varint(at, field << 3 | WIRE_FIXED64);
+	proto_commit(proto, mempcpy(at, &little, sizeof(little)));
 }
 
 void proto_double(struct proto *proto, uint32_t field, double value)
@@ -35,23 +34,32 @@ void proto_double(struct proto *proto, uint32_t field, double value)
 
 void proto_bytes(struct proto *proto, uint32_t field, const void *data, size_t size)
 {
-	proto_head(proto, field, WIRE_BYTES, size, size);
-	memcpy(proto->data + proto->length, data, size);
-	proto->length += size;
+	uint8_t *at = proto_reserve(proto, PROTO_MAX_HEAD + size);
+
+	proto_commit(proto, mempcpy(proto_put_head(at, field, WIRE_BYTES, size), data, size));
+}
+
+static G_GNUC_NO_INLINE void write_repaired(struct proto *proto, uint32_t field, struct span text)
+{
+	CLEANUP(freep) char *valid = utf8_make_valid(text.data, text.length);
+
+	text = span_of(valid ?: UTF8_REPLACEMENT);
+	proto_bytes(proto, field, text.data, text.length);
 }
 
 void proto_span(struct proto *proto, uint32_t field, struct span text)
 {
-	CLEANUP(freep) char *valid = NULL;
-	unsigned char bits = 0;
+	uint8_t *at = proto_reserve(proto, PROTO_MAX_HEAD + text.length);
+	uint8_t bits = 0;
 
+	/* Nearly all text is short and ASCII, so it is checked as it is copied. */
+	at = proto_put_head(at, field, WIRE_BYTES, text.length);
 	for (size_t i = 0; i < text.length; i++)
-		bits |= text.data[i];
-	if (bits & 0x80) {
-		valid = utf8_make_valid(text.data, text.length);
-		text = span_of(valid ?: UTF8_REPLACEMENT);
-	}
-	proto_bytes(proto, field, text.data, text.length);
+		bits |= at[i] = text.data[i];
+	if (bits & 0x80)
+		write_repaired(proto, field, text);
+	else
+		proto_commit(proto, at + text.length);
 }
 
 void proto_string(struct proto *proto, uint32_t field, const char *text)
@@ -59,20 +67,13 @@ void proto_string(struct proto *proto, uint32_t field, const char *text)
 	proto_span(proto, field, span_of(text));
 }
 
-/* proto_begin() left one byte for the length, which is enough for most messages. */
-void proto_end(struct proto *proto, size_t start)
+void proto_end_long(struct proto *proto, size_t start)
 {
 	const size_t size = proto->length - start;
 	uint8_t varint[PROTO_MAX_VARINT];
-	size_t extra;
+	const size_t extra = proto_put_varint(varint, size) - varint - 1;
 
-	if (size < 0x80) {
-		proto->data[start - 1] = size;
-		return;
-	}
-	extra = proto_put_varint(varint, size) - varint - 1;
-	if (proto->capacity - proto->length < extra)
-		proto_grow(proto, extra);
+	proto_reserve(proto, extra);
 	memmove(proto->data + start + extra, proto->data + start, size);
 	memcpy(proto->data + start - 1, varint, extra + 1);
 	proto->length += extra;

@@ -16,7 +16,8 @@ enum wire_type {
 };
 
 enum {
-	PROTO_MAX_VARINT = 10
+	PROTO_MAX_VARINT = 10,
+	PROTO_MAX_HEAD = 2 * PROTO_MAX_VARINT,
 };
 
 /* A message being written. Start from zeroes; set `length` to 0 to reuse it. */
@@ -36,22 +37,31 @@ static inline uint8_t *proto_put_varint(uint8_t *at, uint64_t value)
 	return at;
 }
 
-/* Writes a tag and a varint, and leaves room for `more` bytes. */
-static inline void proto_head(struct proto *proto, uint32_t field, enum wire_type type,
-			      uint64_t value, size_t more)
+/* Writes a tag and a varint, in at most PROTO_MAX_HEAD bytes. */
+static inline uint8_t *proto_put_head(uint8_t *at, uint32_t field, enum wire_type type,
+				      uint64_t value)
 {
-	uint8_t *at;
+	return proto_put_varint(proto_put_varint(at, field << 3 | type), value);
+}
 
-	if (G_UNLIKELY(proto->capacity - proto->length < 2 * PROTO_MAX_VARINT + more))
-		proto_grow(proto, 2 * PROTO_MAX_VARINT + more);
-	at = proto_put_varint(proto->data + proto->length, field << 3 | type);
-	proto->length = proto_put_varint(at, value) - proto->data;
+/* Where up to `size` more bytes may be put. Give their end to proto_commit(). */
+static inline uint8_t *proto_reserve(struct proto *proto, size_t size)
+{
+	if (G_UNLIKELY(proto->capacity - proto->length < size))
+		proto_grow(proto, size);
+	return proto->data + proto->length;
+}
+
+static inline size_t proto_commit(struct proto *proto, const uint8_t *end)
+{
+	return proto->length = end - proto->data;
 }
 
 /* For every integer, enum and bool type but sint and fixed. */
 static inline void proto_int(struct proto *proto, uint32_t field, uint64_t value)
 {
-	proto_head(proto, field, WIRE_VARINT, value, 0);
+	proto_commit(proto, proto_put_head(proto_reserve(proto, PROTO_MAX_HEAD), field, WIRE_VARINT,
+					   value));
 }
 
 void proto_fixed64(struct proto *proto, uint32_t field, uint64_t value);
@@ -64,11 +74,20 @@ void proto_string(struct proto *proto, uint32_t field, const char *text);
 /* Begins a nested message. Give the result to proto_end(). */
 static inline size_t proto_begin(struct proto *proto, uint32_t field)
 {
-	proto_head(proto, field, WIRE_BYTES, 0, 0);
-	return proto->length;
+	return proto_commit(
+		proto, proto_put_head(proto_reserve(proto, PROTO_MAX_HEAD), field, WIRE_BYTES, 0));
 }
 
-void proto_end(struct proto *proto, size_t start);
+void proto_end_long(struct proto *proto, size_t start);
+
+/* proto_begin() left one byte for the length, which is enough for most messages. */
+static inline void proto_end(struct proto *proto, size_t start)
+{
+	if (proto->length - start < 0x80)
+		proto->data[start - 1] = proto->length - start;
+	else
+		proto_end_long(proto, start);
+}
 
 struct proto_field {
 	uint32_t number;

@@ -12,11 +12,11 @@
 #define V4L2 "bytesused field flags index minor sequence " TIMECODE " timestamp type"
 #define VB2 "field flags minor sequence " TIMECODE " timestamp"
 
-/* GPU jobs are left out: the model's tracks cover every driver, and Perfetto's would repeat them.
+/*
+ * sched_switch is in switches.c. GPU jobs are left out: the model's tracks cover every driver, and
+ * Perfetto's would repeat them.
  */
 static const struct typed_event typed_events[] = {
-	{ "sched_switch", 4,
-	  "$prev_comm prev_pid prev_prio prev_state $next_comm next_pid next_prio" },
 	{ "cpu_frequency", 11, "state cpu_id" },
 	{ "cpu_frequency_limits", 12, "min_freq max_freq cpu_id" },
 	{ "cpu_idle", 13, "state cpu_id" },
