@@ -37,7 +37,7 @@ struct plan {
 
 struct event_encoder {
 	GPtrArray *plans;    /* by event_type.index */
-	GHashTable *waiting; /* the tids inside a dma_fence_wait slice */
+	GHashTable *waiting; /* by tid: the start of its open dma_fence_wait slice */
 	/* What the model made of the current event. */
 	bool is_written;
 	uint64_t precise_ns; /* 0 if it has no better time than its own */
@@ -59,7 +59,7 @@ struct event_encoder *event_encoder_new(void)
 	struct event_encoder *encoder = g_new0(struct event_encoder, 1);
 
 	encoder->plans = g_ptr_array_new_with_free_func(plan_free);
-	encoder->waiting = g_hash_table_new(NULL, NULL);
+	encoder->waiting = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return encoder;
 }
 
@@ -114,6 +114,23 @@ static struct plan *plan_of(struct perfetto *perfetto, const struct event_type *
 	return plans->pdata[type->index];
 }
 
+static void write_print(struct perfetto *perfetto, uint64_t ts_ns, int32_t tid, const char *text)
+{
+	proto_string(ftrace_begin(perfetto, FTRACE_PRINT, ts_ns, tid), PRINT_TEXT, text);
+	ftrace_end(perfetto);
+}
+
+/* A thread that does something else has stopped waiting, even if the end of its wait was lost. */
+static void abandon_wait(struct perfetto *perfetto, int32_t tid)
+{
+	GHashTable *waiting = perfetto->encoder->waiting;
+	g_autofree uint64_t *start_ns = NULL;
+
+	if (g_hash_table_size(waiting) &&
+	    g_hash_table_steal_extended(waiting, GINT_TO_POINTER(tid), NULL, (void **)&start_ns))
+		write_print(perfetto, MIN(*start_ns + 1, perfetto->event->ts_ns), tid, "E");
+}
+
 static bool prepare_typed(struct perfetto *perfetto, const struct plan *plan)
 {
 	const struct event *event = perfetto->event;
@@ -121,7 +138,10 @@ static bool prepare_typed(struct perfetto *perfetto, const struct plan *plan)
 
 	switch (plan->role) {
 	case ROLE_WAIT_START:
-		return g_hash_table_add(waiting, GINT_TO_POINTER(event->tid));
+		abandon_wait(perfetto, event->tid);
+		g_hash_table_insert(waiting, GINT_TO_POINTER(event->tid),
+				    g_memdup2(&event->ts_ns, sizeof(event->ts_ns)));
+		return true;
 	case ROLE_WAIT_END:
 		/* Without its start, it would end a marker's slice. */
 		return g_hash_table_remove(waiting, GINT_TO_POINTER(event->tid));
@@ -155,12 +175,6 @@ void events_write(struct perfetto *perfetto)
 	message_write(perfetto, plan->generic, event->ts_ns);
 }
 
-static void write_print(struct perfetto *perfetto, uint64_t ts_ns, int32_t tid, const char *text)
-{
-	proto_string(ftrace_begin(perfetto, FTRACE_PRINT, ts_ns, tid), PRINT_TEXT, text);
-	ftrace_end(perfetto);
-}
-
 /* Perfetto counts any other text in a typed print as an error. */
 static void on_marker(void *context, const struct marker_text *marker)
 {
@@ -168,6 +182,7 @@ static void on_marker(void *context, const struct marker_text *marker)
 
 	if (marker->origin != ORIGIN_ATRACE || other_trace_has(&perfetto->other, FTRACE_PRINT))
 		return;
+	abandon_wait(perfetto, marker->thread->tid);
 	write_print(perfetto, marker->ts_ns, marker->thread->tid, marker->text);
 	perfetto->encoder->is_written = is_named(perfetto->event->type, "print");
 }

@@ -78,6 +78,8 @@ int other_trace_open(struct other_trace *other, const char *path, struct error *
 		cli_warn("%s is cut short: its last %zu bytes are left out", path, unread);
 	if (other_trace_has(other, FTRACE_SCHED_SWITCH))
 		cli_warn("%s has scheduler events too: the CPU tracks show those", path);
+	if (other_trace_has(other, FTRACE_PRINT))
+		cli_warn("%s has markers too: the thread tracks show those", path);
 	return 0;
 }
 

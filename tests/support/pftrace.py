@@ -1,0 +1,20 @@
+"""Perfetto files, through protoc and Perfetto's own schema."""
+import subprocess
+
+from .paths import peer
+
+
+def _protoc(action, data):
+    return subprocess.run(["protoc", "-I", peer("share"), f"--{action}=perfetto.protos.Trace",
+                           "perfetto_trace.proto"], input=data, check=True,
+                          capture_output=True).stdout
+
+
+def encode(text, path):
+    path.write_bytes(_protoc("encode", text.encode()))
+    return path
+
+
+def decode(path):
+    """Fails on a file that is cut short, which the trace processor does not."""
+    return _protoc("decode", path.read_bytes()).decode()
