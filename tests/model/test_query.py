@@ -115,7 +115,7 @@ def test_loss_is_stated():
     assert "6058 events were lost" in run("query", shared("traces/recorded/lost-7.2-v6.dat")).stderr
 
 
-@pytest.mark.parametrize("line", re.findall(r"(?m)^    ringtap ((?:query|dump) trace\.dat.*)$",
+@pytest.mark.parametrize("line", re.findall(r"(?m)^ringtap ((?:query|dump) trace\.dat.*)$",
                                             (ROOT / "docs/query.md").read_text()))
 def test_documented_example_finds_something(line):
     command, _, *arguments = shlex.split(line, comments=True)
