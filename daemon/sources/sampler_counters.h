@@ -15,7 +15,7 @@ void counters_free(struct counters *counters);
  * Reads a CPU's counters and returns the time, or 0 if it has none. The second call writes what
  * they counted; in between, the CPU's stream can be given what belongs before that time.
  */
-uint64_t counters_read(struct counters *counters, uint32_t cpu);
-void counters_write(struct counters *counters, uint32_t cpu, uint64_t ts);
+uint64_t counters_read(struct counters *counters, uint32_t index);
+void counters_write(struct counters *counters, uint32_t index, uint64_t ts);
 /* For about once a second: opens the counters of CPUs that have come online. */
 void counters_tend(struct counters *counters);

@@ -113,16 +113,16 @@ static void take_throttle(struct record_reader *reader, uint64_t ts)
 	reader->throttling_is_stated = false;
 }
 
-bool records_state_loss(struct record_reader *reader, uint32_t cpu, uint64_t total)
+void records_state_loss(struct record_reader *reader, uint32_t cpu, uint64_t total)
 {
 	struct record_lane *lane = &reader->lanes[cpu];
 
 	if (total <= lane->stated_lost)
-		return false;
+		return;
 	event_writer_lose(reader->output->writers[cpu], total - lane->stated_lost);
 	lane->stated_lost = total;
+	lane->has_new_loss = true;
 	spaces_distrust(&reader->spaces);
-	return true;
 }
 
 static void take_record(struct record_reader *reader, uint32_t cpu, void *record)

@@ -9,7 +9,8 @@
 
 struct record_lane {
 	struct perf_ring ring;
-	bool was_full; /* at the last drain, so the kernel may have loss yet to report */
+	bool was_full;     /* at the last drain, so the kernel may have loss yet to report */
+	bool has_new_loss; /* for the caller to clear */
 	uint64_t next_ts;
 	uint64_t reported_lost; /* the sum of the ring's own reports */
 	uint64_t stated_lost;   /* what the stream has been told */
@@ -28,7 +29,7 @@ struct record_reader {
 
 /* Takes the records up to that time of the trace. */
 void records_drain(struct record_reader *reader, uint64_t until_ns);
-/* States the part of a CPU's total loss that is news, and returns whether any is. */
-bool records_state_loss(struct record_reader *reader, uint32_t cpu, uint64_t total);
+/* States the part of a CPU's total loss that is news. */
+void records_state_loss(struct record_reader *reader, uint32_t cpu, uint64_t total);
 /* Whether a waiting record tells of the thread's birth, so that it has inherited the events. */
 bool records_show_birth(struct record_reader *reader, int32_t tid);

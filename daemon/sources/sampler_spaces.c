@@ -305,7 +305,7 @@ static uint64_t frame_of(struct address_spaces *spaces, const struct address_spa
 	struct range *range;
 	uint32_t id;
 
-	if (!space || index == space->count || space->ranges[index].start > address)
+	if (!space || index >= space->count || space->ranges[index].start > address)
 		return frame_make(0, address);
 	range = &space->ranges[index];
 	if (!range->asked)

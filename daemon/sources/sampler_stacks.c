@@ -396,25 +396,30 @@ void stacks_free(struct stacks *stacks)
 	free(stacks);
 }
 
-/* A ring reports loss only ahead of its next record, which may never come. So does a stream. */
+/* A ring reports loss only ahead of its next record, which may never come. */
 static void state_unreported_loss(struct stacks *stacks, uint32_t index, uint64_t ts)
 {
-	struct record_reader *reader = &stacks->reader;
-
-	if (!(stacks->attr.read_format & PERF_FORMAT_LOST))
+	if (stacks->attr.read_format & PERF_FORMAT_LOST)
+		records_state_loss(&stacks->reader, index, count_lost(&stacks->cpus[index]));
+	else
 		ledger_put_gap(stacks->context->store, GAP_OF_SAMPLES,
 			       "ringtapd fell behind, and may have lost some", stacks->drained_ns,
 			       ts);
-	else if (records_state_loss(reader, index, count_lost(&stacks->cpus[index])))
-		event_writer_add_own(reader->output->writers[index], ts, &stacks->announcement);
 }
 
 void stacks_drain(struct stacks *stacks, uint64_t until_ns)
 {
-	records_drain(&stacks->reader, until_ns);
-	for (uint32_t index = 0; index < stacks->cpu_count; index++)
-		if (stacks->reader.lanes[index].was_full)
+	struct record_reader *reader = &stacks->reader;
+
+	records_drain(reader, until_ns);
+	for (uint32_t index = 0; index < stacks->cpu_count; index++) {
+		if (reader->lanes[index].was_full)
 			state_unreported_loss(stacks, index, until_ns);
+		/* Only a later event can carry the loss into the trace's pages. */
+		if (TAKE_VALUE(reader->lanes[index].has_new_loss, false))
+			event_writer_add_own(reader->output->writers[index], until_ns,
+					     &stacks->announcement);
+	}
 	stacks->drained_ns = until_ns;
 }
 

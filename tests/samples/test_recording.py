@@ -93,7 +93,8 @@ def test_a_workload_comes_out_as_it_ran_and_as_perf_sees_it(daemon, tmp_path):
 
     listing = subprocess.run(["perf", "report", "-i", theirs, "--stdio", "--sort", "symbol"],
                              capture_output=True, text=True, check=True).stdout
-    by_perf = {name: float(share) for share, name in re.findall(r"(\S+)% +\[.\] (hot_\w+)", listing)}
+    by_perf = {name: float(share)
+               for share, name in re.findall(r"(\S+)% +\[.\] (hot_\w+)", listing)}
     assert by_perf == {name: pytest.approx(shares(profile)[name], abs=3)
                        for name in ("hot_three_quarters", "hot_one_quarter")}
 
@@ -185,7 +186,8 @@ def test_a_ring_evicts_samples_and_keeps_their_names(daemon, start, shell, flame
 
 
 def test_a_crash_keeps_the_samples_and_states_the_gap(daemon, start, shell, flame, tmp_path):
-    programs = {name: spinner(tmp_path / name, f"run_{name}") for name in ("before", "down", "after")}
+    programs = {name: spinner(tmp_path / name, f"run_{name}")
+                for name in ("before", "down", "after")}
     start()
     shell.run(programs["before"], 200, "; sleep 1.1")
     daemon.captures()  # by its answer, the loop has served the timer that drains
@@ -197,14 +199,15 @@ def test_a_crash_keeps_the_samples_and_states_the_gap(daemon, start, shell, flam
     shell.run(programs["after"], 200)
 
     profile = flame()
-    assert [counts(profile).get(f"run_{name}") for name in programs] == [about(200), None, about(200)]
+    assert [counts(profile).get(f"run_{name}") for name in programs] == [
+        about(200), None, about(200)]
     assert any("ringtapd restarted" in warning for warning in profile["warnings"])
     (first, last), = re.findall(r"gap: +source=samples .* start_ns=(\d+) end_ns=(\d+)",
                                 report_text(tmp_path / "c.dat"))
     assert profile["start_ns"] < int(first) <= down_ns and up_ns <= int(last)
 
 
-def test_samples_that_the_daemon_was_too_late_for_are_counted(daemon, start, shell, flame, tmp_path):
+def test_samples_that_were_read_too_late_are_counted(daemon, start, shell, flame, tmp_path):
     deep = compile_program(tmp_path / "deep", SPIN + """
         void descend(int n) { if (n) descend(n - 1); else spin(1000); __asm__ volatile(""); }
         int main(void) { descend(120); }""")

@@ -51,7 +51,8 @@ def test_over_ssh_the_host_needs_no_binaries(old, tmp_path):
     assert "swapper" not in folded and "<idle>" not in folded
     (named,), = trace_processor.load(
         convert(path, tmp_path / "far.pftrace"),
-        """SELECT count(*) FROM perf_sample JOIN stack_profile_callsite site ON callsite_id = site.id
+        """SELECT count(*) FROM perf_sample
+           JOIN stack_profile_callsite site ON callsite_id = site.id
            JOIN stack_profile_frame frame ON frame_id = frame.id
            WHERE frame.name = 'hot_one_quarter'""")[0]
     assert named > 50
