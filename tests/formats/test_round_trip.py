@@ -13,7 +13,7 @@ from support.paths import scaled
 from support.tracedat import STATES, TraceBuilder
 
 SEEDS = range(scaled(10, 300))
-PIECES = [*HOSTILE_NAMES, "|", " ", ": ", "=", "\t", "\\n", "\\u0041", "x" * 150]
+PIECES = [*HOSTILE_NAMES, "|", " ", ": ", "=", "\t", "\\n", "\\u0041", "<\\/script", "x" * 150]
 EXPORTS = {"dat": (), "dat.zst": (), "dat7": (), "gpuvis": (), "zip": (), "text": (),
            "html": ("--with-text",), "json": ()}
 
