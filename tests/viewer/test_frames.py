@@ -36,6 +36,7 @@ def test_a_late_frame_leads_to_its_thread_and_its_code(show):
         trace.sample(time * MS + MS // 2, GAME, "main", "collide" if time >= 300 else "update")
     page = show(trace)
     usual = page.texts(".row .text")
+    assert page.text(".samples") == "70 samples"
     page.click_on(".tab", "Late frames")
     page.click_on(".late td", "15")
     assert page.texts(".row .text") == [

@@ -3,6 +3,9 @@
 #include <glib.h>
 #include <inttypes.h>
 
+/* Less would read as 0.0 ms. */
+#define LEAST_SHOWN_NS 50000
+
 /* FrameState of page/data.js. */
 enum frame_state {
 	FRAME_ON_TIME,
@@ -36,7 +39,7 @@ static void add_explanation(struct tables *tables, const struct frame_explanatio
 	for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
 		g_autofree char *key = g_strconcat("Time: ", frame_cause_name(cause), NULL);
 
-		if (why->spent_ns[cause] || why->usual_ns[cause])
+		if (MAX(why->spent_ns[cause], why->usual_ns[cause]) >= LEAST_SHOWN_NS)
 			tables_add_arg(tables, key, "%.1f ms, usually %.1f ms",
 				       milliseconds(why->spent_ns[cause]),
 				       milliseconds(why->usual_ns[cause]));

@@ -21,8 +21,7 @@ function showLateFrame(view, row) {
     [threadTracks, threadSampleTracks].flatMap((of) => of.get(thread) ?? []),
   );
   const name = `Why frame ${data.frames.number[row]} was late`;
-  const note = data.strings[data.frames.cause[row]];
-  view.showCulprits(tracks.length ? new Group(name, tracks, { note }) : null);
+  view.showCulprits(tracks.length ? new Group(name, tracks) : null);
   view.zoomTo({ kind: kinds.frame, row });
 }
 

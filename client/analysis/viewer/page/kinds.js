@@ -66,7 +66,7 @@ export function threadColors({ threads }, cpuTime) {
   for (const thread of [...colors.keys()].sort((a, b) => cpuTime[b] - cpuTime[a])) {
     const process = processes.get(threads.pid[thread]) ?? { hue: processes.size, threads: 0 };
     processes.set(threads.pid[thread], process);
-    colors[thread] = darken(colorOfNumber(process.hue), 1 - 0.07 * (process.threads++ % 4));
+    colors[thread] = darken(colorOfNumber(process.hue), 1 - 0.11 * (process.threads++ % 3));
   }
   return colors;
 }

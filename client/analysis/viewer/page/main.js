@@ -69,7 +69,8 @@ function selectLastSampledProcess(view) {
   const track = sampleTracks.get(last < 0 ? 0 : threads.pid[samples.thread[last]]);
   if (!track) return;
   view.selectRange({ from: 0, to: view.trace.duration, tracks: [track] });
-  view.changed('reveal');
+  // Frames, which are at the top, say more at first sight.
+  if (!view.trace.data.frames.length) view.changed('reveal');
 }
 
 async function main() {
