@@ -80,7 +80,7 @@ def test_without_perfetto_atrace_records_by_category(android, tmp_path):
     assert android.calls() == ["atrace -z -t 1 sched gfx"]
     assert summary["missing"] == ["workqueue"] and "no perfetto" in summary["warnings"][0]
     trace = android.device.get("/tmp/out/a.pftrace", tmp_path / "a.pftrace")
-    assert trace_processor.query(trace, "SELECT count(*) FROM slice") == [(463,)]
+    assert trace_processor.query(trace, "SELECT count(*) FROM slice") == [(463 + 17,)]  # B and S
 
 
 @pytest.mark.parametrize("command, cause", [
