@@ -63,14 +63,14 @@ def test_markers_of_every_syntax(trace, export):
             (15, 11, "past lduration=-1000000"), (16, 10, "S|10|fetch|id-a"),
             (18, 11, "F|10|fetch|id-a"), (19, 10, "G|10|row|job|1"), (20, 10, "H|10|row|1"),
             (21, 10, "I|10|tick"), (22, 10, "C|10|ratio|0.5"), (23, 10, "E|10"),
-            (24, 10, "B|oops"), (25, 10, "B|10|never ends")]:
+            (24, 10, "B|oops"), (25, 10, "B|10|never ends"), (26, 11, "nor this begin_ctx=5")]:
         trace.marker(S + ms * MS, 0, tid, text)
     slices, counters = load(export(), SLICES, """SELECT name, value FROM counter
                             JOIN process_counter_track track ON track_id = track.id""")
     assert [((ts - S) // MS, dur // MS, name) for ts, dur, name in slices] == [
         (1, 8, "outer"), (2, 0, "plain words"), (3, 2, "load"), (10, 2, "upload"), (14, 1, "past"),
         (16, 2, "fetch"), (19, 1, "job"), (21, 0, "tick"), (24, 0, "B|oops"),
-        (25, -1, "never ends")]
+        (25, -1, "never ends"), (26, -1, "nor this")]
     assert counters == [("ratio", 0.5)]
 
 
@@ -157,7 +157,7 @@ def test_window(trace, export):
     assert (slices, sched) == ([("at 2",), ("at 3",)], [(2 * S,), (3 * S,)])
 
 
-@pytest.mark.parametrize("seed", range(scaled(1, 20)))
+@pytest.mark.parametrize("seed", range(scaled(2, 20)))
 def test_random_schedule_gives_the_models_runs(trace, export, tmp_path, seed):
     """With equal times, renamed threads, losses, and switches that a pid filter left out."""
     chance = random.Random(seed)
@@ -175,11 +175,23 @@ def test_random_schedule_gives_the_models_runs(trace, export, tmp_path, seed):
                 trace.switch(now, cpu, running, other, chance.choice(["S", "D", "R+"]),
                              _lost=3 * (chance.random() < 0.003))
             running = other
-    runs, = load(export(), """SELECT ts, dur, cpu, tid FROM sched JOIN thread USING (utid)
-                              WHERE tid != 0 AND dur > 0""")
-    modelled = [(row["ts_ns"], row["dur_ns"], row["args"]["cpu"], row["tid"])
+    runs, = load(export(), """SELECT ts, cpu, tid, dur FROM sched JOIN thread USING (utid)
+                              WHERE tid != 0 AND dur NOT IN (0, 1) ORDER BY 1, 2""")
+    modelled = {(row["ts_ns"], row["args"]["cpu"], row["tid"]): row
                 for row in report("query", tmp_path / "built.dat", "cpu:run")
-                if row["tid"] and row["dur_ns"]]
-    still_running = set(modelled) - set(runs)
-    assert set(runs) <= set(modelled) and len(runs) > 3000
-    assert len({cpu for _, _, cpu, _ in still_running}) == len(still_running)
+                if row["tid"] and row["dur_ns"]}
+    assert {key for key, row in modelled.items() if row["dur_ns"] > 1} <= {r[:3] for r in runs}
+    assert len(runs) > 2000
+    for run in (run for run in runs if run[3] != -1):
+        row = modelled[run[:3]]
+        assert 0 <= run[3] - row["dur_ns"] <= row.get("unfinished", 0)
+
+
+def test_waker_whose_switch_out_a_pid_filter_left_out(trace, export):
+    trace.switch(S, 0, 0, 11)
+    trace.switch(S + MS, 0, 11, 20)
+    trace.wake(S + 2 * MS, 0, 20, 11)
+    trace.switch(S + 5 * MS, 0, 30, 11)
+    trace.switch(S + 6 * MS, 0, 11, 0)
+    assert load(export(), """SELECT ts, dur, tid FROM thread_state JOIN thread
+                             ON waker_utid = thread.utid""") == [[(S + 2 * MS, 3 * MS, 20)]]

@@ -5,14 +5,11 @@ from support.analysis import convert
 from support.gpu_traces import SCENES, job_of
 from support.trace_processor import load
 
-ONE_OF_EACH = ["kgsl", "msm-scheduler", "amdgpu-7.2-scheduler", "i915-low-level",
-               "xe-7.2-scheduler", "v3d", "old-scheduler", "new-scheduler"]
 ARGS = ", ".join(f"extract_arg(arg_set_id, 'debug.{name}')"
                  for name in ["driver", "context", "seqno", "queued_ns"])
 
 
-@pytest.mark.parametrize("name", [
-    pytest.param(name, marks=[] if name in ONE_OF_EACH else pytest.mark.long) for name in SCENES])
+@pytest.mark.parametrize("name", SCENES)
 def test_jobs(name, tmp_path):
     scene, jobs = SCENES[name]()
     runs, waits, slices = load(

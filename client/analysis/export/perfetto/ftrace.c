@@ -10,7 +10,6 @@
 struct bundle {
 	struct proto events;
 	struct compact compact;
-	uint64_t latest_ns;
 };
 
 struct ftrace_writer {
@@ -73,8 +72,7 @@ struct proto *ftrace_begin_on(struct perfetto *perfetto, uint32_t cpu, uint32_t 
 			      uint64_t ts_ns, int32_t tid)
 {
 	struct ftrace_writer *writer = perfetto->ftrace;
-	struct bundle *bundle = &writer->bundles[cpu];
-	struct proto *events = &bundle->events;
+	struct proto *events = &writer->bundles[cpu].events;
 	const uint64_t boot_ns = perfetto_time(perfetto, ts_ns);
 	uint8_t *event = proto_reserve(events, (size_t)4 * PROTO_MAX_HEAD), *at;
 
@@ -84,7 +82,6 @@ struct proto *ftrace_begin_on(struct perfetto *perfetto, uint32_t cpu, uint32_t 
 	writer->payload = proto_commit(events, proto_put_head(at, kind, WIRE_BYTES, 0));
 	writer->event = event - events->data;
 	writer->cpu = cpu;
-	bundle->latest_ns = MAX(bundle->latest_ns, boot_ns);
 	return events;
 }
 
@@ -99,17 +96,11 @@ void ftrace_end(struct perfetto *perfetto)
 		flush_cpu(perfetto, writer->cpu);
 }
 
-struct compact *ftrace_compact(struct perfetto *perfetto)
+struct compact *ftrace_compact(struct perfetto *perfetto, uint32_t cpu)
 {
-	struct ftrace_writer *writer = perfetto->ftrace;
-	struct bundle *bundle = &writer->bundles[perfetto->event->cpu];
-	const uint64_t boot_ns = perfetto_time(perfetto, perfetto->event->ts_ns);
+	struct compact *compact = &perfetto->ftrace->bundles[cpu].compact;
 
-	/* Among equal times, Perfetto puts a bundle's compact events first. */
-	if (boot_ns <= bundle->latest_ns)
-		return NULL;
-	bundle->latest_ns = boot_ns;
-	if (bundle->compact.rows * COMPACT_ROW_BYTES >= writer->bundle_bytes)
-		flush_cpu(perfetto, perfetto->event->cpu);
-	return &bundle->compact;
+	if (compact->rows * COMPACT_ROW_BYTES >= perfetto->ftrace->bundle_bytes)
+		flush_cpu(perfetto, cpu);
+	return compact;
 }

@@ -102,8 +102,8 @@ void ftrace_writer_free(struct ftrace_writer *writer);
 struct proto *ftrace_begin_on(struct perfetto *perfetto, uint32_t cpu, uint32_t kind,
 			      uint64_t ts_ns, int32_t tid);
 void ftrace_end(struct perfetto *perfetto);
-/* Where to add the current event as one row. NULL if that would change the order of events. */
-struct compact *ftrace_compact(struct perfetto *perfetto);
+/* Where to add one compact row. */
+struct compact *ftrace_compact(struct perfetto *perfetto, uint32_t cpu);
 void ftrace_mark_loss(struct perfetto *perfetto, uint32_t cpu);
 void ftrace_flush(struct perfetto *perfetto);
 

@@ -56,6 +56,7 @@ struct perfetto_slice {
 	const char *category; /* may be NULL */
 	const char *name;
 	struct json_object *args; /* an object, or NULL */
+	bool never_ends;          /* it is still open when the trace ends */
 	uint64_t flow;            /* if not 0, an arrow joins the slices that share it */
 };
 

@@ -4,6 +4,9 @@
  * Perfetto counts it as an error when a switch does not follow from the one before, as after a loss
  * or under a pid filter. There the CPU is switched to idle, which shows as nothing, for as long as
  * the trace does not tell what ran.
+ *
+ * Perfetto keeps the order of equal times only among events of one form, compact or whole. So
+ * switches of one time share a form, and text, whose microseconds often tie, is never compact.
  */
 #include "client/analysis/export/perfetto/compact.h"
 #include "client/analysis/export/perfetto/internal.h"
@@ -28,6 +31,9 @@ struct chain {
 	uint32_t buffer;
 	int32_t tid, priority;
 	struct task_name name;
+	bool is_compact;    /* the latest switch */
+	uint64_t switch_ns; /* its time, as written */
+	uint64_t waking_ns; /* of the latest compact wake-up, on the trace's clock */
 };
 
 struct chain *chains_new(uint32_t cpu_count)
@@ -83,13 +89,6 @@ static uint64_t encode_state(const struct perfetto *perfetto, uint32_t state)
 	       (state & IDLE ? OLD_IDLE : 0);
 }
 
-static void chain_advance(struct chain *chain, const struct compact_task *next)
-{
-	chain->tid = next->tid;
-	chain->priority = next->priority;
-	task_name_set(&chain->name, next->name);
-}
-
 static void write_whole(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
 			const struct compact_task *prev, uint64_t prev_state,
 			const struct compact_task *next)
@@ -107,25 +106,56 @@ static void write_whole(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
 	ftrace_end(perfetto);
 }
 
-static void insert_switch(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
-			  struct span prev_name, const struct compact_task *next)
+/* Whether Perfetto would work out the same `prev` from the chain. */
+static bool is_implied(const struct perfetto *perfetto, const struct chain *chain,
+		       const struct compact_task *prev)
+{
+	return perfetto->info->kind == TRACE_DAT && chain->has_switches &&
+	       chain->priority == prev->priority && task_name_is(&chain->name, prev->name);
+}
+
+static void write_switch(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
+			 const struct compact_task *prev, uint64_t prev_state,
+			 const struct compact_task *next)
 {
 	struct chain *chain = &perfetto->chains[cpu];
-	const struct compact_task prev = { chain->tid, chain->priority, prev_name };
+	const uint64_t boot_ns = perfetto_time(perfetto, ts_ns);
+
+	if (boot_ns != chain->switch_ns)
+		chain->is_compact = is_implied(perfetto, chain, prev);
+	if (chain->is_compact)
+		compact_add_switch(ftrace_compact(perfetto, cpu), boot_ns, prev_state, next);
+	else
+		write_whole(perfetto, cpu, ts_ns, prev, prev_state, next);
+	chain->has_switches = true;
+	chain->switch_ns = boot_ns;
+	chain->tid = next->tid;
+	chain->priority = next->priority;
+	task_name_set(&chain->name, next->name);
+}
+
+static void insert_switch(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
+			  const struct compact_task *next)
+{
+	const struct chain *chain = &perfetto->chains[cpu];
+	const struct compact_task prev = { chain->tid,
+					   chain->priority,
+					   { chain->name.text, chain->name.length } };
 
 	/* Perfetto has no state for "unknown", and a sleep at least adds to no sum of latency. */
-	write_whole(perfetto, cpu, ts_ns, &prev, prev.tid ? STATE_SLEEPING : STATE_RUNNABLE, next);
-	chain_advance(chain, next);
+	write_switch(perfetto, cpu, ts_ns, &prev, prev.tid ? STATE_SLEEPING : STATE_RUNNABLE, next);
 }
 
 void switches_cut_span(struct perfetto *perfetto, const struct cpu_span *span)
 {
 	const struct compact_task idle = { 0, DEFAULT_PRIORITY, span_of("swapper") };
-	const int32_t tid = span->thread->tid;
+	const struct chain *chain = &perfetto->chains[span->cpu];
+	/* The thread must still be running at its last wake-up, to count as the waker. */
+	const uint64_t end_ns =
+		MAX(span->end_ns, MIN(chain->waking_ns + 1, perfetto->event->ts_ns));
 
-	if (tid && perfetto->chains[span->cpu].tid == tid)
-		insert_switch(perfetto, span->cpu, span->end_ns, span_of(span->thread->name),
-			      &idle);
+	if (chain->tid && chain->tid == span->thread->tid)
+		insert_switch(perfetto, span->cpu, end_ns, &idle);
 }
 
 bool switches_write(struct perfetto *perfetto, const struct sched_fields *fields)
@@ -135,41 +165,30 @@ bool switches_write(struct perfetto *perfetto, const struct sched_fields *fields
 	const struct compact_task prev = task_of(event, &fields->prev);
 	const struct compact_task next = task_of(event, &fields->next);
 	const uint64_t state = encode_state(perfetto, event_task_state(event, fields->prev_state));
-	struct compact *compact = NULL;
 
 	if (!event_has(event, fields->next.tid) ||
 	    (chain->has_switches && chain->buffer != event->buffer))
 		return false;
-	if (chain->has_switches && chain->tid != prev.tid)
-		insert_switch(perfetto, event->cpu, event->ts_ns,
-			      (struct span){ chain->name.text, chain->name.length }, &prev);
-	if (chain->has_switches && chain->priority == prev.priority &&
-	    task_name_is(&chain->name, prev.name))
-		compact = ftrace_compact(perfetto);
-
-	if (compact)
-		compact_add_switch(compact, perfetto_time(perfetto, event->ts_ns), state, &next);
-	else
-		write_whole(perfetto, event->cpu, event->ts_ns, &prev, state, &next);
-	chain->has_switches = true;
 	chain->buffer = event->buffer;
-	chain_advance(chain, &next);
+	if (chain->has_switches && chain->tid != prev.tid)
+		insert_switch(perfetto, event->cpu, event->ts_ns, &prev);
+	write_switch(perfetto, event->cpu, event->ts_ns, &prev, state, &next);
 	return true;
 }
 
 bool switches_write_waking(struct perfetto *perfetto, const struct sched_fields *fields)
 {
 	const struct event *event = perfetto->event;
-	const struct chain *chain = &perfetto->chains[event->cpu];
+	struct chain *chain = &perfetto->chains[event->cpu];
 	const struct compact_task woken = task_of(event, &fields->woken);
-	struct compact *compact;
+	const uint64_t boot_ns = perfetto_time(perfetto, event->ts_ns);
 
 	/* Perfetto takes the waker from the chain, and only 16 bits of the priority. */
-	if (!chain->has_switches || chain->tid != event->tid || woken.priority < 0)
+	if (perfetto->info->kind != TRACE_DAT || !chain->has_switches || chain->tid != event->tid ||
+	    boot_ns == chain->switch_ns || woken.priority < 0)
 		return false;
-	compact = ftrace_compact(perfetto);
-	if (compact)
-		compact_add_waking(compact, perfetto_time(perfetto, event->ts_ns), &woken,
-				   event_uint(event, fields->target_cpu), event->flags);
-	return compact;
+	compact_add_waking(ftrace_compact(perfetto, event->cpu), boot_ns, &woken,
+			   event_uint(event, fields->target_cpu), event->flags);
+	chain->waking_ns = event->ts_ns;
+	return true;
 }

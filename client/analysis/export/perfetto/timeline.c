@@ -6,7 +6,7 @@
 
 static const struct perfetto_track loss_track = { .name = "Lost events" };
 
-static struct perfetto_slice slice_of(const struct slice *slice)
+static struct perfetto_slice slice_of(const struct perfetto *perfetto, const struct slice *slice)
 {
 	return (struct perfetto_slice){
 		.start_ns = slice->start_ns,
@@ -15,12 +15,13 @@ static struct perfetto_slice slice_of(const struct slice *slice)
 		.category = slice->category,
 		.name = slice->name,
 		.args = slice->args,
+		.never_ends = slice->unfinished && !perfetto->event,
 	};
 }
 
 static void on_slice_begin(void *context, const struct slice *slice)
 {
-	struct perfetto_slice begin = slice_of(slice);
+	struct perfetto_slice begin = slice_of(context, slice);
 
 	if (slice->origin == ORIGIN_CHROME)
 		tracks_begin_on_thread(context, slice->thread, &begin);
@@ -28,7 +29,7 @@ static void on_slice_begin(void *context, const struct slice *slice)
 
 static void on_slice(void *context, const struct slice *slice)
 {
-	const struct perfetto_slice whole = slice_of(slice);
+	const struct perfetto_slice whole = slice_of(context, slice);
 	struct perfetto_track track = { .name = slice->track, .thread = slice->thread };
 
 	if (slice->origin == ORIGIN_ATRACE)

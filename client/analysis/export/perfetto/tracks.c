@@ -217,11 +217,12 @@ static void write_event(struct perfetto *perfetto, uint64_t uuid, enum track_eve
 void perfetto_add_slice(struct perfetto *perfetto, const struct perfetto_track *track,
 			const struct perfetto_slice *slice)
 {
+	const uint64_t end_ns = slice->instant ? slice->start_ns : slice->end_ns;
 	const uint64_t uuid = take_row(perfetto, track, false, slice->start_ns,
-				       slice->instant ? slice->start_ns : slice->end_ns);
+				       slice->never_ends ? UINT64_MAX : end_ns);
 
 	write_event(perfetto, uuid, slice->instant ? TYPE_INSTANT : TYPE_BEGIN, slice);
-	if (!slice->instant)
+	if (!slice->instant && !slice->never_ends)
 		write_event(perfetto, uuid, TYPE_END,
 			    &(struct perfetto_slice){ .end_ns = slice->end_ns });
 }
@@ -250,7 +251,8 @@ void tracks_begin_on_thread(struct perfetto *perfetto, const struct thread *thre
 void tracks_end_on_thread(struct perfetto *perfetto, const struct thread *thread,
 			  const struct perfetto_slice *slice)
 {
-	write_event(perfetto, thread_uuid(perfetto->tracks, thread), TYPE_END, slice);
+	if (!slice->never_ends)
+		write_event(perfetto, thread_uuid(perfetto->tracks, thread), TYPE_END, slice);
 }
 
 /* A NULL `thread` describes the process. */
