@@ -81,6 +81,11 @@ def test_io_names_the_disk(explain):
     assert "for I/O on disk 254:16" in explain(stalled(Game.read_disk, 40))["text"]
 
 
+def test_throttled_requests_are_added_up(explain):
+    text = explain(stalled(lambda game: [game.read_disk(20, held_ms=19) for _ in range(3)]))["text"]
+    assert "in 3 waits on disk 254:16; for 57.0 ms of that, requests were queued" in text
+
+
 def test_a_fence_is_named(explain):
     assert "for fence 7:3 of camera" in explain(stalled(Game.wait_for_fence, 40))["text"]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from support import analysis, trace_processor
-from support.frame_traces import Game
+from support.frame_traces import BASE, REFRESH, Display, Game
 
 
 @pytest.mark.parametrize("flags, track", [([], "CRTC 0"),
@@ -22,3 +22,17 @@ def test_the_track_agrees_with_the_report(saved, tmp_path, flags, track):
     assert [row for row in rows if row[2] != "on time"] == [
         (late["ts_ns"], late["dur_ns"], f"late: {cause}", "; ".join(late["evidence"]))
         for late, cause in zip(report["late"], ["preempted", "io"], strict=True)]
+
+
+def test_a_long_trace_has_its_longest_late_frames_explained(saved, tmp_path):
+    trace = Display().flips([count for n in range(30) for count in [1] * 7 + [2 + n]])
+    trace.define("test:filler", "u32 number")
+    record = (1000 + len(trace.formats) - 1).to_bytes(12, "little")
+    for ts_ns in range(BASE, BASE + 700 * REFRESH, 50_000):
+        trace.add_record(ts_ns, 1, record)
+    (rows,) = trace_processor.load(
+        analysis.convert(saved(trace), tmp_path / "frames.pftrace"),
+        "SELECT name FROM slice WHERE name GLOB 'late*' ORDER BY dur")
+    names = [name for (name,) in rows]
+    assert len(names) == 30 and names == sorted(names)
+    assert (names[0], names[-1]) == ("late", "late: unknown")

@@ -122,9 +122,9 @@ class Game(Display):
         self.resume(LOADER)
         self.leave(tid=LOADER, cpu=1)
 
-    def read_disk(self, ms):
+    def read_disk(self, ms, held_ms=0):
         request = dict(dev=254 << 20 | 16, sector=self.now % 100_000)
-        self.add(self.now, 0, GAME, "block_rq_issue", **request)
+        self.add(self.now + ns(held_ms), 0, 0 if held_ms else GAME, "block_rq_issue", **request)
         self.leave("D")
         self.now += ns(ms)
         self.add(self.now, 0, 0, "block_rq_complete", **request, **IN_INTERRUPT)

@@ -224,10 +224,17 @@ static void say_disk(struct writer *writer, const struct subject *subject)
 	say(writer, " on disk %u:%u", cue->request.device >> MINOR_BITS,
 	    cue->request.device & ((1u << MINOR_BITS) - 1));
 
-	uint64_t held_ns = minus(cue->request.issue_ns, subject->longest->start_ns);
+	uint64_t held_ns = 0;
 
+	for (size_t i = 0; i < subject->steps->len; i++) {
+		const struct step *step = step_at(subject->steps, i);
+
+		if (step->cue)
+			held_ns += overlap_ns(0, step->cue->request.issue_ns, step->start_ns,
+					      step->end_ns);
+	}
 	if (held_ns > subject->ns / 2)
-		say(writer, "; the request was queued or throttled for %.1f ms of that",
+		say(writer, "; for %.1f ms of that, requests were queued or throttled",
 		    ms(held_ns));
 }
 

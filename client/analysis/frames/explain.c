@@ -59,9 +59,9 @@ static void plan_frame(const struct frame *frame, GArray *intervals)
 	g_array_append_val(intervals, interval);
 }
 
-uint64_t explain_extent_ns(const struct frame *frame)
+uint64_t explain_cost(const struct frame_mark *marks, size_t late)
 {
-	return frame_duration_ns(frame) + REFERENCES * frame->usual_ns + 2 * MARGIN_NS;
+	return minus(marks[late + 1].order, marks[minus(late, REFERENCES)].order);
 }
 
 void explain_plan(const struct frame_series *series, GArray *intervals)

@@ -3,8 +3,8 @@
 
 #include "client/analysis/frames/path.h"
 
-/* The most time that is looked at for one late frame. */
-uint64_t explain_extent_ns(const struct frame *frame);
+/* About how many events are looked at for the frame `late`. */
+uint64_t explain_cost(const struct frame_mark *marks, size_t late);
 
 /* These two are about the frames that have a `why`. */
 

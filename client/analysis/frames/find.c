@@ -23,6 +23,7 @@ struct frame_finder {
 	const struct model *model;
 	struct frame_options options;
 	struct frame_report *report;
+	uint64_t events; /* fed so far */
 	GPtrArray *marks;
 	GArray *new_flips;     /* struct flip, of the event that is being fed */
 	GHashTable *flips;     /* CRTC to GPtrArray of struct candidate */
@@ -34,7 +35,7 @@ struct frame_finder {
 };
 
 struct slice_start {
-	uint64_t ts_ns;
+	uint64_t ts_ns, order;
 	const struct thread *thread;
 };
 
@@ -86,6 +87,7 @@ static void add_flip(struct frame_finder *finder, const struct flip *flip,
 	struct frame_mark mark = {
 		.ts_ns = flip->ts_ns,
 		.event_ns = flip->ts_ns,
+		.order = finder->events,
 		.cpu = event->cpu,
 		.sequence = candidate->driver ? 0 : flip->sequence,
 		.tid = event->tid,
@@ -142,7 +144,7 @@ static void on_slice(void *context, const struct slice *slice)
 
 	if (wanted && (strcmp(slice->name, wanted) == 0 ||
 		       span_is((struct span){ slice->name, length }, wanted))) {
-		struct slice_start start = { slice->start_ns, slice->thread };
+		struct slice_start start = { slice->start_ns, slice->begin_order, slice->thread };
 
 		g_array_append_val(finder->starts, start);
 	} else if (finder->options.suggest_slices && !finder->starts->len &&
@@ -253,6 +255,7 @@ static void add_produced(struct frame_finder *finder)
 		struct candidate *candidate = g_hash_table_lookup(by_pid, GINT_TO_POINTER(pid));
 		struct frame_mark mark = { .ts_ns = start->ts_ns,
 					   .event_ns = start->ts_ns,
+					   .order = start->order,
 					   .tid = start->thread->tid };
 
 		if (finder->options.pid && finder->options.pid != pid)
@@ -435,6 +438,7 @@ void frame_finder_free(struct frame_finder *finder)
 
 void frame_finder_feed(struct frame_finder *finder, const struct event *event)
 {
+	finder->events++;
 	if (!finder->new_flips->len)
 		return;
 	for (size_t i = 0; i < finder->new_flips->len; i++)

@@ -9,6 +9,7 @@
 struct frame_mark {
 	uint64_t ts_ns;    /* of the frame */
 	uint64_t event_ns; /* earlier than ts_ns for a commit that waited for its vblank */
+	uint64_t order;    /* how many events came before */
 	uint32_t cpu;
 	uint32_t sequence; /* of its vblank, or 0 */
 	int32_t tid;

@@ -22,35 +22,35 @@ static const struct frame_mark *marks_at(const GPtrArray *marks, size_t index)
 	return (struct frame_mark *)((GArray *)marks->pdata[index])->data;
 }
 
-static int compare_lengths(const void *a, const void *b)
-{
-	uint64_t left = frame_duration_ns(*(void *const *)a);
-	uint64_t right = frame_duration_ns(*(void *const *)b);
-
-	return compare_times(&right, &left);
-}
+struct late_frame {
+	uint64_t duration_ns, cost;
+	struct frame *frame;
+};
 
 /* Gives an empty explanation to the longest late frames, as far as `max_events` goes. */
-static void choose_late_frames(struct frame_report *report, const struct trace_summary *summary,
-			       uint64_t max_events)
+static void choose_late_frames(const struct found_frames *found, uint64_t max_events)
 {
-	g_autoptr(GPtrArray) late = g_ptr_array_new();
-	double events_per_ns =
-		(double)summary->events / (double)(summary->end_ns - summary->start_ns + 1);
-	double events = 0;
+	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct late_frame));
+	uint64_t events = 0;
 
-	for (size_t i = 0; i < frame_report_subjects(report); i++)
-		for (size_t n = 0; n < report->series[i].count; n++)
-			if (report->series[i].frames[n].late)
-				g_ptr_array_add(late, &report->series[i].frames[n]);
-	g_ptr_array_sort(late, compare_lengths);
-	for (size_t i = 0; i < late->len; i++) {
-		struct frame *frame = late->pdata[i];
+	for (size_t i = 0; i < frame_report_subjects(found->report); i++) {
+		const struct frame_series *series = &found->report->series[i];
 
-		frame->why = g_new0(struct frame_explanation, 1);
-		events += (double)explain_extent_ns(frame) * events_per_ns;
-		if (max_events && summary->events > max_events && events > (double)max_events)
-			break;
+		for (size_t n = 0; n < series->count; n++) {
+			struct late_frame late = { frame_duration_ns(&series->frames[n]),
+						   explain_cost(marks_at(found->marks, i), n),
+						   &series->frames[n] };
+
+			if (late.frame->late)
+				g_array_append_val(all, late);
+		}
+	}
+	g_array_sort(all, compare_times);
+	for (size_t i = all->len; i-- > 0 && (!max_events || events < max_events);) {
+		const struct late_frame *late = &g_array_index(all, struct late_frame, i);
+
+		late->frame->why = g_new0(struct frame_explanation, 1);
+		events += late->cost;
 	}
 }
 
@@ -59,11 +59,14 @@ static int explain_all(const struct found_frames *found, struct error *err)
 	g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct interval));
 	CLEANUP(timeline_freep) struct timeline *timeline = NULL;
 	struct frame_report *report = found->report;
+	const uint64_t max_events = found->options->max_events;
 	const struct trace_summary *summary;
 
 	if (trace_summarize(found->trace, &summary, err) < 0)
 		return error_result(err);
-	choose_late_frames(report, summary, found->options->max_events);
+	/* Late frames can share their events, so costs may add up to more than a small trace has.
+	 */
+	choose_late_frames(found, summary->events > max_events ? max_events : 0);
 	for (size_t i = 0; i < frame_report_subjects(report); i++)
 		explain_plan(&report->series[i], intervals);
 	if (!intervals->len)
