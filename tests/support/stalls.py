@@ -8,10 +8,11 @@ Stall = namedtuple("Stall", "cause start_ns end_ns")
 # Only the workload joins the control group, which allows it 20 reads a second.
 THROTTLED = """#!/bin/bash
 set -e
-group=/sys/fs/cgroup/throttled
+root=/tmp/stalls-cgroup
+group=$root/throttled
 if [[ ! -d $group ]]; then
-    mountpoint -q /sys/fs/cgroup || mount -t cgroup2 cgroup2 /sys/fs/cgroup
-    echo +io >/sys/fs/cgroup/cgroup.subtree_control
+    mount --mkdir -t cgroup2 cgroup2 $root
+    echo +io >$root/cgroup.subtree_control
     mkdir $group
     echo "$(</sys/block/vda/dev) riops=20" >$group/io.max
 fi
@@ -24,6 +25,12 @@ exec "$@" >/tmp/stalls.txt
 def command(device, count, seed, frames_between):
     device.run("cat >/tmp/throttled; chmod +x /tmp/throttled", input=THROTTLED)
     return f"/tmp/throttled stalls {count} {seed} {frames_between} /dev/vda"
+
+
+def clean_up(device):
+    device.run("""[[ -d /tmp/stalls-cgroup/throttled ]] || exit 0
+        rmdir /tmp/stalls-cgroup/throttled
+        umount /tmp/stalls-cgroup""")
 
 
 def injected(device):
