@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 
 from host import BUILD, ROOT
-from report import Bystanders, Plan, Row, amount, compared
+from report import Bystanders, Plan, Row, amount, compared, none_lost
 
 SCRIPT = Path(__file__).with_name("record_on_device")
 
@@ -33,5 +33,5 @@ def beside_trace_cmd(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
     yield compared("Emulated, pipe: CPU per event, request to file", "ns", *per_event(2))
     yield compared("Emulated, pipe: bytes held per event", "B", *per_event(3))
     lost, their_lost = (sum(run[4] for run in runs) for runs in results.values())
-    yield Row("Emulated, pipe: events lost, in all rounds", amount(lost, ""),
-              f"trace-cmd {amount(their_lost, '')}", target="0", met=lost == 0)
+    yield none_lost("Emulated, pipe: events lost, in all rounds", lost,
+                    f"trace-cmd {amount(their_lost, '')}")

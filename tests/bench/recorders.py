@@ -7,7 +7,7 @@ import time
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import host
 from host import (BUILD, MIB, TRACEFS, Failure, Instance, background, instances_open_in,
@@ -68,9 +68,9 @@ class Recorder(ABC):
     def lost(self) -> int:
         return self.instance.counts().lost
 
-    def store_bytes(self) -> int:
-        """Memory that it holds outside its processes and the kernel's rings."""
-        return 0
+    def outside_bytes(self) -> int:
+        """Memory that it holds outside its processes."""
+        return self.instance.ring_bytes()
 
     def held_bytes(self) -> int:
         """The size of the recording, after finish()."""
@@ -164,21 +164,23 @@ class Ringtap(Recorder):
     def start(self) -> None:
         self.call("start", "--name", "bench", "-b", self.buffer_bytes,
                   "-e", ",".join(event.replace("/", ":") for event in EVENTS))
-        self.instance = max(instances_open_in(self.pid), key=Instance.ring_bytes)
 
     def status(self) -> dict[str, int]:
-        status: dict[str, int] = json.loads(self.call("status", "--json"))[0]
-        return status
+        captures: list[dict[str, Any]] = json.loads(self.call("status", "--json"))
+        return next(capture for capture in captures if capture["name"] == "bench")
 
-    def store_bytes(self) -> int:
-        return tree_bytes(self.folder / "state")
+    def outside_bytes(self) -> int:
+        rings = sum(map(Instance.ring_bytes, instances_open_in(self.pid)))
+        return rings + tree_bytes(self.folder / "state")
 
     def finish(self) -> None:
-        # It would sleep on what is below the watermark. Its peers are not charged for stopping.
-        self.call("stop", "bench")
+        # It would sleep on what is below the watermark, which asking for its status drains.
+        super().finish()
+        self.status()
 
     def events(self) -> int:
-        return self.status()["events"]
+        status = self.status()
+        return status["events"] + status["evicted"]
 
     def lost(self) -> int:
         return self.status()["lost"]

@@ -7,7 +7,7 @@ from statistics import median
 import loads
 from host import MIB, Failure, seconds
 from recorders import Perfetto, Recorder, Ringtap, Splice
-from report import Bystanders, Plan, Row, amount, compared
+from report import Bystanders, Plan, Row, amount, compared, none_lost
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def record(recorder: Recorder, load: Callable[[], None]) -> Cost:
         events_before = recorder.events()
         cpu_before = recorder.cpu_ns()
         load()
-        memory = recorder.pss_bytes() + recorder.instance.ring_bytes() + recorder.store_bytes()
+        memory = recorder.pss_bytes() + recorder.outside_bytes()
         recorder.finish()
         cpu = recorder.cpu_ns() - cpu_before
         events, lost = recorder.events(), recorder.lost()
@@ -54,8 +54,8 @@ def interleave(recorders: Sequence[Recorder], load: Callable[[], None], rounds: 
 
 
 def losses(load: str, ours: Cost, perfetto: Cost) -> Row:
-    return Row(f"{load}: events lost, in all rounds", amount(ours.lost, ""),
-               f"Perfetto {amount(perfetto.lost, '')}", target="0", met=ours.lost == 0)
+    return none_lost(f"{load}: events lost, in all rounds", ours.lost,
+                     f"Perfetto {amount(perfetto.lost, '')}")
 
 
 def pipe(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:

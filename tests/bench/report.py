@@ -63,6 +63,10 @@ def limited(measure: str, unit: str, ours: float, below: float) -> Row:
     return Row(measure, amount(ours, unit), target=f"< {below:g} {unit}", met=ours < below)
 
 
+def none_lost(measure: str, ours: float, theirs: str = "") -> Row:
+    return Row(measure, amount(ours, ""), theirs, target="0", met=ours == 0)
+
+
 def table(rows: Iterable[tuple[Row, Bystanders]]) -> str:
     lines = [["Measure", "ringtap", "Beside", "Ratio", "Target", "Met", "Other load"], ["---"] * 7,
              *([*row.cells(), str(bystanders)] for row, bystanders in rows)]

@@ -20,6 +20,7 @@ PARTS: dict[str, Callable[[Plan, Bystanders], Iterator[Row]]] = {
     "pipe": recording.pipe,
     "compile": recording.compiling,
     "long": service.long_capture,
+    "neighbours": service.neighbours,
     "quiet": service.quiet,
     "frames": service.frame_times,
     "emulated": emulated.beside_trace_cmd,

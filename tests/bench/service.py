@@ -11,7 +11,7 @@ import host
 import loads
 from host import BUILD, MIB, Failure, background, run, seconds
 from recorders import Ringtap
-from report import Bystanders, Plan, Row, amount, compared, limited
+from report import Bystanders, Plan, Row, amount, compared, limited, none_lost
 
 EVENTS_PER_SECOND = 20_000
 LAST_S = 10
@@ -34,8 +34,7 @@ def growth(ringtap: Ringtap, trips: int) -> Iterator[Row]:
     yield compared("Ten times the pipe load: CPU", "ms", tenfold_ms, "once", once_ms, 12)
     yield compared("Ten times the pipe load: daemon's peak RSS", "MB", tenfold_mb, "once", once_mb,
                    1.2)
-    lost = ringtap.lost()
-    yield Row("Ten times the pipe load: events lost", amount(lost, ""), target="0", met=lost == 0)
+    yield none_lost("Ten times the pipe load: events lost", ringtap.lost())
 
 
 def recent_fetch(ringtap: Ringtap, plan: Plan) -> Row:
@@ -56,8 +55,7 @@ def large_fetch(ringtap: Ringtap) -> Iterator[Row]:
         replies_ns = list(map(int, probe.communicate()[0].split()))
         if probe.returncode:
             raise Failure("a call failed during the fetch")
-    held_events = status["events"] - status["evicted"]
-    yield Row(f"Fetch of that whole ring, {held_events / 1e6:.0f} million events",
+    yield Row(f"Fetch of that whole ring, {status['events'] / 1e6:.0f} million events",
               amount(fetch_s, "s"))
     yield limited("Slowest D-Bus reply during that fetch", "ms", max(replies_ns) / 1e6, 50)
 
@@ -74,6 +72,18 @@ def long_capture(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
         bystanders.look()
         yield from large_fetch(ringtap)
         bystanders.look()
+
+
+def neighbours(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
+    bystanders.look()
+    with Ringtap() as ringtap:
+        ringtap.start()
+        with background(BUILD / "bench/pingpong", 1000 * plan.trips):
+            for _ in range(2 * plan.rounds):
+                ringtap.call("release", ringtap.call("start", "-s", "markers").strip())
+        ringtap.finish()
+        yield none_lost(f"Pipe, while {2 * plan.rounds} other captures start and stop: events lost",
+                        ringtap.lost())
 
 
 def quiet(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
