@@ -6,7 +6,8 @@
 TRACKED = $(wildcard $(shell git ls-files --cached --others --exclude-standard))
 C_FILES = $(filter %.c %.h,$(TRACKED))
 PYTHON_FILES = $(filter %.py,$(TRACKED))
-TYPED_PYTHON_FILES = $(filter-out tests/%,$(PYTHON_FILES)) $(filter tests/bench/%,$(PYTHON_FILES))
+TYPED_PYTHON_FILES = $(filter-out tests/%,$(PYTHON_FILES)) \
+	$(filter-out tests/bench/test_%,$(filter tests/bench/%,$(PYTHON_FILES)))
 SHELL_FILES = $(shell grep -lE '^\#!/(usr/)?bin/(env )?(ba)?sh|^\# shellcheck shell=' $(TRACKED))
 
 lint: lint-format lint-tidy lint-shell lint-python

@@ -12,7 +12,7 @@ SCRIPT = Path(__file__).with_name("record_on_device")
 
 def beside_trace_cmd(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
     sys.path.append(str(ROOT / "tests"))
-    from support.device import Device  # type: ignore[import]
+    from support.device import Device
 
     results: dict[str, list[list[int]]] = {"ringtap": [], "trace-cmd": []}
     with Device("old") as device:

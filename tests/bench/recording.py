@@ -76,7 +76,7 @@ def pipe(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
 
 
 def compiling(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
-    ours, perfetto = interleave([Ringtap(), Perfetto()],
+    perfetto, ours = interleave([Perfetto(), Ringtap()],
                                 lambda: loads.parallel_compile(plan.compile_s), plan.rounds,
                                 bystanders)
     yield compared(f"Compile, {ours.events / 1e3:.0f} thousand events: CPU per event", "ns",

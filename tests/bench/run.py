@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import emulated
@@ -35,10 +36,13 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true",
                         help="smaller loads, fewer rounds, and no emulator unless it is named")
+    parser.add_argument("--rounds", type=int, metavar="N", help="of the recording parts")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(names)}")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(names):
         parser.error(f"there is no part {unknown.pop()!r}; choose from {', '.join(names)}")
+    if arguments.rounds is not None and arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
     arguments.parts = arguments.parts or [name for name in names
                                           if not (arguments.quick and name == "emulated")]
     if set(arguments.parts) & set(PARTS) and os.geteuid() != 0:
@@ -58,7 +62,7 @@ def measure(names: list[str], plan: Plan) -> bool:
         except host.Failure as failure:
             print(f"{name}: {failure}", file=sys.stderr)
             complete = False
-    print(f"{host.description()}; {plan.rounds} rounds.\n\n{table(rows)}\n", flush=True)
+    print(f"{host.description()}; rounds: {plan.rounds}.\n\n{table(rows)}\n", flush=True)
     return complete
 
 
@@ -67,7 +71,8 @@ def main() -> int:
     complete = True
     if parts := [name for name in arguments.parts if name in PARTS]:
         host.enter_private_mounts()
-        complete = measure(parts, QUICK if arguments.quick else FULL)
+        plan = QUICK if arguments.quick else FULL
+        complete = measure(parts, replace(plan, rounds=arguments.rounds or plan.rounds))
     for name in arguments.parts:
         if name in SCRIPTS:
             command = [sys.executable, "-B", str(SCRIPTS[name])] + ["--quick"] * arguments.quick

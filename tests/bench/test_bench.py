@@ -1,0 +1,39 @@
+"""The benchmark still runs. No test here depends on a time."""
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from support.paths import BUILD, ROOT, peer
+
+
+def bench(*arguments, **env):
+    return subprocess.run([sys.executable, "-B", ROOT / "tests/bench/run.py", "--quick",
+                           "--rounds", "1", *arguments], capture_output=True, text=True,
+                          env=os.environ | {"RINGTAP_BUILD": str(BUILD)} | env)
+
+
+def verdicts(done):
+    assert done.returncode == 0, done.stderr
+    return dict(re.findall(r"^\| (.*?) \|.* \| (yes|\*\*no\*\*) \| \d+% \|$", done.stdout, re.M))
+
+
+def test_scheduler_events_are_held_in_fewer_bytes_than_perfetto_needs(tracefs):
+    peer("bin/perfetto")
+    assert verdicts(bench("pipe"))["Pipe: bytes held per event"] == "yes"
+
+
+def test_a_missing_peer_is_named_and_fails_the_run(tracefs, tmp_path):
+    done = bench("compile", RINGTAP_PEERS=str(tmp_path))
+    assert done.returncode == 1
+    assert f"there is no {tmp_path}/bin/traced: set RINGTAP_PEERS" in done.stderr
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("part, targets", [
+    ("compile", 3), ("long", 5), ("neighbours", 1), ("quiet", 1), ("frames", 2),
+    pytest.param("emulated", 1, marks=pytest.mark.device)])
+def test_each_part_judges_its_targets(tracefs, part, targets):
+    peer("bin/perfetto")
+    assert len(verdicts(bench(part))) == targets
