@@ -74,3 +74,5 @@ def test_frames_of_a_slice(show, game_trace):
     page = show(game_trace, "--slice", "frame")
     assert page.texts(".track .text").count("Frames") == 2
     assert [row[1] for row in page.table("Frame") if "cpu" in row] == ["0.301 s", "0.641 s"]
+    assert page.texts("#facts .trouble") == []
+    assert "'fram' does not repeat" in show(game_trace, "--slice", "fram").text("#facts .trouble")

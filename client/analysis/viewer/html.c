@@ -72,10 +72,14 @@ static int write_text(struct trace *trace, const struct export_options *options,
 	return result;
 }
 
-static void add_frame_advice(struct tables *tables, const struct frame_report *frames)
+static void add_frame_advice(struct tables *tables, const struct frame_report *frames,
+			     const char *slice)
 {
 	g_autofree char *slices = g_strjoinv(", ", frames->slices);
 
+	if (slice && (!frames->count || frames->series[0].kind != FRAMES_PRODUCED))
+		tables_add_arg(tables, "Warning",
+			       "the slice '%s' does not repeat, so marks no frames", slice);
 	if (!frames->count && *slices)
 		tables_add_arg(
 			tables, "Frames",
@@ -111,7 +115,8 @@ int export_html(struct trace *trace, const struct export_options *options, FILE 
 		struct error *err)
 {
 	const struct frame_options frame_options = { .slice = options->slice,
-						     .symfs = options->symfs };
+						     .symfs = options->symfs,
+						     .suggest_slices = true };
 	CLEANUP(frame_report_freep) struct frame_report *frames = NULL;
 	CLEANUP(tables_freep) struct tables *tables = NULL;
 	const struct trace_summary *summary;
@@ -132,7 +137,7 @@ int export_html(struct trace *trace, const struct export_options *options, FILE 
 	tables = tables_new(out, summary->start_ns);
 	if (timeline_write(tables, trace, frames, options->symfs, &first_fact, err) < 0)
 		return error_result(err);
-	add_frame_advice(tables, frames);
+	add_frame_advice(tables, frames, options->slice);
 	add_trace_row(tables, trace, summary, first_fact);
 	if (tables_finish(tables, err) < 0)
 		return error_result(err);
