@@ -15,4 +15,4 @@ struct chrome_marker {
 };
 
 /* Gives struct chrome_marker in time order, and leaves the trace rewound. */
-int chrome_markers_collect(struct trace *trace, GArray **markers, struct error *err);
+int chrome_markers_collect(struct trace *trace, GArray **out, struct error *err);

@@ -80,8 +80,8 @@ static bool microseconds(struct json_object *value, uint64_t *ns)
 /* Some writers give a name where the id belongs. It gets a number above those of Linux. */
 static int32_t task_id(struct trace *trace, struct json_object *value, bool is_process)
 {
-	const char *text = json_object_get_string(value);
-	struct span digits = span_of(text ?: "0");
+	const char *text = json_object_get_string(value) ?: "0";
+	struct span digits = span_of(text);
 	struct task *task;
 	uint64_t number;
 
@@ -256,7 +256,7 @@ struct chrome_source *chrome_source_new(struct trace *trace)
 	struct chrome_source *source = g_new(struct chrome_source, 1);
 
 	*source = (struct chrome_source){
-		.source = { chrome_next, chrome_rewind, chrome_free },
+		.source = { .next = chrome_next, .rewind = chrome_rewind, .free = chrome_free },
 		.trace = trace,
 		.type = trace_add_type(trace, "chrome", span_of("trace_event")),
 		.tokener = json_tokener_new_ex(LIMIT_JSON_DEPTH),

@@ -249,7 +249,7 @@ struct source *dat_source_new(const struct dat_file *file, bool own_buffer_only)
 	struct trace *trace = file->trace;
 
 	*source = (struct dat_source){
-		.source = { dat_next, dat_rewind, dat_free },
+		.source = { .next = dat_next, .rewind = dat_rewind, .free = dat_free },
 		.trace = trace,
 		.scale = file->scale,
 		.types = g_new0(const struct event_type *, UINT16_MAX + 1),

@@ -210,7 +210,8 @@ void dat_read_version7(struct dat_cursor *cursor)
 	const char *packing = dat_string(cursor);
 	struct version7 reader = {
 		.file = file,
-		.unpacker = { file->trace, strcmp(packing, "zstd") ? PACKING_ZLIB : PACKING_ZSTD },
+		.unpacker = { file->trace,
+			      .packing = strcmp(packing, "zstd") ? PACKING_ZLIB : PACKING_ZSTD },
 		.page_size = file->header->layout.size,
 		.clock = "",
 	};

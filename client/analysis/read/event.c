@@ -113,7 +113,7 @@ static uint32_t state_from_letters(struct span letters)
 	if (span_is(letters, "W"))
 		return IDLE;
 	for (size_t i = 0; i < letters.length; i++) {
-		const char *found = memchr(modern, letters.data[i], strlen(modern));
+		const char *found = memchr(modern, letters.data[i], sizeof(modern) - 1);
 
 		if (found)
 			state |= 1U << (found - modern);

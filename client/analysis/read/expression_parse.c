@@ -263,7 +263,7 @@ static tree parse_call(struct expression_parser *parser, const struct helper *he
 {
 	struct expression node = { .operation = helper->operation };
 
-	if (helper->operands == 0)
+	if (helper->operands <= 0)
 		return parse_field_name(parser, helper->operation);
 	for (int i = 0; i < helper->operands; i++) {
 		node.operands[i] = i == 0 || accept(parser, ",") ? parse_choice(parser) : NULL;

@@ -257,7 +257,7 @@ static int spool_stream(struct trace *trace, struct extent *file, struct error *
 
 int input_open(struct trace *trace, const char *path, struct error *err)
 {
-	struct extent file;
+	struct extent file = { 0 };
 	struct stat status;
 
 	trace->fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)

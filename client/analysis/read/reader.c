@@ -101,7 +101,7 @@ static size_t undo_escape(struct span *text, char out[6])
 {
 	static const char letters[] = "bfnrt", controls[] = "\b\f\n\r\t";
 	const char letter = text->length ? *scan_bytes(text, 1).data : '\\';
-	const char *named = memchr(letters, letter, strlen(letters));
+	const char *named = memchr(letters, letter, sizeof(letters) - 1);
 	uint64_t code, low;
 
 	if (letter != 'u' || !scan_hex_digits(text, 4, &code)) {

@@ -96,7 +96,7 @@ struct task *trace_add_task(struct trace *trace, int32_t tid);
 void trace_note_task_event(struct trace *trace, const struct event *event);
 
 /* Each adds a source to the trace, and fills in what it knows. */
-int dat_open(struct trace *trace, struct extent file, struct error *err);
+int dat_open(struct trace *trace, struct extent extent, struct error *err);
 int text_open(struct trace *trace, struct extent file, struct error *err);
 int chrome_open(struct trace *trace, struct extent file, struct error *err);
 int html_open(struct trace *trace, struct extent file, struct error *err);

@@ -11,12 +11,12 @@
 struct trace;
 
 /* "-" is standard input. Damage that leaves something to read is a warning, not a failure. */
-int trace_open(const char *path, struct trace **trace, struct error *err);
+int trace_open(const char *path, struct trace **out, struct error *err);
 void trace_close(struct trace *trace);
 DEFINE_CLEANUP(struct trace *, trace_close)
 
 /* Returns 1 and points to the next event, 0 at the end, or a negative error. Times never fall. */
-int trace_next(struct trace *trace, const struct event **event, struct error *err);
+int trace_next(struct trace *trace, const struct event **out, struct error *err);
 /* Goes back to before the first event. */
 void trace_rewind(struct trace *trace);
 

@@ -22,7 +22,7 @@ int unpacker_run(struct unpacker *unpacker, struct extent packed, struct error *
 void unpacker_deinit(struct unpacker *unpacker);
 
 /* Appends the member of a zip archive that is a trace, and returns where it starts. */
-int unpack_zip(struct trace *trace, struct extent archive, uint64_t *start, struct error *err);
+int unpack_zip(struct trace *trace, struct extent file, uint64_t *start, struct error *err);
 
 /* Whether a file that starts with `head` may be a trace, or hold one. */
 bool input_is_recognised(struct span head);

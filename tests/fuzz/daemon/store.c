@@ -13,21 +13,21 @@
 #include "daemon/store/task_table.h"
 #include "tests/fuzz/fuzz.h"
 
-XXH64_hash_t XXH3_64bits(UNUSED const void *data, UNUSED size_t size)
+XXH64_hash_t XXH3_64bits(UNUSED const void *data, UNUSED size_t len)
 {
 	return 1;
 }
 
-XXH64_hash_t XXH3_64bits_withSeed(UNUSED const void *data, UNUSED size_t size,
+XXH64_hash_t XXH3_64bits_withSeed(UNUSED const void *data, UNUSED size_t len,
 				  UNUSED XXH64_hash_t seed)
 {
 	return 1;
 }
 
 /* An event's format keeps a checksum, which is what shields libtraceevent from damaged ones. */
-XXH32_hash_t XXH32(const void *data, size_t size, UNUSED XXH32_hash_t seed)
+XXH32_hash_t XXH32(const void *input, size_t length, UNUSED XXH32_hash_t seed)
 {
-	return memmem(data, size, "field:", strlen("field:")) ? XXH64(data, size, 0) : 1;
+	return memmem(input, length, "field:", strlen("field:")) ? XXH64(input, length, 0) : 1;
 }
 
 static const char *const files[] = { STORE_CATALOG, STORE_LEDGER, STORE_TASKS, "main.0", "main.1" };

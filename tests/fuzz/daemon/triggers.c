@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const char *const specs[] = { "slice:frame:2ms", "slice:a:2ms", "marker:l*d" };
 	struct trigger_spec triggers[ARRAY_SIZE(specs)];
 	CLEANUP(trigger_judge_deinit)
-	struct trigger_judge judge = { triggers, ARRAY_SIZE(specs), UINT64_MAX, hit };
+	struct trigger_judge judge = { triggers, ARRAY_SIZE(specs), UINT64_MAX, .hit = hit };
 	CLEANUP(freep) char *text = strndup((const char *)data, size);
 	char *rest = text;
 	struct error err;
