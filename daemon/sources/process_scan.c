@@ -1,6 +1,7 @@
 #include "daemon/sources/process_scan.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <sys/stat.h>
 
 #include "daemon/files.h"
@@ -41,6 +42,9 @@ void process_scan_cmdline(int32_t pid, uint64_t order, struct journal_records *n
 {
 	char cmdline[TASK_CMDLINE_SIZE];
 
+	/* Most new processes have ended by now, and /proc is far slower at saying so. */
+	if (getpgid(pid) < 0 && errno == ESRCH)
+		return;
 	if (read_cmdline(pid, cmdline))
 		task_note_add(notes, TASK_CMDLINE,
 			      &(struct task_note){ .order = order, .tid = pid }, cmdline);
