@@ -48,8 +48,8 @@ void perfetto_packet_end(struct perfetto *perfetto)
 	const struct proto *packet = &perfetto->packet;
 	uint8_t head[1 + PROTO_MAX_VARINT] = { TRACE_PACKET << 3 | WIRE_BYTES };
 
-	fwrite(head, 1, proto_put_varint(head + 1, packet->length) - head, perfetto->out);
-	fwrite(packet->data, 1, packet->length, perfetto->out);
+	fwrite_unlocked(head, 1, proto_put_varint(head + 1, packet->length) - head, perfetto->out);
+	fwrite_unlocked(packet->data, 1, packet->length, perfetto->out);
 }
 
 static void perfetto_deinit(struct perfetto *perfetto)

@@ -50,14 +50,27 @@ struct perfetto_track {
 	bool of_process;             /* ...or that thread's process */
 };
 
+/* An argument that needs no JSON object, for slices that come by the million. */
+struct perfetto_arg {
+	const char *name;
+	enum {
+		ARG_UINT,
+		ARG_BOOL,
+		ARG_TEXT,
+	} type;
+	uint64_t number;
+	const char *text;
+};
+
 struct perfetto_slice {
 	uint64_t start_ns, end_ns;
 	bool instant;
 	const char *category; /* may be NULL */
 	const char *name;
-	struct json_object *args; /* an object, or NULL */
-	bool never_ends;          /* it is still open when the trace ends */
-	uint64_t flow;            /* if not 0, an arrow joins the slices that share it */
+	struct json_object *args;              /* an object, or NULL */
+	const struct perfetto_arg *plain_args; /* NULL, or ends with a row without a name */
+	bool never_ends;                       /* it is still open when the trace ends */
+	uint64_t flow; /* if not 0, an arrow joins the slices that share it */
 };
 
 /* Slices of a track may overlap: they get as many rows as they need. */

@@ -60,20 +60,28 @@ static void on_counter(void *context, const struct counter *counter)
 static void on_gpu_job(void *context, const struct gpu_job *job)
 {
 	struct perfetto *perfetto = context;
-	CLEANUP(json_object_putp) struct json_object *args = gpu_job_args(job);
+	const struct thread *submitter = job->submitter;
+	const struct perfetto_arg args[] = {
+		{ "context", ARG_UINT, .number = job->context },
+		{ "seqno", ARG_UINT, .number = job->seqno },
+		{ "queued_ns", ARG_UINT, .number = job->start_ns - job->submit_ns },
+		{ "driver", ARG_TEXT, .text = job->driver },
+		{ "measured", ARG_BOOL, .number = job->start_measured },
+		/* Without a submitter, the list ends here. */
+		{ submitter ? "pid" : NULL, ARG_UINT,
+		  .number = submitter ? thread_pid(submitter) : 0 },
+		{ "tid", ARG_UINT, .number = submitter ? submitter->tid : 0 },
+		{ "submitter", ARG_TEXT, .text = submitter ? submitter->name : "" },
+		{},
+	};
 	g_autofree char *waiting = g_strconcat(job->queue, " queued", NULL);
 	struct perfetto_slice slice = {
 		.start_ns = job->submit_ns,
 		.end_ns = job->start_ns,
 		.category = "queued",
-		.name = job->submitter && *job->submitter->name ? job->submitter->name : "queued",
+		.name = submitter && *submitter->name ? submitter->name : "queued",
 	};
 
-	if (job->submitter) {
-		json_set_int(args, "pid", thread_pid(job->submitter));
-		json_set_int(args, "tid", job->submitter->tid);
-		json_set_text(args, "submitter", job->submitter->name);
-	}
 	if (job->submit_ns < job->start_ns) {
 		slice.flow = FIRST_FLOW + perfetto->flows++;
 		perfetto_add_slice(perfetto, &(struct perfetto_track){ waiting, .group = "GPU" },
@@ -83,7 +91,7 @@ static void on_gpu_job(void *context, const struct gpu_job *job)
 	slice.end_ns = job->end_ns;
 	slice.category = "gpu";
 	slice.name = job->queue;
-	slice.args = args;
+	slice.plain_args = args;
 	perfetto_add_slice(perfetto, &(struct perfetto_track){ job->queue, .group = "GPU" },
 			   &slice);
 }

@@ -52,12 +52,46 @@ struct row {
 	uint64_t uuid, end_ns;
 };
 
+struct track_key {
+	uint64_t parent;
+	bool is_counter;
+	const char *name;
+};
+
+struct track {
+	struct track_key key;
+	GArray *rows;
+};
+
+static guint track_hash(const void *data)
+{
+	const struct track_key *key = data;
+
+	return g_str_hash(key->name) + g_int64_hash(&key->parent);
+}
+
+static gboolean track_equal(const void *left, const void *right)
+{
+	const struct track_key *a = left, *b = right;
+
+	return a->parent == b->parent && a->is_counter == b->is_counter &&
+	       strcmp(a->name, b->name) == 0;
+}
+
+static void track_free(void *data)
+{
+	struct track *track = data;
+
+	g_free((char *)track->key.name);
+	g_array_unref(track->rows);
+	g_free(track);
+}
+
 struct tracks {
-	GHashTable *rows;    /* a GArray for each track, by its parent, kind and name */
+	GHashTable *known;   /* a set of struct track */
 	GHashTable *groups;  /* their uuids, by name */
 	GHashTable *threads; /* those that have a track */
 	GHashTable *pids;    /* likewise */
-	GString *key;
 	uint64_t described;
 };
 
@@ -65,22 +99,19 @@ struct tracks *tracks_new(void)
 {
 	struct tracks *tracks = g_new0(struct tracks, 1);
 
-	tracks->rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-					     (GDestroyNotify)g_array_unref);
+	tracks->known = g_hash_table_new_full(track_hash, track_equal, track_free, NULL);
 	tracks->groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	tracks->threads = g_hash_table_new(NULL, NULL);
 	tracks->pids = g_hash_table_new(NULL, NULL);
-	tracks->key = g_string_new(NULL);
 	return tracks;
 }
 
 void tracks_free(struct tracks *tracks)
 {
-	g_string_free(tracks->key, true);
 	g_hash_table_unref(tracks->pids);
 	g_hash_table_unref(tracks->threads);
 	g_hash_table_unref(tracks->groups);
-	g_hash_table_unref(tracks->rows);
+	g_hash_table_unref(tracks->known);
 	g_free(tracks);
 }
 
@@ -130,24 +161,30 @@ static uint64_t parent_of(struct perfetto *perfetto, const struct perfetto_track
 	return *uuid;
 }
 
+static GArray *rows_of(struct tracks *tracks, struct track_key key)
+{
+	struct track *track = g_hash_table_lookup(tracks->known, &key);
+
+	if (track)
+		return track->rows;
+	if (g_hash_table_size(tracks->known) == MAX_REMEMBERED_TRACKS)
+		g_hash_table_remove_all(tracks->known);
+	key.name = g_strdup(key.name);
+	track = g_new(struct track, 1);
+	*track = (struct track){ key, g_array_new(false, false, sizeof(struct row)) };
+	g_hash_table_add(tracks->known, track);
+	return track->rows;
+}
+
 /* The uuid of the first row that is free from `start_ns` on. A counter has one row. */
 static uint64_t take_row(struct perfetto *perfetto, const struct perfetto_track *track,
 			 bool is_counter, uint64_t start_ns, uint64_t end_ns)
 {
-	struct tracks *tracks = perfetto->tracks;
 	const uint64_t parent = parent_of(perfetto, track);
+	GArray *rows =
+		rows_of(perfetto->tracks, (struct track_key){ parent, is_counter, track->name });
 	struct row added = { .end_ns = end_ns };
-	GArray *rows;
 
-	g_string_printf(tracks->key, "%" G_GINT64_MODIFIER "x %d %s", parent, is_counter,
-			track->name);
-	rows = g_hash_table_lookup(tracks->rows, tracks->key->str);
-	if (!rows) {
-		if (g_hash_table_size(tracks->rows) == MAX_REMEMBERED_TRACKS)
-			g_hash_table_remove_all(tracks->rows);
-		rows = g_array_new(false, false, sizeof(struct row));
-		g_hash_table_insert(tracks->rows, g_strdup(tracks->key->str), rows);
-	}
 	for (size_t i = 0; i < rows->len; i++) {
 		struct row *row = &g_array_index(rows, struct row, i);
 
@@ -190,6 +227,19 @@ static void write_annotation(struct proto *packet, const char *name, struct json
 	proto_end(packet, annotation);
 }
 
+static void write_plain_arg(struct proto *packet, const struct perfetto_arg *arg)
+{
+	const size_t annotation = proto_begin(packet, EVENT_ANNOTATION);
+
+	proto_bytes(packet, ANNOTATION_NAME, arg->name, strlen(arg->name));
+	if (arg->type == ARG_TEXT)
+		proto_string(packet, ANNOTATION_STRING, arg->text);
+	else
+		proto_int(packet, arg->type == ARG_BOOL ? ANNOTATION_BOOL : ANNOTATION_UINT,
+			  arg->number);
+	proto_end(packet, annotation);
+}
+
 static void write_event(struct perfetto *perfetto, uint64_t uuid, enum track_event_type type,
 			const struct perfetto_slice *slice)
 {
@@ -206,6 +256,8 @@ static void write_event(struct perfetto *perfetto, uint64_t uuid, enum track_eve
 		if (slice->flow)
 			proto_fixed64(packet, EVENT_FLOW, slice->flow);
 	}
+	for (const struct perfetto_arg *arg = slice->plain_args; arg && arg->name; arg++)
+		write_plain_arg(packet, arg);
 	if (slice->args) {
 		json_object_object_foreach(slice->args, name, value)
 			write_annotation(packet, name, value);
