@@ -57,8 +57,7 @@ static int read_options(const struct flags *flags, struct frame_options *options
 	*options = (struct frame_options){ .slice = flags->slice,
 					   .symfs = flags->symfs,
 					   .idle_ns = FRAME_DEFAULT_IDLE_NS,
-					   .one_crtc = flags->crtc,
-					   .suggest_slices = true };
+					   .one_crtc = flags->crtc };
 	if (read_time("--late", flags->late, &options->late_ns, err) < 0 ||
 	    read_time("--idle", flags->idle, &options->idle_ns, err) < 0 ||
 	    read_count("--crtc", flags->crtc, &crtc, err) < 0 ||

@@ -137,7 +137,7 @@ static void on_slice(void *context, const struct slice *slice)
 	struct frame_finder *finder = context;
 	const char *wanted = finder->options.slice;
 
-	if (slice->kind == SLICE_ASYNC_INSTANT || (!wanted && !finder->options.suggest_slices))
+	if (slice->kind == SLICE_ASYNC_INSTANT || (!wanted && finder->options.no_suggestions))
 		return;
 
 	size_t length = length_without_number(slice->name);
@@ -147,7 +147,7 @@ static void on_slice(void *context, const struct slice *slice)
 		struct slice_start start = { slice->start_ns, slice->begin_order, slice->thread };
 
 		g_array_append_val(finder->starts, start);
-	} else if (finder->options.suggest_slices && !finder->starts->len &&
+	} else if (!finder->options.no_suggestions && !finder->starts->len &&
 		   (wanted || !g_hash_table_size(finder->flips))) {
 		count_name(finder, slice->name, length);
 	}

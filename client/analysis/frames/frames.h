@@ -111,7 +111,7 @@ struct frame_options {
 	bool one_crtc;     /* leave out every CRTC but `crtc` */
 	uint32_t crtc;
 	int32_t pid;         /* take the slice from this process alone; 0 for any */
-	bool suggest_slices; /* fill the report's `slices` */
+	bool no_suggestions; /* save the work of filling the report's `slices` */
 	/* Bounds the memory: explain only as many of the longest late frames as have about this
 	 * many events around them. 0 for all. */
 	uint64_t max_events;

@@ -115,8 +115,7 @@ int export_html(struct trace *trace, const struct export_options *options, FILE 
 		struct error *err)
 {
 	const struct frame_options frame_options = { .slice = options->slice,
-						     .symfs = options->symfs,
-						     .suggest_slices = true };
+						     .symfs = options->symfs };
 	CLEANUP(frame_report_freep) struct frame_report *frames = NULL;
 	CLEANUP(tables_freep) struct tables *tables = NULL;
 	const struct trace_summary *summary;

@@ -19,6 +19,7 @@ static void *begin(struct perfetto *perfetto, const struct perfetto_setup *setup
 {
 	const struct frame_options options = { .slice = setup->options->slice,
 					       .symfs = setup->options->symfs,
+					       .no_suggestions = true,
 					       .max_events = MAX_EXPLAINED_EVENTS };
 	struct frame_export export = { perfetto,
 				       frame_finder_new(setup->trace, setup->model, &options) };
