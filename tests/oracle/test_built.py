@@ -94,7 +94,8 @@ def test_the_daemons_events_and_frequencies(trace, export):
     trace.define("ringtap:forks", "u64 count")
     trace.define("i915:intel_gpu_freq_change", "u32 freq")
     trace.add(S, 0, 0, "coverage", start_ns=2 * S, end_ns=5 * S, lost=3, **own)
-    trace.add(S, 0, 0, "task", tid=50, tgid=50, ppid=1, comm="idler", cmdline="/bin/idler -v", **own)
+    trace.add(S, 0, 0, "task", tid=50, tgid=50, ppid=1, comm="idler", cmdline="/bin/idler -v",
+              **own)
     trace.add(S, 0, 0, "cpu_frequency_state", cpu_id=1, khz=800_000, **own)
     trace.add(2 * S, 0, 0, "meminfo", total_kb=900, free_kb=100, available_kb=400, **own)
     trace.add(2 * S, 0, 0, "forks", count=77, **own)

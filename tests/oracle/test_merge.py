@@ -10,7 +10,8 @@ S = 1_000_000_000
 SLEPT = 40 * S
 # As traced writes it: a snapshot first, then a producer that keeps CLOCK_MONOTONIC.
 OTHER = f"""
-packet {{ trusted_packet_sequence_id: 1 clock_snapshot {{ primary_trace_clock: BUILTIN_CLOCK_BOOTTIME
+packet {{ trusted_packet_sequence_id: 1 clock_snapshot {{
+    primary_trace_clock: BUILTIN_CLOCK_BOOTTIME
     clocks {{ clock_id: 6 timestamp: {2 * S + SLEPT} }}
     clocks {{ clock_id: 3 timestamp: {2 * S} }} }} }}
 packet {{ trusted_packet_sequence_id: 1 timestamp: {2 * S + SLEPT}

@@ -126,7 +126,7 @@ static int find_name_end(const char *at, const char *end, const char **name_end,
 static int parse_step(const char **at, const char *end, struct selector *selector,
 		      struct error *err)
 {
-	const char *colon = find(*at, end, ":/"), *name_end, *close;
+	const char *colon = find(*at, end, ":/"), *name_end = end, *close;
 	struct step step;
 
 	if (*colon != ':')

@@ -153,7 +153,7 @@ static G_GNUC_NO_INLINE uint32_t intern_symbol(struct perfetto *perfetto, const 
 	char name[256];
 	uint32_t id;
 
-	if (field->kind == FIELD_STRING)
+	if (field && field->kind == FIELD_STRING)
 		event_copy_string(perfetto->event, field, name, sizeof(name));
 	else if (!g_strlcpy(name, trace_kernel_symbol(perfetto->trace, address, NULL) ?: "",
 			    sizeof(name)))
