@@ -29,8 +29,13 @@ char *utf8_make_valid(const char *text, size_t size)
 	if (!valid)
 		return NULL;
 	for (size_t i = 0; i < size;) {
-		size_t length = text[i] ? utf8_character_length(text + i, size - i) : 0;
+		size_t length;
 
+		if ((signed char)text[i] > 0) {
+			*at++ = text[i++];
+			continue;
+		}
+		length = text[i] ? utf8_character_length(text + i, size - i) : 0;
 		at = length ? mempcpy(at, text + i, length) : stpcpy(at, UTF8_REPLACEMENT);
 		i += length ? length : 1;
 	}
