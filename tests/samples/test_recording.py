@@ -214,7 +214,7 @@ def test_samples_that_were_read_too_late_are_counted(daemon, start, shell, flame
     start()
     daemon.process.send_signal(signal.SIGSTOP)
     try:
-        shell.run(deep)
+        shell.run("taskset -c", min(os.sched_getaffinity(0)), deep)  # each CPU has a ring
     finally:
         daemon.process.send_signal(signal.SIGCONT)
     daemon.captures()
