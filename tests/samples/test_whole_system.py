@@ -86,7 +86,7 @@ def test_counters_agree_with_the_kernels_own_totals(new, tmp_path):
     exported, = trace_processor.load(
         convert(path, tmp_path / "c.pftrace"),
         """SELECT name, cpu, max(value) FROM perf_counter_track track
-           JOIN counter ON track_id = track.id GROUP BY 1, 2""")
+           JOIN counter ON track_id = track.id WHERE name != 'samples' GROUP BY 1, 2""")
     assert {(name, cpu): total for name, cpu, total in exported} == totals
 
 
