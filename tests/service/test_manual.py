@@ -22,7 +22,7 @@ def page(name):
 
 
 def flags(help_text):
-    return set(re.findall(rf"^ +(?:-\w, )?({FLAG})", help_text, re.MULTILINE))
+    return set(re.findall(rf"^ +(?:-\S, )?({FLAG})", help_text, re.MULTILINE))
 
 
 def commands():

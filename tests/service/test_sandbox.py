@@ -39,41 +39,45 @@ def stanzas(job):
     return found | dict(re.findall(r"^([a-z-]+) script\n(.*?)^end script", text, re.M | re.S))
 
 
+@pytest.fixture
+def minijail_device(old_device):
+    """Debian 12 has no minijail. Unstable's brings its C library, which the daemon then runs on."""
+    libraries = "usr/lib/x86_64-linux-gnu"
+    names = ["ld-linux-x86-64.so.2", "libc.so.6", "libcap.so.2"]
+    old_device.run(f"""mkdir -p /opt/sid /opt/own /var/empty; useradd -r ringtap; touch /dev/log
+        cd /{libraries}; cp {" ".join(names)} /opt/own""")
+    for path in ("usr/bin/minijail0", f"{libraries}/minijail"):
+        old_device.put(peer("sid") / path, f"/{path}")
+    for name in names:
+        old_device.put(peer("sid") / libraries / name, f"/opt/sid/{name}")
+    old_device.run(f"cp --remove-destination /opt/sid/* /{libraries}")
+    yield old_device
+    old_device.run(f"""cp --remove-destination /opt/own/* /{libraries}
+        kill $(pgrep -u ringtap ringtapd) || true""")
+    old_device.until("! pgrep -u ringtap")
+    old_device.run("rm -rf /run/ringtap /var/lib/ringtap /dev/log; userdel ringtap")
+    assert instances(old_device) == []
+
+
 @pytest.mark.device
-def test_the_upstart_jobs_under_minijail(old_device, tmp_path):
-    """Debian 12 has no minijail, so unstable's runs in a namespace that has its C library."""
-    sid, libraries = peer("sid"), "usr/lib/x86_64-linux-gnu"
+def test_the_upstart_jobs_under_minijail(minijail_device, tmp_path):
+    device = minijail_device
     subprocess.run(["make", "-s", "-C", ROOT, "install-device", f"BUILD={BUILD}", "INIT=upstart",
                     "PREFIX=/opt", "SYSCONFDIR=/opt/etc", f"DESTDIR={tmp_path}"], check=True)
-    old_device.put(tmp_path / "opt", "/opt")
-    old_device.run("mkdir -p /opt/sid /var/empty; useradd -r ringtap; touch /dev/log")
-    old_device.put(sid / "usr/bin/minijail0", "/usr/local/bin/minijail0")
-    old_device.put(sid / libraries / "minijail", f"/{libraries}/minijail")
-    for name in ("ld-linux-x86-64.so.2", "libc.so.6", "libcap.so.2"):
-        old_device.put(sid / libraries / name, f"/opt/sid/{name}")
-    old_device.write("/etc/dbus-1/system.d/ringtap.conf",
-                     (ROOT / "dbus/org.ringtap.Tracer1.conf").read_text())
-    old_device.start_bus()
-
-    def run(script):
-        return old_device.run(["unshare", "-m", "sh", "-ec", f"""for file in /opt/sid/*; do
-            mount --bind $file /{libraries}/${{file##*/}}; done\n{script}"""])
-
+    device.put(tmp_path / "opt", "/opt")
+    device.start_bus()
+    # An earlier test's daemon ran as root, and the bus has not heard of the new user.
+    device.run("""rm -rf /run/ringtap /var/lib/ringtap
+        busctl call org.freedesktop.DBus / org.freedesktop.DBus ReloadConfig""")
     daemon, background = (stanzas(tmp_path / f"opt/etc/init/{name}.conf")
                           for name in ("ringtapd", "ringtap-background"))
-    try:
-        run("\n".join([daemon["pre-start"], daemon[""], daemon["post-start"],
-                       background["pre-start"]]))
-        status = old_device.out("cat /proc/$(pgrep -u ringtap ringtapd)/status")
-        assert "CapEff:\t0000004400080002" in status and "Seccomp_filters:\t2" in status
 
-        old_device.run(f"markers {MARKER} 100")
-        run(background["post-stop"])
-        trace = fetch(old_device, "background")
-        assert trace.numbers() == list(range(100)) and trace.named("sched_switch")
-        old_device.run("ringtap release background")
-    finally:
-        old_device.run("kill $(pgrep -u ringtap ringtapd) || true")
-        old_device.until("! pgrep -u ringtap")
-        old_device.run("rm -rf /run/ringtap /var/lib/ringtap /dev/log; userdel ringtap")
-    assert instances(old_device) == []
+    for script in (daemon["pre-start"], daemon[""], daemon["post-start"], background["pre-start"]):
+        device.run(["sh", "-ec", script])
+    status = device.out("cat /proc/$(pgrep -u ringtap ringtapd)/status")
+    assert "CapEff:\t0000004400080002" in status and "Seccomp_filters:\t2" in status
+
+    device.run(f"markers {MARKER} 100; {background['post-stop']}")
+    trace = fetch(device, "background")
+    assert trace.numbers() == list(range(100)) and trace.named("sched_switch")
+    device.run("ringtap release background")

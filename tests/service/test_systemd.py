@@ -1,12 +1,13 @@
 """The installed package under a real systemd, bus and sshd."""
 import json
+import re
 import shlex
 import subprocess
 
 import pytest
 
 from support.device_trace import MARKER, Trace, fetch, read
-from support.paths import BUILD
+from support.paths import BUILD, ROOT
 
 pytestmark = pytest.mark.device
 CALL = "busctl call org.ringtap.Tracer1 /org/ringtap/Tracer1 org.ringtap.Tracer1"
@@ -154,6 +155,19 @@ def test_sampling_needs_the_drop_in_only_on_debian(service):
         cp /usr/share/ringtap/sampling.conf {DROP_INS}
         systemctl daemon-reload; systemctl try-restart ringtapd; {record}""")
     assert read(service, "/home/ann/samples.dat").named("sample")
+
+
+@pytest.mark.long
+def test_the_manuals_drop_in_gives_up_sampling_alone(service):
+    (drop_in,) = re.findall(r"```ini\n(\[Service\].*?)```", (ROOT / "docs/service.md").read_text(),
+                            re.DOTALL)
+    service.write(f"{DROP_INS}/narrow.conf", drop_in)
+    capabilities = service.out(f"""
+        trap 'rm -r {DROP_INS}; systemctl daemon-reload; systemctl stop ringtapd' EXIT
+        systemctl daemon-reload; systemctl restart ringtapd; ringtap record -t 1 -o narrow.dat
+        getpcaps $(systemctl show --value -p MainPID ringtapd)""")
+    assert capabilities.split()[1] == "cap_dac_override,cap_syslog=eip"
+    assert read(service, "narrow.dat").named("sched_switch")
 
 
 @pytest.mark.long
