@@ -10,6 +10,7 @@ from support import analysis
 from support.client import PING_PONG, Terminal, is_running, markers, ping_pong
 from support.daemon import wait_for
 from support.debian import tool
+from support.paths import BUILD
 
 AWKWARD = ["a b", "", "$(touch hit)", "`touch hit`", "'\"\\", "; touch hit", "*", "new\nline", "é"]
 
@@ -108,22 +109,23 @@ def test_a_device_without_ringtap_gets_advice(client, server):
 
 
 def test_a_refused_login_is_not_blamed_on_ringtap(client, openssh):
+    client.through(openssh)
     command = [*openssh.ssh_command(), "-oPubkeyAuthentication=no"]
     done = client.run("--ssh", "device", "--ssh-command", " ".join(command), "status", status=1)
     assert "Permission denied" in done.err and "could not log in to device" in done.err
 
 
-def test_ssh_can_ask_for_a_passphrase(client, openssh, tmp_path):
+def test_ssh_can_ask_for_a_passphrase(remote, openssh, tmp_path):
     key = shutil.copy(openssh.folder / "key", tmp_path)
     tool("ssh-keygen", "-p", "-a", "1", "-N", "open sesame", "-f", key)
     config = (openssh.folder / "config").read_text().replace("BatchMode yes", "")
     (tmp_path / "config").write_text(config.replace(str(openssh.folder / "key"), key))
-    arguments = ("--ssh-command", f"ssh -F {tmp_path}/config", "status")
-    with Terminal(client.through(openssh), *arguments) as terminal:
+    arguments = ("--ssh", "device", "--ssh-command", f"ssh -F {tmp_path}/config", "status")
+    with Terminal(remote.using(BUILD / "ringtap"), *arguments) as terminal:
         terminal.expect("passphrase.*: ")
         terminal.type("open sesame\n")
         terminal.expect("No captures")
-    with Terminal(client.through(openssh), *arguments, status=1) as terminal:
+    with Terminal(remote.using(BUILD / "ringtap"), *arguments, status=1) as terminal:
         terminal.expect("passphrase.*: ")
         terminal.type("\x03")
         terminal.expect("interrupted")
