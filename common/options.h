@@ -59,6 +59,7 @@ struct option_spec {
 	const char *key;  /* in Start; profiles take it too, with a bare number */
 	const char *flag; /* the long flag, and the key in profiles; NULL if there is none */
 	char letter;
+	bool zero_is_off; /* allows 0, "off" and "no", whatever `min` is */
 	enum option_type type;
 	size_t offset;
 	const char *argument; /* for --help; NULL for a switch */
@@ -66,7 +67,6 @@ struct option_spec {
 	const char *help;
 	const char *fallback;       /* the default, as it would be typed */
 	uint64_t min, max;          /* for numbers */
-	bool zero_is_off;           /* allows 0, "off" and "no", whatever `min` is */
 	const char *const *choices; /* for a word; ends with NULL */
 };
 

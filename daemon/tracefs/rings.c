@@ -75,7 +75,7 @@ int rings_open(struct event_base *loop, const struct instance *instance, rings_r
 	result = instance_shape(instance, &rings->layout, &rings->cpus, err);
 	if (result == 0 && !(rings->by_cpu = calloc(rings->cpus, sizeof(*rings->by_cpu))))
 		result = error_set(err, ENOMEM, "out of memory for the rings");
-	for (uint32_t cpu = 0; result == 0 && cpu < rings->cpus; cpu++)
+	for (uint32_t cpu = 0; result == 0 && rings->by_cpu && cpu < rings->cpus; cpu++)
 		result = open_ring(rings, loop, cpu, err);
 	if (result < 0)
 		rings_close(rings);
