@@ -9,14 +9,6 @@
  */
 #define JOB_TO_SIGNAL_NS (2 * NS_PER_MS)
 
-void path_add(GArray *path, struct step step, uint64_t start_ns, uint64_t end_ns)
-{
-	step.start_ns = MAX(step.start_ns, start_ns);
-	step.end_ns = MIN(step.end_ns, end_ns);
-	if (step.end_ns > step.start_ns)
-		g_array_append_val(path, step);
-}
-
 static bool same_process(const struct thread *a, const struct thread *b)
 {
 	return a && b && thread_pid(a) == thread_pid(b);
@@ -29,11 +21,11 @@ static struct step add_job(GArray *path, struct step step, const struct gpu_job 
 		.start_ns = step.start_ns, .end_ns = step.end_ns, .thread = step.thread, .job = job
 	};
 
-	path_add(path, step, job->end_ns, UINT64_MAX);
+	path_add_from(path, step, job->end_ns);
 	on_gpu.kind = STEP_GPU_RUNNING;
-	path_add(path, on_gpu, job->start_ns, job->end_ns);
+	path_add_within(path, on_gpu, job->start_ns, job->end_ns);
 	on_gpu.kind = STEP_GPU_QUEUED;
-	path_add(path, on_gpu, job->submit_ns, job->start_ns);
+	path_add_within(path, on_gpu, job->submit_ns, job->start_ns);
 	step.end_ns = MIN(step.end_ns, job->submit_ns);
 	return step;
 }
@@ -75,7 +67,7 @@ void path_add_fence(const struct habits *habits, GArray *path, struct step wait,
 
 	if (job)
 		wait = add_job(path, wait, job);
-	path_add(path, wait, 0, UINT64_MAX);
+	path_add(path, wait);
 }
 
 const struct fence_wait *own_fence_wait(const struct timeline *timeline, const struct step *step)
@@ -173,11 +165,11 @@ void path_add_unexplained(const struct habits *habits, GArray *path, struct step
 			.fence = &wait->fence,
 		};
 
-		path_add(path, step, on_fence.end_ns, UINT64_MAX);
+		path_add_from(path, step, on_fence.end_ns);
 		path_add_fence(habits, path, on_fence, wait->end_ns);
 		step.end_ns = on_fence.start_ns;
 	} else if (job) {
 		step = add_job(path, step, job);
 	}
-	path_add(path, step, 0, UINT64_MAX);
+	path_add(path, step);
 }

@@ -3,9 +3,6 @@
 
 #include "client/analysis/frames/path.h"
 
-/* Adds the part of `step` that lies in [start_ns, end_ns], if any. */
-void path_add(GArray *path, struct step step, uint64_t start_ns, uint64_t end_ns);
-
 /* Adds `wait`, a STEP_FENCE, giving to the GPU whatever the fence's job explains of it. */
 void path_add_fence(const struct habits *habits, GArray *path, struct step wait,
 		    uint64_t signal_ns);

@@ -70,11 +70,6 @@ static void miss(struct writer *writer, const char *event)
 		missing[i] = event;
 }
 
-static const struct step *step_at(GArray *steps, size_t index)
-{
-	return &g_array_index(steps, struct step, index);
-}
-
 static struct subject subject_of(GArray *path, enum frame_cause cause)
 {
 	CLEANUP(tally_deinit) struct tally threads = { 0 };
@@ -187,7 +182,7 @@ static void say_blocked(struct writer *writer, const struct subject *subject)
 	const struct step *step = subject->longest;
 	const struct state_span *span = step->span;
 	bool uninterruptible = span->state == THREAD_BLOCKED;
-	bool by_thread = span->waker && span->waker->tid && !span->woken_by_interrupt;
+	bool by_thread = waking_thread(span);
 
 	say(writer, "%s %s for ", label(subject->thread).text,
 	    span->state == THREAD_STOPPED ? "was stopped"

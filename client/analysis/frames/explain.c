@@ -2,6 +2,7 @@
 
 #include "client/analysis/frames/evidence.h"
 #include "client/analysis/frames/sorted.h"
+#include "client/analysis/frames/tally.h"
 #include "common/units.h"
 
 enum {
@@ -81,54 +82,49 @@ void explain_plan(const struct frame_series *series, GArray *intervals)
 	}
 }
 
-/* When a thread stops sleeping: at its wake-up, or where the trace has none, when it runs. */
-static void vote_for_woken(const struct timeline *timeline, const struct frame_mark *flip,
-			   GHashTable *votes)
+/* The first user thread to wake after a flip or, where the trace has no wake-ups, to run. */
+static const struct thread *woken_by_flip(const struct timeline *timeline,
+					  const struct frame_mark *flip)
 {
-	GArray *spans = timeline_cpu_spans(timeline, flip->cpu);
-	size_t i = FIRST_FROM(timeline->wakes, struct wake, ts_ns, flip->event_ns);
-	const struct thread *thread = NULL;
+	GArray *wakes = timeline->wakes, *spans = timeline_cpu_spans(timeline, flip->cpu);
 
-	for (; i < timeline->wakes->len && !thread; i++) {
-		const struct wake *wake = &g_array_index(timeline->wakes, struct wake, i);
+	for (size_t i = FIRST_FROM(wakes, struct wake, ts_ns, flip->event_ns); i < wakes->len;
+	     i++) {
+		const struct wake *wake = &g_array_index(wakes, struct wake, i);
 
 		if (wake->ts_ns - flip->event_ns > MARGIN_NS)
 			break;
 		if (!thread_is_kernel(wake->thread))
-			thread = wake->thread;
+			return wake->thread;
 	}
-	i = spans ? FIRST_FROM(spans, struct cpu_span, start_ns, flip->event_ns) : 0;
-	for (; !timeline->has.wakeups && spans && i < spans->len && !thread; i++) {
+	if (timeline->has.wakeups || !spans)
+		return NULL;
+	for (size_t i = FIRST_FROM(spans, struct cpu_span, start_ns, flip->event_ns);
+	     i < spans->len; i++) {
 		const struct cpu_span *span = &g_array_index(spans, struct cpu_span, i);
 
 		if (span->start_ns - flip->event_ns > MARGIN_NS)
 			break;
 		if (span->thread->tid && !thread_is_kernel(span->thread))
-			thread = span->thread;
+			return span->thread;
 	}
-	if (thread) {
-		unsigned int count = GPOINTER_TO_UINT(g_hash_table_lookup(votes, thread));
-
-		g_hash_table_insert(votes, (void *)thread, GUINT_TO_POINTER(count + 1));
-	}
+	return NULL;
 }
 
+/* The thread that most of these frames' flips woke, or NULL. */
 static const struct thread *find_presenter(const struct timeline *timeline,
 					   const struct frame_mark *marks, size_t late,
 					   const struct references *references)
 {
-	g_autoptr(GHashTable) votes = g_hash_table_new(NULL, NULL);
-	GHashTableIter iter;
-	void *thread, *count;
+	CLEANUP(tally_deinit) struct tally votes = { 0 };
 
-	vote_for_woken(timeline, &marks[late], votes);
+	tally_add(&votes, woken_by_flip(timeline, &marks[late]), 1);
 	for (size_t i = 0; i < references->count; i++)
-		vote_for_woken(timeline, &marks[references->index[i]], votes);
-	g_hash_table_iter_init(&iter, votes);
-	while (g_hash_table_iter_next(&iter, &thread, &count))
-		if (GPOINTER_TO_UINT(count) > (references->count + 1) / 2)
-			return thread;
-	return NULL;
+		tally_add(&votes, woken_by_flip(timeline, &marks[references->index[i]]), 1);
+
+	struct share most = tally_rank(&votes, 0);
+
+	return most.amount > votes.total / 2 ? most.owner : NULL;
 }
 
 static void count_cycles(struct cycles *cycles, GArray *clock, const struct step *step)
@@ -156,6 +152,17 @@ static void count_cycles(struct cycles *cycles, GArray *clock, const struct step
 	}
 }
 
+/* Frames on time wait for the display, for timers, for the kernel and for their usual wakers. */
+static bool is_usual_wait(const struct habits *habits, const struct step *wait)
+{
+	if (wait->kind != STEP_SLEEP || wait->cue)
+		return true;
+
+	const struct thread *waker = waking_thread(wait->span);
+
+	return !waker || thread_is_kernel(waker) || habits_usual_waker(habits, wait->thread, waker);
+}
+
 /*
  * A frame that misses its turn waits for the next, and that wait is a result, not a cause. It is
  * the last one of some length, if it is within a period and of a kind that frames on time have.
@@ -164,19 +171,14 @@ static void count_cycles(struct cycles *cycles, GArray *clock, const struct step
 static size_t find_pacing(const struct habits *habits, GArray *path)
 {
 	for (size_t i = 0; i < path->len && path->len > 1; i++) {
-		const struct step *step = &g_array_index(path, struct step, i);
-		const struct state_span *span = step->span;
+		const struct step *step = step_at(path, i);
 
 		if ((step->kind != STEP_SLEEP && step_cause(step) != CAUSE_UNKNOWN) ||
 		    step_duration_ns(step) < habits->period_ns / 16)
 			continue;
 		if (step_duration_ns(step) > habits->period_ns + habits->period_ns / 8)
 			break;
-		if (step->kind != STEP_SLEEP || step->cue || !span->waker || !span->waker->tid ||
-		    span->woken_by_interrupt || thread_is_kernel(span->waker) ||
-		    habits_usual_waker(habits, step->thread, span->waker))
-			return i;
-		break;
+		return is_usual_wait(habits, step) ? i : path->len;
 	}
 	return path->len;
 }
@@ -186,7 +188,7 @@ static struct account account_for(const struct timeline *timeline, GArray *path,
 	struct account account = { 0 };
 
 	for (size_t i = 0; i < path->len; i++) {
-		const struct step *step = &g_array_index(path, struct step, i);
+		const struct step *step = step_at(path, i);
 
 		if (i != pacing)
 			account.spent_ns[step_cause(step)] += step_duration_ns(step);
@@ -298,7 +300,7 @@ static void explain_frame(const struct habits *habits, struct frame *frame,
 	memcpy(why->usual_ns, usual->spent_ns, sizeof(why->usual_ns));
 	why->cause = greatest_excess(why);
 	if (pacing < path->len) {
-		const struct step *wait = &g_array_index(path, struct step, pacing);
+		const struct step *wait = step_at(path, pacing);
 
 		if (explains_delay(frame, excess_ns(why, why->cause), step_duration_ns(wait))) {
 			g_array_remove_index(path, pacing);

@@ -76,13 +76,6 @@ bool habits_usual_waker(const struct habits *habits, const struct thread *thread
 	return count > habits->on_time->len / 2;
 }
 
-/* The thread that chose to end a sleep, or NULL for an interrupt or if it is unknown. */
-static const struct thread *waking_thread(const struct state_span *sleep)
-{
-	return sleep->waker && sleep->waker->tid && !sleep->woken_by_interrupt ? sleep->waker
-									       : NULL;
-}
-
 /*
  * The thread that committed a flip. An interrupt reports most flips, and just before that it wakes
  * the committer, which waits uninterruptibly for the hardware.
@@ -120,15 +113,15 @@ static void add_through(const struct walk *walk, struct step wait, const struct 
 	if (walk->depth < MAX_DEPTH)
 		walk_back(&inner, helper, wait.end_ns);
 	for (size_t i = 0; i < steps->len; i++) {
-		const struct step *step = &g_array_index(steps, struct step, i);
+		const struct step *step = step_at(steps, i);
 
 		if (!(causes >> step_cause(step) & 1))
 			continue;
-		path_add(walk->path, wait, step->end_ns, UINT64_MAX);
+		path_add_from(walk->path, wait, step->end_ns);
 		g_array_append_vals(walk->path, step, 1);
 		wait.end_ns = step->start_ns;
 	}
-	path_add(walk->path, wait, 0, UINT64_MAX);
+	path_add(walk->path, wait);
 }
 
 /* The disk request for which a thread slept, or NULL. */
@@ -240,7 +233,7 @@ static void add_flip_wait(const struct walk *walk, struct step step)
 
 	if (committer && committer != step.thread) {
 		/* After the flip the committer is idle, or at work on something else. */
-		path_add(walk->path, step, step.cue->ts_ns, UINT64_MAX);
+		path_add_from(walk->path, step, step.cue->ts_ns);
 		step.end_ns = CLAMP(step.cue->ts_ns, step.start_ns, step.end_ns);
 		step.start_ns = held_since(walk, committer, step.start_ns);
 		add_through(walk, step, committer, KERNEL_CAUSES | 1u << CAUSE_CPU);
@@ -249,7 +242,7 @@ static void add_flip_wait(const struct walk *walk, struct step step)
 	if (committer)
 		step.kind = STEP_DISPLAY;
 	if (committer && step_duration_ns(&step) <= period_ns + period_ns / 4)
-		path_add(walk->path, step, 0, UINT64_MAX);
+		path_add(walk->path, step);
 	else
 		path_add_unexplained(walk->habits, walk->path, step, true);
 }
@@ -272,7 +265,7 @@ static bool add_device_wait(const struct walk *walk, struct step step)
 	step.cue = disk_cue(walk->timeline, sleep, wake);
 	if (step.cue || sleep->state == THREAD_IO_WAIT) {
 		step.kind = STEP_DISK;
-		path_add(walk->path, step, 0, UINT64_MAX);
+		path_add(walk->path, step);
 		return true;
 	}
 	if (!wake)
@@ -311,6 +304,7 @@ static const struct thread *previous_stage(const struct walk *walk, const struct
 	return NULL;
 }
 
+/* Adds a sleep that no event explains, looking through its waker for a device behind it. */
 static void add_sleep(const struct walk *walk, struct step step)
 {
 	const struct thread *waker = waking_thread(step.span);
@@ -320,21 +314,47 @@ static void add_sleep(const struct walk *walk, struct step step)
 		if (habits_usual_waker(walk->habits, step.thread, waker))
 			add_through(walk, step, waker, GPU_CAUSES);
 		else
-			path_add(walk->path, step, 0, UINT64_MAX);
+			path_add(walk->path, step);
 		return;
 	}
 	if (waker) {
 		add_through(walk, step, waker, KERNEL_CAUSES);
 		for (size_t i = before; i < walk->path->len; i++) {
-			const struct step *added = &g_array_index(walk->path, struct step, i);
+			const struct step *added = step_at(walk->path, i);
 
 			if (added->kind != STEP_SLEEP &&
 			    step_duration_ns(added) > step_duration_ns(&step) / 10)
 				return;
 		}
+		/* The kernel thread explains next to nothing of it. */
 		g_array_set_size(walk->path, before);
 	}
 	path_add_unexplained(walk->habits, walk->path, step, false);
+}
+
+/* Who gave an idle worker its work: its waker, else by guess the presenter. Or NULL. */
+static const struct thread *giver_of_work(const struct walk *walk, const struct step *step)
+{
+	const struct thread *giver = previous_stage(walk, step);
+	const struct thread *presenter = walk->habits->presenter;
+
+	if (!giver && walk->follow && presenter && presenter != step->thread &&
+	    !thread_is_kernel(presenter))
+		return presenter;
+	return giver;
+}
+
+/* Returns the thread in which the path goes on, or else adds the sleep and returns NULL. */
+static const struct thread *cross_sleep(const struct walk *walk, struct step step)
+{
+	const struct thread *next = is_idle_worker(step.span) ? giver_of_work(walk, &step) : NULL;
+
+	if (next || add_device_wait(walk, step))
+		return next;
+	next = previous_stage(walk, &step);
+	if (!next)
+		add_sleep(walk, step);
+	return next;
 }
 
 /* Who woke a kernel thread at `ts_ns`, when the trace has not shown it before. Or NULL. */
@@ -352,9 +372,9 @@ static const struct thread *first_waker(const struct walk *walk, const struct th
 	return then && then->state == THREAD_RUNNING && then->end_ns >= ts_ns ? waker : NULL;
 }
 
+/* Adds steps from `end_ns` back to the start of the walk. */
 static void walk_back(const struct walk *walk, const struct thread *thread, uint64_t end_ns)
 {
-	const struct thread *presenter = walk->habits->presenter;
 	const uint64_t start_ns = walk->start_ns;
 
 	while (end_ns > start_ns) {
@@ -383,26 +403,18 @@ static void walk_back(const struct walk *walk, const struct thread *thread, uint
 		} else {
 			step.kind = STEP_SLEEP;
 
-			/* What a worker did before it was last idle was for someone else. */
-			bool idle = is_idle_worker(span);
-			const struct thread *next = idle ? previous_stage(walk, &step) : NULL;
+			const struct thread *next = cross_sleep(walk, step);
 
-			if (idle && !next && walk->follow && presenter && presenter != thread &&
-			    !thread_is_kernel(presenter))
-				next = presenter;
-			if (next || !add_device_wait(walk, step)) {
-				next = next ? next : previous_stage(walk, &step);
-				if (next) {
-					thread = next;
-					continue;
-				}
-				add_sleep(walk, step);
+			if (next) {
+				thread = next;
+				continue;
 			}
-			if (idle && walk->depth)
+			/* What a helper did before it was last idle was for someone else. */
+			if (walk->depth && is_idle_worker(span))
 				return;
 		}
 		/* The wait for a flip may have reached further back than its sleep. */
-		end_ns = g_array_index(walk->path, struct step, walk->path->len - 1).start_ns;
+		end_ns = step_at(walk->path, walk->path->len - 1)->start_ns;
 	}
 }
 
@@ -422,8 +434,9 @@ GArray *path_of_frame(const struct habits *habits, uint64_t start_ns, const stru
 		if (!thread)
 			thread = habits->presenter;
 	}
-	path_add(path, (struct step){ end->event_ns, end->ts_ns, STEP_DISPLAY, .thread = thread },
-		 start_ns, UINT64_MAX);
+	path_add_from(path,
+		      (struct step){ end->event_ns, end->ts_ns, STEP_DISPLAY, .thread = thread },
+		      start_ns);
 	walk_back(&walk, thread, end->event_ns);
 	return path;
 }

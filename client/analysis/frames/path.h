@@ -36,6 +36,32 @@ static inline uint64_t step_duration_ns(const struct step *step)
 
 enum frame_cause step_cause(const struct step *step);
 
+static inline const struct step *step_at(GArray *steps, size_t index)
+{
+	return &g_array_index(steps, struct step, index);
+}
+
+/* Adds `step`, unless it takes no time. */
+static inline void path_add(GArray *path, struct step step)
+{
+	if (step.end_ns > step.start_ns)
+		g_array_append_val(path, step);
+}
+
+/* These two add only a part of it. */
+static inline void path_add_from(GArray *path, struct step step, uint64_t start_ns)
+{
+	step.start_ns = MAX(step.start_ns, start_ns);
+	path_add(path, step);
+}
+
+static inline void path_add_within(GArray *path, struct step step, uint64_t start_ns,
+				   uint64_t end_ns)
+{
+	step.end_ns = MIN(step.end_ns, end_ns);
+	path_add_from(path, step, start_ns);
+}
+
 /* What the frames on time show of how one series is made. */
 struct habits {
 	const struct timeline *timeline;

@@ -395,6 +395,13 @@ const struct wake *timeline_wake_of(const struct timeline *timeline, const struc
 	return wake && wake->ts_ns >= sleep->start_ns ? wake : NULL;
 }
 
+const struct thread *waking_thread(const struct state_span *sleep)
+{
+	if (!sleep->waker || !sleep->waker->tid || sleep->woken_by_interrupt)
+		return NULL;
+	return sleep->waker;
+}
+
 /* Only ringtap's own traces name a thread's parent, so the usual names count too. */
 bool thread_is_kernel(const struct thread *thread)
 {

@@ -102,4 +102,6 @@ const struct state_span *timeline_state_before(const struct timeline *timeline,
 const struct wake *timeline_wake_of(const struct timeline *timeline,
 				    const struct state_span *sleep);
 
+/* The thread that chose to end a sleep, or NULL for an interrupt or if it is unknown. */
+const struct thread *waking_thread(const struct state_span *sleep);
 bool thread_is_kernel(const struct thread *thread);

@@ -12,11 +12,6 @@ enum {
 	LEAST_PERCENT = 5,
 };
 
-static const struct step *step_at(GArray *steps, size_t index)
-{
-	return &g_array_index(steps, struct step, index);
-}
-
 static uint64_t time_within(GArray *steps, const struct named_span *slice)
 {
 	uint64_t ns = 0;
