@@ -46,11 +46,6 @@ static struct label label(const struct thread *thread)
 	return label;
 }
 
-static double ms(uint64_t ns)
-{
-	return (double)ns / NS_PER_MS;
-}
-
 #define say(writer, ...) g_string_append_printf((writer)->line, __VA_ARGS__)
 
 static void end_line(struct writer *writer)
@@ -101,9 +96,9 @@ static void subject_deinit(struct subject *subject)
 
 static void say_time(struct writer *writer, const struct subject *subject)
 {
-	say(writer, "%.1f ms", ms(subject->ns));
+	say(writer, "%.1f ms", in_ms(subject->ns));
 	if (subject->usual_ns >= NS_PER_MS / 10)
-		say(writer, " (usually %.1f)", ms(subject->usual_ns));
+		say(writer, " (usually %.1f)", in_ms(subject->usual_ns));
 }
 
 /* Names those with the greatest shares. Returns the first. */
@@ -115,7 +110,7 @@ static const struct thread *say_rivals(struct writer *writer, struct tally *riva
 		if (!share.amount || (rank && share.amount < rivals->total / 10))
 			break;
 		say(writer, "%s%s for %.1f ms", rank ? " and " : "", label(share.owner).text,
-		    ms(share.amount));
+		    in_ms(share.amount));
 	}
 	return tally_rank(rivals, 0).owner;
 }
@@ -230,7 +225,7 @@ static void say_disk(struct writer *writer, const struct subject *subject)
 	}
 	if (held_ns > subject->ns / 2)
 		say(writer, "; for %.1f ms of that, requests were queued or throttled",
-		    ms(held_ns));
+		    in_ms(held_ns));
 }
 
 static const struct cue *signal_of(const struct timeline *timeline, const struct step *wait)
@@ -297,18 +292,18 @@ static void say_gpu(struct writer *writer, const struct subject *subject)
 	if (job->submitter)
 		say(writer, " of %s", label(job->submitter).text);
 	if (subject->longest->kind == STEP_GPU_RUNNING) {
-		say(writer, " ran for %.1f ms on %s, after %.1f ms in the queue", ms(run_ns),
-		    job->queue, ms(queued_ns));
+		say(writer, " ran for %.1f ms on %s, after %.1f ms in the queue", in_ms(run_ns),
+		    job->queue, in_ms(queued_ns));
 		return;
 	}
-	say(writer, " was queued for %.1f ms on %s", ms(queued_ns), job->queue);
+	say(writer, " was queued for %.1f ms on %s", in_ms(queued_ns), job->queue);
 	if (owners.total > queued_ns / 4) {
 		say(writer, ", behind jobs of ");
 		writer->by = say_rivals(writer, &owners);
 	} else {
 		say(writer, " with little ahead of it, as when a job depends on another");
 	}
-	say(writer, ", then ran for %.1f ms", ms(run_ns));
+	say(writer, ", then ran for %.1f ms", in_ms(run_ns));
 }
 
 static void say_unknown(struct writer *writer, const struct subject *subject)
@@ -317,7 +312,7 @@ static void say_unknown(struct writer *writer, const struct subject *subject)
 
 	if (subject->longest && subject->longest->kind == STEP_DISPLAY) {
 		say(writer, "the frame was ready, and waited %.1f ms for the display",
-		    ms(subject->ns));
+		    in_ms(subject->ns));
 		miss(writer, "irq:irq_handler_entry");
 	} else if (!has->switches) {
 		say(writer, "the trace does not show what threads did");
@@ -325,7 +320,7 @@ static void say_unknown(struct writer *writer, const struct subject *subject)
 		say(writer,
 		    "the trace does not show what %s did for %.1f ms, as happens near its start, "
 		    "after a loss, or when --pid left the thread out",
-		    label(subject->thread).text, ms(subject->ns));
+		    label(subject->thread).text, in_ms(subject->ns));
 	} else {
 		say(writer, "the trace does not show which thread made this frame; --slice can");
 		if (has->wakeups)
@@ -407,7 +402,7 @@ static void say_clock(struct writer *writer, const struct clock_drop *drop)
 {
 	say(writer, "the %s ran at %.0f MHz instead of %.0f MHz, which cost %.1f ms",
 	    drop->of_gpu ? "GPU" : "CPU", drop->khz / 1000, drop->usual_khz / 1000,
-	    ms(drop->cost_ns));
+	    in_ms(drop->cost_ns));
 	end_line(writer);
 }
 
@@ -415,10 +410,10 @@ static void say_clock(struct writer *writer, const struct clock_drop *drop)
 static void say_others(struct writer *writer, GArray *path, enum frame_cause told)
 {
 	const struct frame_explanation *why = writer->why;
-	uint64_t main_ns = minus(why->spent_ns[why->cause], why->usual_ns[why->cause]);
+	uint64_t main_ns = frame_excess_ns(why, why->cause);
 
 	for (enum frame_cause cause = 0; cause < CAUSE_CLOCK; cause++) {
-		uint64_t excess_ns = minus(why->spent_ns[cause], why->usual_ns[cause]);
+		uint64_t excess_ns = frame_excess_ns(why, cause);
 
 		if (cause == told || excess_ns < MAX(main_ns / 4, NS_PER_MS))
 			continue;

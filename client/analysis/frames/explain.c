@@ -233,17 +233,12 @@ static struct account usual_account(const struct habits *habits, const struct fr
 	return usual;
 }
 
-static uint64_t excess_ns(const struct frame_explanation *why, enum frame_cause cause)
-{
-	return minus(why->spent_ns[cause], why->usual_ns[cause]);
-}
-
 static enum frame_cause greatest_excess(const struct frame_explanation *why)
 {
 	enum frame_cause best = CAUSE_UNKNOWN;
 
 	for (enum frame_cause cause = 0; cause < CAUSE_COUNT; cause++)
-		if (excess_ns(why, cause) > excess_ns(why, best))
+		if (frame_excess_ns(why, cause) > frame_excess_ns(why, best))
 			best = cause;
 	return best;
 }
@@ -251,7 +246,7 @@ static enum frame_cause greatest_excess(const struct frame_explanation *why)
 /* Whether an excess accounts for the delay, or for missing a turn that was all but used up. */
 static bool explains_delay(const struct frame *frame, uint64_t excess, uint64_t pacing_ns)
 {
-	uint64_t duration_ns = frame_duration_ns(frame), period_ns = frame->usual_ns;
+	uint64_t duration_ns = frame_duration_ns(frame), period_ns = frame->pace_ns;
 
 	return excess > minus(duration_ns, period_ns) / 4 ||
 	       (duration_ns - pacing_ns >= period_ns - period_ns / 10 && excess >= period_ns / 20);
@@ -270,13 +265,13 @@ static void consider_clock(struct finding *finding, struct frame_explanation *wh
 		.usual_khz =
 			usual->ns > usual->all_ns / 10 ? usual->khz_ns / usual->ns : late->top_khz,
 	};
-	uint64_t excess = excess_ns(why, why->cause);
+	uint64_t excess = frame_excess_ns(why, why->cause);
 
 	if (drop.khz >= drop.usual_khz)
 		return;
 	drop.cost_ns = MIN(late->ns * (1 - drop.khz / drop.usual_khz), why->spent_ns[why->cause]);
 
-	bool would_fit = why->spent_ns[why->cause] - drop.cost_ns <= finding->frame->usual_ns;
+	bool would_fit = why->spent_ns[why->cause] - drop.cost_ns <= finding->frame->pace_ns;
 
 	if (drop.cost_ns < (would_fit ? excess / 2 : excess / 3 * 2))
 		return;
@@ -302,7 +297,8 @@ static void explain_frame(const struct habits *habits, struct frame *frame,
 	if (pacing < path->len) {
 		const struct step *wait = step_at(path, pacing);
 
-		if (explains_delay(frame, excess_ns(why, why->cause), step_duration_ns(wait))) {
+		if (explains_delay(frame, frame_excess_ns(why, why->cause),
+				   step_duration_ns(wait))) {
 			g_array_remove_index(path, pacing);
 		} else {
 			why->spent_ns[step_cause(wait)] += step_duration_ns(wait);
@@ -336,7 +332,7 @@ void explain_series(struct frame_series *series, const struct frame_mark *marks,
 			.timeline = timeline,
 			.kind = series->kind,
 			.on_time = g_array_set_size(intervals, 0),
-			.period_ns = frame->usual_ns,
+			.period_ns = frame->pace_ns,
 		};
 
 		for (size_t n = 0; n < references.count; n++) {

@@ -55,26 +55,26 @@ static void set_paces(struct frame **active, size_t count)
 		if (i > NEIGHBOURS)
 			neighbourhood_remove(&window,
 					     frame_duration_ns(active[i - NEIGHBOURS - 1]));
-		active[i]->usual_ns = percentile(window.sorted, window.count, PACE_PERCENTILE);
+		active[i]->pace_ns = percentile(window.sorted, window.count, PACE_PERCENTILE);
 	}
 }
 
 static bool is_late(const struct frame *frame, uint64_t refresh_ns, uint64_t limit_ns)
 {
-	uint64_t allowance_ns = frame->usual_ns / 2;
+	uint64_t allowance_ns = frame->pace_ns / 2;
 
 	if (limit_ns)
 		return frame_duration_ns(frame) > limit_ns;
 	if (refresh_ns)
 		allowance_ns = MIN(allowance_ns, refresh_ns / 4 * 3);
-	return minus(frame_duration_ns(frame), frame->usual_ns) > MAX(allowance_ns, MIN_DELAY_NS);
+	return minus(frame_duration_ns(frame), frame->pace_ns) > MAX(allowance_ns, MIN_DELAY_NS);
 }
 
 static uint32_t missed_vblanks(const struct frame *frame, const struct frame_mark *start,
 			       uint64_t refresh_ns)
 {
 	uint64_t taken = (frame_duration_ns(frame) + refresh_ns / 2) / refresh_ns;
-	uint64_t usual = MAX((frame->usual_ns + refresh_ns / 2) / refresh_ns, 1);
+	uint64_t usual = MAX((frame->pace_ns + refresh_ns / 2) / refresh_ns, 1);
 	uint32_t counted = start[1].sequence - start[0].sequence;
 
 	/* The counter is exact where an interrupt came late, but jumps when a display is reset. */
@@ -146,4 +146,22 @@ struct frame_figures frames_figures(const struct frame_series *series, bool skip
 	figures.p99_ns = percentile(sorted, figures.intervals, 99);
 	figures.worst_ns = sorted[figures.intervals - 1];
 	return figures;
+}
+
+struct histogram frames_histogram(const struct frame_series *series)
+{
+	static const unsigned int halves[HISTOGRAM_BINS] = { 0, 1, 3, 5, 7, 11, 21 };
+	uint64_t unit_ns = series->refresh_ns ? series->refresh_ns : series->figures.p50_ns;
+	struct histogram histogram = { 0 };
+
+	for (size_t bin = 0; bin < HISTOGRAM_BINS; bin++)
+		histogram.from_ns[bin] = MAX(unit_ns, 2) * halves[bin] / 2;
+	for (size_t i = 0; i < series->count; i++) {
+		size_t bin = HISTOGRAM_BINS - 1;
+
+		while (frame_duration_ns(&series->frames[i]) < histogram.from_ns[bin])
+			bin--;
+		histogram.count[bin] += !series->frames[i].idle;
+	}
+	return histogram;
 }

@@ -23,7 +23,8 @@ static const struct frame_mark *marks_at(const GPtrArray *marks, size_t index)
 }
 
 struct late_frame {
-	uint64_t duration_ns, cost;
+	uint64_t duration_ns; /* first, for compare_times() */
+	uint64_t cost;
 	struct frame *frame;
 };
 
@@ -33,7 +34,7 @@ static void choose_late_frames(const struct found_frames *found, uint64_t max_ev
 	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct late_frame));
 	uint64_t events = 0;
 
-	for (size_t i = 0; i < frame_report_subjects(found->report); i++) {
+	for (size_t i = 0; i < frame_report_main_count(found->report); i++) {
 		const struct frame_series *series = &found->report->series[i];
 
 		for (size_t n = 0; n < series->count; n++) {
@@ -64,17 +65,16 @@ static int explain_all(const struct found_frames *found, struct error *err)
 
 	if (trace_summarize(found->trace, &summary, err) < 0)
 		return error_result(err);
-	/* Late frames can share their events, so costs may add up to more than a small trace has.
-	 */
+	/* Late frames share events, so their costs may add up to more than the trace has. */
 	choose_late_frames(found, summary->events > max_events ? max_events : 0);
-	for (size_t i = 0; i < frame_report_subjects(report); i++)
+	for (size_t i = 0; i < frame_report_main_count(report); i++)
 		explain_plan(&report->series[i], intervals);
 	if (!intervals->len)
 		return 0;
 	intervals_merge(intervals);
 	if (timeline_collect(found->trace, intervals, found->options->symfs, &timeline, err) < 0)
 		return error_result(err);
-	for (size_t i = 0; i < frame_report_subjects(report); i++)
+	for (size_t i = 0; i < frame_report_main_count(report); i++)
 		explain_series(&report->series[i], marks_at(found->marks, i), timeline,
 			       report->strings);
 	return 0;
@@ -120,7 +120,7 @@ int frames_analyse(struct trace *trace, const struct frame_options *options,
 	return frames_conclude(finder, report, err);
 }
 
-size_t frame_report_subjects(const struct frame_report *report)
+size_t frame_report_main_count(const struct frame_report *report)
 {
 	size_t count = report->count;
 

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "common/units.h"
 
 struct event;
 struct model;
@@ -47,21 +48,33 @@ struct frame_explanation {
 	uint64_t spent_ns[CAUSE_COUNT], usual_ns[CAUSE_COUNT];
 };
 
+/* How much longer than usual the frame spent on `cause`, or 0. */
+static inline uint64_t frame_excess_ns(const struct frame_explanation *why, enum frame_cause cause)
+{
+	return why->spent_ns[cause] - MIN(why->usual_ns[cause], why->spent_ns[cause]);
+}
+
 /* The interval from one frame to the next. */
 struct frame {
 	uint64_t start_ns, end_ns;
-	uint64_t usual_ns; /* the pace of the intervals around it */
+	uint64_t pace_ns; /* the usual length of the intervals around it */
 	uint32_t missed_vblanks;
 	bool idle; /* too long to be a stutter: it is in no figure, and never late */
 	bool lost; /* events were lost during it, so it may hide frames */
 	bool late;
-	struct frame_explanation
-		*why; /* of a late one, unless the options left it out; else NULL */
+	/* Of a late one, unless the options left it out; else NULL. */
+	struct frame_explanation *why;
 };
 
 static inline uint64_t frame_duration_ns(const struct frame *frame)
 {
 	return frame->end_ns - frame->start_ns;
+}
+
+/* Every report of frames gives its times so. */
+static inline double in_ms(uint64_t ns)
+{
+	return (double)ns / NS_PER_MS;
 }
 
 /* Of the intervals that are not idle. Without any, the rates and times are 0. */
@@ -142,4 +155,4 @@ void frame_finder_free(struct frame_finder *finder);
 DEFINE_CLEANUP(struct frame_finder *, frame_finder_free)
 
 /* How many series, from the first, are of the kind that was asked for and have explanations. */
-size_t frame_report_subjects(const struct frame_report *report);
+size_t frame_report_main_count(const struct frame_report *report);

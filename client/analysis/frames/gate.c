@@ -22,7 +22,7 @@ const char *verdict_name(enum verdict verdict)
 	return names[verdict];
 }
 
-static PRINTF(3) void object(struct judge *judge, enum verdict verdict, const char *format, ...)
+static PRINTF(3) void add_reason(struct judge *judge, enum verdict verdict, const char *format, ...)
 {
 	va_list arguments;
 
@@ -39,25 +39,25 @@ static void judge_series(struct judge *judge, const struct frame_series *series,
 	struct frame_figures figures = frames_figures(series, true);
 
 	if (limits->has_max_late && figures.late > limits->max_late)
-		object(judge, VERDICT_FAIL, "%s: %zu late, more than %" PRIu64, series->title,
-		       figures.late, limits->max_late);
+		add_reason(judge, VERDICT_FAIL, "%s: %zu late, more than %" PRIu64, series->title,
+			   figures.late, limits->max_late);
 	if (!figures.intervals || figures.intervals + 1 < limits->min_frames) {
 		if (is_main)
-			object(judge, VERDICT_INCONCLUSIVE,
-			       "%s: %zu frames can be judged, and %" PRIu64 " are needed",
-			       series->title, figures.intervals ? figures.intervals + 1 : 0,
-			       MAX(limits->min_frames, 2));
+			add_reason(judge, VERDICT_INCONCLUSIVE,
+				   "%s: %zu frames can be judged, and %" PRIu64 " are needed",
+				   series->title, figures.intervals ? figures.intervals + 1 : 0,
+				   MAX(limits->min_frames, 2));
 		return;
 	}
 	if (limits->max_p99_ns && figures.p99_ns > limits->max_p99_ns)
-		object(judge, VERDICT_FAIL, "%s: p99 is %.2f ms, over %g ms", series->title,
-		       (double)figures.p99_ns / NS_PER_MS, (double)limits->max_p99_ns / NS_PER_MS);
+		add_reason(judge, VERDICT_FAIL, "%s: p99 is %.2f ms, over %g ms", series->title,
+			   in_ms(figures.p99_ns), in_ms(limits->max_p99_ns));
 	if (figures.fps < limits->min_fps)
-		object(judge, VERDICT_FAIL, "%s: %.2f fps, under %g", series->title, figures.fps,
-		       limits->min_fps);
+		add_reason(judge, VERDICT_FAIL, "%s: %.2f fps, under %g", series->title,
+			   figures.fps, limits->min_fps);
 	if (figures.intervals < series->figures.intervals && judge->verdict == VERDICT_PASS)
-		object(judge, VERDICT_INCONCLUSIVE, "%s: events are missing from %zu intervals",
-		       series->title, series->figures.intervals - figures.intervals);
+		add_reason(judge, VERDICT_INCONCLUSIVE, "%s: events are missing from %zu intervals",
+			   series->title, series->figures.intervals - figures.intervals);
 }
 
 struct gate_result gate_judge(const struct frame_report *report, const struct gate_limits *limits)
@@ -67,12 +67,13 @@ struct gate_result gate_judge(const struct frame_report *report, const struct ga
 	if (limits->max_p99_ns || limits->has_max_late || limits->min_fps > 0) {
 		judge.verdict = VERDICT_PASS;
 		if (!report->count)
-			object(&judge, VERDICT_INCONCLUSIVE, "the trace has no frames");
+			add_reason(&judge, VERDICT_INCONCLUSIVE, "the trace has no frames");
 		if (report->lost)
-			object(&judge, VERDICT_INCONCLUSIVE, "the trace lost events");
+			add_reason(&judge, VERDICT_INCONCLUSIVE, "the trace lost events");
 		if (report->damaged)
-			object(&judge, VERDICT_INCONCLUSIVE, "part of the file could not be read");
-		for (size_t i = 0; i < frame_report_subjects(report); i++)
+			add_reason(&judge, VERDICT_INCONCLUSIVE,
+				   "part of the file could not be read");
+		for (size_t i = 0; i < frame_report_main_count(report); i++)
 			judge_series(&judge, &report->series[i], i == 0);
 	}
 	g_ptr_array_add(judge.reasons, NULL);

@@ -3,8 +3,6 @@
 
 #include "client/analysis/frames/gate.h"
 
-struct json_object;
-
 /* Explains the `most_late` longest late frames of each series. */
 void frames_print_text(FILE *out, const struct frame_report *report,
 		       const struct frame_options *options, const struct gate_result *gate,
@@ -12,15 +10,3 @@ void frames_print_text(FILE *out, const struct frame_report *report,
 void frames_print_json(FILE *out, const struct frame_report *report,
 		       const struct gate_result *gate);
 void frames_print_csv(FILE *out, const struct frame_report *report);
-
-enum {
-	HISTOGRAM_BINS = 7
-};
-
-/* Bins lie around multiples of the refresh period, or else of the median interval. */
-struct histogram {
-	uint64_t from_ns[HISTOGRAM_BINS]; /* each bin ends where the next starts */
-	size_t count[HISTOGRAM_BINS];
-};
-
-struct histogram frames_histogram(const struct frame_series *series);

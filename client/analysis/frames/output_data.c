@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "client/analysis/frames/figures.h"
 #include "client/analysis/frames/output.h"
 #include "common/json.h"
 #include "common/units.h"
@@ -49,7 +50,7 @@ static struct json_object *json_late_frame(const struct frame_series *series, si
 	json_set_uint(object, "frame", index);
 	json_set_uint(object, "ts_ns", frame->start_ns);
 	json_set_uint(object, "dur_ns", frame_duration_ns(frame));
-	json_set_uint(object, "pace_ns", frame->usual_ns);
+	json_set_uint(object, "pace_ns", frame->pace_ns);
 	json_set_bool(object, "lost", frame->lost);
 	if (!why)
 		return object;
@@ -100,12 +101,11 @@ static struct json_object *json_series(const struct frame_series *series)
 	json_set_uint(object, "idle", figures->idle);
 	set_figure(object, "fps", any, figures->fps);
 	set_figure(object, "low_1_percent_fps", any, figures->low_fps);
-	set_figure(object, "p50_ms", any, (double)figures->p50_ns / NS_PER_MS);
-	set_figure(object, "p95_ms", any, (double)figures->p95_ns / NS_PER_MS);
-	set_figure(object, "p99_ms", any, (double)figures->p99_ns / NS_PER_MS);
-	set_figure(object, "worst_ms", any, (double)figures->worst_ns / NS_PER_MS);
-	set_figure(object, "refresh_ms", series->refresh_ns,
-		   (double)series->refresh_ns / NS_PER_MS);
+	set_figure(object, "p50_ms", any, in_ms(figures->p50_ns));
+	set_figure(object, "p95_ms", any, in_ms(figures->p95_ns));
+	set_figure(object, "p99_ms", any, in_ms(figures->p99_ns));
+	set_figure(object, "worst_ms", any, in_ms(figures->worst_ns));
+	set_figure(object, "refresh_ms", series->refresh_ns, in_ms(series->refresh_ns));
 	json_set(object, "missed_vblanks",
 		 series->refresh_ns ? json_object_new_uint64(figures->missed_vblanks) : NULL);
 	json_set(object, "histogram", json_histogram(series));
@@ -138,14 +138,14 @@ void frames_print_csv(FILE *out, const struct frame_report *report)
 {
 	fputs("frame,ts_ns,dur_ns,pace_ns,idle,late,lost,missed_vblanks,cause,tid,kind,crtc,pid\n",
 	      out);
-	for (size_t i = 0; i < frame_report_subjects(report); i++) {
+	for (size_t i = 0; i < frame_report_main_count(report); i++) {
 		const struct frame_series *series = &report->series[i];
 
 		for (size_t n = 0; n < series->count; n++) {
 			const struct frame *frame = &series->frames[n];
 
 			fprintf(out, "%zu,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d,%d,%d,", n,
-				frame->start_ns, frame_duration_ns(frame), frame->usual_ns,
+				frame->start_ns, frame_duration_ns(frame), frame->pace_ns,
 				frame->idle, frame->late, frame->lost);
 			if (series->refresh_ns)
 				fprintf(out, "%u", frame->missed_vblanks);

@@ -1,35 +1,13 @@
 #include <inttypes.h>
 
 #include "client/analysis/command.h"
+#include "client/analysis/frames/figures.h"
 #include "client/analysis/frames/output.h"
 #include "client/analysis/frames/sorted.h"
 
 enum {
 	BAR_WIDTH = 40
 };
-
-static double ms(uint64_t ns)
-{
-	return (double)ns / NS_PER_MS;
-}
-
-struct histogram frames_histogram(const struct frame_series *series)
-{
-	static const unsigned int halves[HISTOGRAM_BINS] = { 0, 1, 3, 5, 7, 11, 21 };
-	uint64_t unit_ns = series->refresh_ns ? series->refresh_ns : series->figures.p50_ns;
-	struct histogram histogram = { 0 };
-
-	for (size_t bin = 0; bin < HISTOGRAM_BINS; bin++)
-		histogram.from_ns[bin] = MAX(unit_ns, 2) * halves[bin] / 2;
-	for (size_t i = 0; i < series->count; i++) {
-		size_t bin = HISTOGRAM_BINS - 1;
-
-		while (frame_duration_ns(&series->frames[i]) < histogram.from_ns[bin])
-			bin--;
-		histogram.count[bin] += !series->frames[i].idle;
-	}
-	return histogram;
-}
 
 static void print_histogram(FILE *out, const struct frame_series *series)
 {
@@ -47,10 +25,10 @@ static void print_histogram(FILE *out, const struct frame_series *series)
 		size_t width = howmany((uint64_t)histogram.count[bin] * BAR_WIDTH, most);
 
 		if (bin + 1 < HISTOGRAM_BINS)
-			fprintf(out, "  %6.1f to %6.1f ms", ms(histogram.from_ns[bin]),
-				ms(histogram.from_ns[bin + 1]));
+			fprintf(out, "  %6.1f to %6.1f ms", in_ms(histogram.from_ns[bin]),
+				in_ms(histogram.from_ns[bin + 1]));
 		else
-			fprintf(out, "  %6.1f ms or more  ", ms(histogram.from_ns[bin]));
+			fprintf(out, "  %6.1f ms or more  ", in_ms(histogram.from_ns[bin]));
 		fprintf(out, " %7zu%s", histogram.count[bin], width ? " " : "");
 		while (width--)
 			fputc('#', out);
@@ -66,7 +44,7 @@ static void print_heading(FILE *out, const struct frame_series *series)
 	} else {
 		fprintf(out, "Frames displayed on %s, from %s", series->title, series->source);
 		if (series->refresh_ns)
-			fprintf(out, ", refreshing at %.1f Hz", 1000 / ms(series->refresh_ns));
+			fprintf(out, ", refreshing at %.1f Hz", 1000 / in_ms(series->refresh_ns));
 	}
 	fputc('\n', out);
 }
@@ -79,10 +57,10 @@ static void print_figures(FILE *out, const struct frame_series *series,
 	fprintf(out, "  %zu frames", series->count + 1);
 	if (figures->intervals) {
 		fprintf(out, " in %.2f s: %.1f fps, 1%% low %.1f fps\n",
-			ms(figures->total_ns) / 1000, figures->fps, figures->low_fps);
+			in_ms(figures->total_ns) / 1000, figures->fps, figures->low_fps);
 		fprintf(out, "  p50 %.1f ms, p95 %.1f ms, p99 %.1f ms, worst %.1f ms\n",
-			ms(figures->p50_ns), ms(figures->p95_ns), ms(figures->p99_ns),
-			ms(figures->worst_ns));
+			in_ms(figures->p50_ns), in_ms(figures->p95_ns), in_ms(figures->p99_ns),
+			in_ms(figures->worst_ns));
 		fprintf(out, "  %zu late", figures->late);
 		if (options->late_ns)
 			fprintf(out, " (over %s)", format_time_ns(options->late_ns).text);
@@ -95,7 +73,7 @@ static void print_figures(FILE *out, const struct frame_series *series,
 		fprintf(out, "  Left out as idle: %zu gap%s over %s, %.1f s in all\n",
 			figures->idle, figures->idle == 1 ? "" : "s",
 			format_time_ns(options->idle_ns ?: FRAME_DEFAULT_IDLE_NS).text,
-			ms(figures->idle_ns) / 1000);
+			in_ms(figures->idle_ns) / 1000);
 }
 
 static void print_late_frame(FILE *out, const struct frame *frame)
@@ -103,8 +81,8 @@ static void print_late_frame(FILE *out, const struct frame *frame)
 	const struct frame_explanation *why = frame->why;
 
 	fprintf(out, "\n  At %s s, %.1f ms instead of %.1f: %s\n",
-		format_seconds(frame->start_ns).text, ms(frame_duration_ns(frame)),
-		ms(frame->usual_ns), frame_cause_name(why->cause));
+		format_seconds(frame->start_ns).text, in_ms(frame_duration_ns(frame)),
+		in_ms(frame->pace_ns), frame_cause_name(why->cause));
 	for (char **line = why->evidence; *line; line++) {
 		fputs("      ", out);
 		cli_print_text(out, *line);
@@ -173,7 +151,7 @@ void frames_print_text(FILE *out, const struct frame_report *report,
 			fputc('\n', out);
 		print_heading(out, series);
 		print_figures(out, series, options);
-		if (i < frame_report_subjects(report) && series->figures.intervals) {
+		if (i < frame_report_main_count(report) && series->figures.intervals) {
 			fputc('\n', out);
 			print_histogram(out, series);
 			print_late_frames(out, series, most_late);

@@ -23,11 +23,6 @@ static enum frame_state frame_state(const struct frame *frame)
 	return frame->idle ? FRAME_IDLE : FRAME_ON_TIME;
 }
 
-static double milliseconds(uint64_t ns)
-{
-	return (double)ns / 1e6;
-}
-
 static void add_explanation(struct tables *tables, const struct frame_explanation *why)
 {
 	for (size_t i = 1; why->evidence[0] && why->evidence[i]; i++) {
@@ -41,8 +36,7 @@ static void add_explanation(struct tables *tables, const struct frame_explanatio
 
 		if (MAX(why->spent_ns[cause], why->usual_ns[cause]) >= LEAST_SHOWN_NS)
 			tables_add_arg(tables, key, "%.1f ms, usually %.1f ms",
-				       milliseconds(why->spent_ns[cause]),
-				       milliseconds(why->usual_ns[cause]));
+				       in_ms(why->spent_ns[cause]), in_ms(why->usual_ns[cause]));
 	}
 	if (why->missing[0]) {
 		g_autofree char *events = g_strjoinv(", ", (char **)why->missing);
@@ -63,7 +57,7 @@ static void add_frame(struct tables *tables, struct thread_rows *threads, int64_
 	int64_t first_arg = tables_row_count(tables, TABLE_ARGS);
 
 	if (frame->late)
-		tables_add_arg(tables, "Usual interval", "%.1f ms", milliseconds(frame->usual_ns));
+		tables_add_arg(tables, "Usual interval", "%.1f ms", in_ms(frame->pace_ns));
 	if (frame->lost)
 		tables_add_arg(tables, "Loss", "events were lost, so this may be several frames");
 	if (why)
@@ -85,10 +79,10 @@ static int64_t add_series(struct tables *tables, const struct frame_series *seri
 	tables_add_arg(tables, "frames", "%zu", series->count + 1);
 	tables_add_arg(tables, "fps", "%.1f", figures->fps);
 	tables_add_arg(tables, "1% low", "%.1f", figures->low_fps);
-	tables_add_arg(tables, "p50", "%.1f ms", milliseconds(figures->p50_ns));
-	tables_add_arg(tables, "p95", "%.1f ms", milliseconds(figures->p95_ns));
-	tables_add_arg(tables, "p99", "%.1f ms", milliseconds(figures->p99_ns));
-	tables_add_arg(tables, "worst", "%.1f ms", milliseconds(figures->worst_ns));
+	tables_add_arg(tables, "p50", "%.1f ms", in_ms(figures->p50_ns));
+	tables_add_arg(tables, "p95", "%.1f ms", in_ms(figures->p95_ns));
+	tables_add_arg(tables, "p99", "%.1f ms", in_ms(figures->p99_ns));
+	tables_add_arg(tables, "worst", "%.1f ms", in_ms(figures->worst_ns));
 	if (series->refresh_ns)
 		tables_add_arg(tables, "missed vblanks", "%" PRIu64, figures->missed_vblanks);
 	tables_add_arg(tables, "from", "%s", series->source);
