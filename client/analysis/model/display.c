@@ -85,11 +85,10 @@ static void on_queued(struct model *model, const struct input *in)
 	g_array_append_val(waiters, waiter);
 }
 
-static void emit_flip(struct model *model, const struct input *in, uint32_t crtc,
-		      enum flip_source source)
+static void emit_flip(struct model *model, const struct input *in, uint32_t crtc)
 {
 	EMIT(model, flip,
-	     &(struct flip){ in->event->ts_ns, crtc, input_uint(in, SEQUENCE), source,
+	     &(struct flip){ in->event->ts_ns, crtc, input_uint(in, SEQUENCE),
 			     in->event->type->name });
 }
 
@@ -107,7 +106,7 @@ static void on_delivered(struct model *model, const struct input *in)
 			return;
 		}
 	}
-	emit_flip(model, in, delivery.crtc, FLIP_DELIVERED);
+	emit_flip(model, in, delivery.crtc);
 }
 
 /* 0 if `name` is NULL or the event lacks it. */
@@ -128,7 +127,7 @@ static void on_driver_flip(struct model *model, const struct input *in)
 	if (value_of(event, flip->skip_field))
 		return;
 	for (size_t i = 0; i < count; i++)
-		emit_flip(model, in, crtcs[i], FLIP_DRIVER);
+		emit_flip(model, in, crtcs[i]);
 }
 
 const struct handler *driver_flip_handler(const struct event_type *type)

@@ -151,17 +151,11 @@ struct vblank {
 	bool precise;
 };
 
-/* A trace may report each flip in several ways: use one source for each CRTC, the first here. */
-enum flip_source {
-	FLIP_DRIVER,    /* a display driver's own flip or commit event */
-	FLIP_DELIVERED, /* a drm_vblank_event_delivered that answers no _queued */
-};
-
+/* A trace may report one flip by several events: see common/flip_events.h for which to use. */
 struct flip {
 	uint64_t ts_ns;
 	uint32_t crtc;
 	uint32_t sequence; /* of its vblank, or 0 */
-	enum flip_source source;
 	const char *event; /* the name of the event that reported it */
 };
 
