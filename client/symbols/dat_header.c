@@ -1,9 +1,9 @@
 #include "client/symbols/dat_header.h"
 
 #include "common/macros.h"
+#include "common/tracedat.h"
 
 enum {
-	OPTION_BUFFER = 3,
 	SECTION_TAG_BYTES = 10,
 	MIN_PAGE_BYTES = 512,
 	MAX_PAGE_BYTES = 1 << 24,
@@ -125,7 +125,7 @@ static void read_options(struct cursor *cursor, struct dat_header *header)
 		uint32_t size = TAKE_NUMBER(cursor, uint32_t);
 		const uint8_t *data = (const uint8_t *)take(cursor, size);
 
-		if (id != OPTION_BUFFER || cursor->ran_out)
+		if (id != TRACEDAT_BUFFER || cursor->ran_out)
 			continue;
 		struct cursor option = { data, data + size, false };
 		uint64_t table_offset = TAKE_NUMBER(&option, uint64_t) + SECTION_TAG_BYTES;

@@ -7,8 +7,7 @@
 #include "client/analysis/export/perfetto/internal.h"
 
 enum {
-	MAX_CPUS = 1024,
-	INCREMENTAL_STATE_CLEARED = 1,
+	MAX_CPUS = 1024
 };
 
 /* Ends with NULL. */

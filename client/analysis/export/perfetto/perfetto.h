@@ -38,6 +38,16 @@ enum perfetto_sequence {
 	SEQUENCE_SAMPLES, /* this and all above it */
 };
 
+/* From perfetto_trace.proto, for the state of a sequence. */
+enum {
+	PACKET_INTERNED_DATA = 12,
+	PACKET_SEQUENCE_FLAGS = 13,
+	INTERNED_ID = 1,
+
+	INCREMENTAL_STATE_CLEARED = 1,
+	INCREMENTAL_STATE_NEEDED = 2,
+};
+
 /* Begins a TracePacket, with its sequence, time and clock. Only one can be open at a time. */
 struct proto *perfetto_packet_begin(struct perfetto *perfetto, uint32_t sequence, uint64_t ts_ns);
 void perfetto_packet_end(struct perfetto *perfetto);

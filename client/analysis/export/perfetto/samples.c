@@ -8,8 +8,6 @@
 
 /* Field numbers of perfetto_trace.proto. */
 enum {
-	PACKET_INTERNED_DATA = 12,
-	PACKET_SEQUENCE_FLAGS = 13,
 	PACKET_DEFAULTS = 59,
 	PACKET_PERF_SAMPLE = 66,
 
@@ -31,7 +29,6 @@ enum {
 	INTERNED_BUILD_IDS = 16,
 	INTERNED_PATHS = 17,
 	INTERNED_MAPPINGS = 19,
-	INTERNED_ID = 1,
 	INTERNED_STRING = 2,
 
 	MAPPING_BUILD_ID = 2,
@@ -42,8 +39,6 @@ enum {
 };
 
 enum {
-	STATE_CLEARED = 1,
-	STATE_NEEDED = 2,
 	MODE_KERNEL = 1,
 	MODE_USER = 2,
 };
@@ -65,7 +60,7 @@ static void begin_session(struct perfetto *perfetto, uint32_t sequence, uint64_t
 	struct proto *packet = perfetto_packet_begin(perfetto, sequence, ts_ns);
 	size_t defaults, perf, timebase;
 
-	proto_int(packet, PACKET_SEQUENCE_FLAGS, STATE_CLEARED);
+	proto_int(packet, PACKET_SEQUENCE_FLAGS, INCREMENTAL_STATE_CLEARED);
 	defaults = proto_begin(packet, PACKET_DEFAULTS);
 	perf = proto_begin(packet, DEFAULTS_PERF_SAMPLE);
 	timebase = proto_begin(packet, PERF_DEFAULTS_TIMEBASE);
@@ -85,7 +80,7 @@ static struct proto *begin_sample_packet(struct sample_writer *writer, uint64_t 
 		begin_session(writer->perfetto, SEQUENCE_SAMPLES, ts_ns, "samples");
 	writer->session_begun = true;
 	packet = perfetto_packet_begin(writer->perfetto, SEQUENCE_SAMPLES, ts_ns);
-	proto_int(packet, PACKET_SEQUENCE_FLAGS, STATE_NEEDED);
+	proto_int(packet, PACKET_SEQUENCE_FLAGS, INCREMENTAL_STATE_NEEDED);
 	return packet;
 }
 
@@ -197,7 +192,7 @@ static void write_count(void *context, const struct perf_count *count)
 		writer->counter_sessions = count->index + 1;
 	}
 	packet = perfetto_packet_begin(writer->perfetto, sequence, count->end_ns);
-	proto_int(packet, PACKET_SEQUENCE_FLAGS, STATE_NEEDED);
+	proto_int(packet, PACKET_SEQUENCE_FLAGS, INCREMENTAL_STATE_NEEDED);
 	start = proto_begin(packet, PACKET_PERF_SAMPLE);
 	proto_int(packet, SAMPLE_CPU, count->cpu);
 	proto_int(packet, SAMPLE_TIMEBASE_COUNT, count->total);
