@@ -82,6 +82,11 @@ int directory_make(int dir, const char *path)
 	return mkdirat(dir, path, 0700) < 0 && errno != EEXIST ? -1 : directory_open(dir, path);
 }
 
+bool directory_has(int dir, const char *name)
+{
+	return dir >= 0 && (faccessat(dir, name, F_OK, AT_EACCESS) == 0 || errno != ENOENT);
+}
+
 int directory_list(int dir, const char *path, struct string_list *names)
 {
 	CLEANUP(closep) int fd = directory_open(dir, path);

@@ -24,6 +24,8 @@ int pwrite_all(int fd, const void *data, size_t size, uint64_t offset);
 /* Both return a descriptor, or -1 with errno set. The second first makes it if it is missing. */
 int directory_open(int dir, const char *path);
 int directory_make(int dir, const char *path);
+/* False only if there is no such entry, or `dir` is -1. */
+bool directory_has(int dir, const char *name);
 /* The names that do not begin with a dot, sorted. Returns 0, or -1 with errno set. */
 int directory_list(int dir, const char *path, struct string_list *names);
 /* Removes a directory and the files in it, if it is there. */

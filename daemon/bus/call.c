@@ -7,11 +7,25 @@
 #include "daemon/bus/loop.h"
 #include "dbus/names.h"
 
+/* libdbus stops reading, for every caller, while the messages that we hold come to 63 MiB. */
+enum {
+	MAX_CALL_BYTES = 1 << 20,
+	MAX_UNANSWERED_BYTES = 16 << 20,
+};
+
+static void drop_messages(struct call *call)
+{
+	if (!call->message)
+		return;
+	call->service->unanswered_bytes -= call->bytes;
+	dbus_message_unref(TAKE(call->message));
+	dbus_message_unref(TAKE(call->reply));
+}
+
 void call_free(struct call *call)
 {
 	service_review_soon(call->service);
-	dbus_message_unrefp(&call->reply);
-	dbus_message_unref(call->message);
+	drop_messages(call);
 	dbus_connection_unref(call->connection);
 	free(call);
 }
@@ -37,8 +51,8 @@ void call_answer(struct call *call, const struct error *failure)
 			   failure->message);
 	else if (!dbus_message_get_no_reply(call->message))
 		dbus_connection_send(call->connection, call->reply, NULL);
-	/* It may hold a pipe, which must be the reader's alone. */
-	dbus_message_unref(TAKE(call->reply));
+	/* The reply may hold a pipe, which must be the reader's alone. */
+	drop_messages(call);
 }
 
 const char *call_next_text(struct call *call)
@@ -126,8 +140,19 @@ static const struct method *find_in(const struct method *method, DBusMessage *me
 	return NULL;
 }
 
+static size_t message_bytes(DBusMessage *message)
+{
+	char *copy;
+	int size;
+
+	if (!dbus_message_marshal(message, &copy, &size))
+		return SIZE_MAX;
+	dbus_free(copy);
+	return size;
+}
+
 /* Returns NULL after saying what is wrong with the call. */
-static const struct method *find_method(const struct peer *peer, DBusMessage *message)
+static const struct method *find_method(const struct peer *peer, DBusMessage *message, size_t bytes)
 {
 	const struct method *method =
 		find_in(tracer_methods, message) ?: find_in(standard_methods, message);
@@ -147,6 +172,12 @@ static const struct method *find_method(const struct peer *peer, DBusMessage *me
 		name = bus_error_name(EINVAL);
 		snprintf(text, sizeof(text), "%s takes '%s', not '%s'", method->member,
 			 method->signature, dbus_message_get_signature(message));
+	} else if (bytes > MAX_CALL_BYTES) {
+		name = bus_error_name(EINVAL);
+		snprintf(text, sizeof(text), "a call may have at most %d bytes", MAX_CALL_BYTES);
+	} else if (peer->service->unanswered_bytes + bytes > MAX_UNANSWERED_BYTES) {
+		name = bus_error_name(EAGAIN);
+		snprintf(text, sizeof(text), "too many calls are waiting; try again");
 	} else if (peer->service->is_leaving) {
 		name = bus_error_name(EAGAIN);
 		snprintf(text, sizeof(text), "ringtapd is just stopping; try again");
@@ -159,7 +190,8 @@ static const struct method *find_method(const struct peer *peer, DBusMessage *me
 
 void call_receive(struct peer *peer, DBusMessage *message)
 {
-	const struct method *method = find_method(peer, message);
+	const size_t bytes = message_bytes(message);
+	const struct method *method = find_method(peer, message, bytes);
 	CLEANUP(freep) struct call *call = method ? calloc(1, sizeof(*call)) : NULL;
 
 	if (!call || !(call->reply = dbus_message_new_method_return(message)))
@@ -168,6 +200,8 @@ void call_receive(struct peer *peer, DBusMessage *message)
 	call->connection = dbus_connection_ref(peer->connection);
 	call->message = dbus_message_ref(message);
 	call->method = method;
+	call->bytes = bytes;
+	call->service->unanswered_bytes += bytes;
 	caller_token(peer, message, call->token);
 	dbus_message_iter_init(message, &call->arguments);
 	dbus_message_iter_init_append(call->reply, &call->results);

@@ -6,7 +6,8 @@
 struct call {
 	struct service *service;
 	DBusConnection *connection;
-	DBusMessage *message;
+	DBusMessage *message; /* NULL once it is answered */
+	size_t bytes;
 	const struct method *method;
 	DBusMessageIter arguments; /* whose signature has been checked */
 	uint32_t uid;

@@ -21,6 +21,7 @@ struct service {
 	DBusServer *server; /* of a private daemon */
 	struct peer *peers;
 	struct call *fetches;
+	size_t unanswered_bytes;
 	struct event *review, *reconnect, *idle;
 	bool is_leaving;
 };

@@ -74,8 +74,7 @@ int capture_write_manifest(const struct capture *capture, struct error *err)
 	return manifest_write(&capture->manifest, dir, err);
 }
 
-/* A capture stops even on a full disk. A later daemon would then call it interrupted. */
-static void try_writing_manifest(const struct capture *capture)
+void capture_try_writing_manifest(const struct capture *capture)
 {
 	struct error err;
 
@@ -140,17 +139,16 @@ int capture_start_sources(struct capture *capture, struct selection *selection,
 static void on_must_stop(void *context, const struct error *cause)
 {
 	struct capture *capture = context;
-	char failure[sizeof(cause->message) + 16];
+	char *reason = capture->manifest.reason;
 
-	if (*capture->manifest.reason)
+	if (*reason)
 		return;
-	snprintf(failure, sizeof(failure), "failed: %s", cause->message);
 	if (cause->code == EFBIG && !*cause->message)
-		manifest_set_reason(&capture->manifest, "full");
+		reason_set(reason, "", "full");
 	else if (cause->code == ENOSPC || cause->code == EDQUOT)
-		manifest_set_reason(&capture->manifest, "disk full");
+		reason_set(reason, "", "disk full");
 	else
-		manifest_set_reason(&capture->manifest, failure);
+		reason_set(reason, "failed: ", cause->message);
 	timer_start(capture->timer, 0);
 }
 
@@ -158,6 +156,7 @@ void capture_apply_limits(struct capture *capture)
 {
 	const struct manifest *manifest = &capture->manifest;
 	const uint64_t deadline_ns = manifest->interval.end_ns;
+	uint64_t limit_bytes = manifest->options.buffer_bytes;
 
 	if (manifest->state >= CAPTURE_STOPPED) {
 		if (manifest->state == CAPTURE_STOPPED)
@@ -171,13 +170,15 @@ void capture_apply_limits(struct capture *capture)
 	else
 		timer_start(capture->timer,
 			    (deadline_ns - MIN(deadline_ns, now_ns(capture))) / NS_PER_MS + 1);
-	store_set_policy(capture->store,
-			 &(struct store_policy){
-				 .limit_bytes = manifest->options.buffer_bytes,
-				 .evicts = strcmp(manifest->options.mode, "ring") == 0,
-				 .must_stop = on_must_stop,
-				 .context = capture,
-			 });
+	/* A resumption may yet be refused, and must have evicted nothing by then. */
+	if (manifest->state == CAPTURE_STARTING)
+		limit_bytes += capture->store->held_bytes;
+	store_set_policy(capture->store, &(struct store_policy){
+						 .limit_bytes = limit_bytes,
+						 .evicts = options_are_of_ring(&manifest->options),
+						 .must_stop = on_must_stop,
+						 .context = capture,
+					 });
 }
 
 void capture_seal(struct capture *capture, uint64_t sealed_ns)
@@ -195,7 +196,7 @@ void capture_seal(struct capture *capture, uint64_t sealed_ns)
 	manifest->state = CAPTURE_STOPPED;
 	manifest->stopped_at_ms = clock_now_ns(CLOCK_REALTIME) / NS_PER_MS;
 	capture_measure(capture);
-	try_writing_manifest(capture);
+	capture_try_writing_manifest(capture);
 	capture_apply_limits(capture);
 	capture_save_now(capture);
 	log_info("capture %s stopped: %s", capture->name, manifest->reason);
@@ -211,11 +212,11 @@ void capture_stop(struct capture *capture, const char *reason)
 	if (!capture_is_running(capture))
 		return;
 	if (!*manifest->reason)
-		manifest_set_reason(manifest, reason);
+		reason_set(manifest->reason, "", reason);
 	/* Sources halt one after another, so only until the first does is everything covered. */
 	manifest->interval.end_ns = MIN(manifest->interval.end_ns, now_ns(capture));
 	manifest->state = CAPTURE_STOPPING;
-	try_writing_manifest(capture);
+	capture_try_writing_manifest(capture);
 	recorder_halt(&capture->recorder);
 	recorder_flush(&capture->recorder);
 	halted_ns = now_ns(capture);
@@ -240,6 +241,8 @@ void capture_release(struct capture *capture)
 	char path[CAPTURE_NAME_SIZE + sizeof(MANIFEST_FILE)];
 
 	capture_stop(capture, "released");
+	if (capture->manifest.state == CAPTURE_STARTING && capture_is_of_this_boot(capture))
+		leftovers_remove(&capture->registry->leftovers, capture->manifest.instance);
 	snprintf(path, sizeof(path), "%s/" MANIFEST_FILE, capture->name);
 	unlinkat(parent_dir(capture), path, 0);
 	directory_remove(parent_dir(capture), capture->name);

@@ -32,7 +32,7 @@ struct registry {
 	struct registry_observer observer;
 	int memory_dir;
 	int disk_dir; /* -1 until something needs it */
-	char boot_id[BOOT_ID_SIZE];
+	char boot_id[BOOT_ID_LENGTH + 1];
 	struct marker_relay *relay;
 	struct leftovers leftovers;
 	struct capture *captures;
@@ -41,9 +41,8 @@ struct registry {
 
 /* From a trigger's hit until its surroundings have been saved. */
 struct trigger_state {
-	struct event *due; /* set from the hit until the end of its interval */
-	uint64_t hit_ns;
-	char reason[REASON_SIZE];
+	struct event *due;    /* set from the hit until the end of its interval */
+	uint64_t quota_bytes; /* saved_bytes, as it was checked at the hit */
 	uint64_t armed_ns;    /* earlier hits are ignored */
 	char save_error[256]; /* why the last save failed; empty if it did not */
 };
@@ -68,6 +67,16 @@ static inline bool capture_is_running(const struct capture *capture)
 static inline bool options_are_of_stream(const struct capture_options *options)
 {
 	return strcmp(options->mode, "stream") == 0;
+}
+
+static inline bool options_are_of_ring(const struct capture_options *options)
+{
+	return strcmp(options->mode, "ring") == 0;
+}
+
+static inline bool capture_is_of_this_boot(const struct capture *capture)
+{
+	return strcmp(capture->manifest.boot_id, capture->registry->boot_id) == 0;
 }
 
 static inline bool capture_is_on_disk(const struct capture *capture)
@@ -102,6 +111,8 @@ void capture_free(struct capture *capture);
 int capture_open_store(struct capture *capture, const struct page_layout *layout, uint32_t cpus,
 		       struct error *err);
 int capture_write_manifest(const struct capture *capture, struct error *err);
+/* For a change that goes ahead even on a full disk. */
+void capture_try_writing_manifest(const struct capture *capture);
 /* Starts its sources, which adopt what a dead daemon left in the kernel if `selection` is NULL. */
 int capture_start_sources(struct capture *capture, struct selection *selection,
 			  struct string_list *warnings, struct error *err);
@@ -135,6 +146,8 @@ struct start_report {
 /* Starts a capture or, with `replace`, changes or resumes the one of that name. */
 int capture_start(struct registry *registry, struct start_request *request,
 		  struct start_report *report, struct error *err);
+/* After a change that failed or was cut short, makes the kernel follow the manifest again. */
+void capture_restore_options(struct capture *capture);
 void start_report_deinit(struct start_report *report);
 
 /* recover.c */
@@ -156,6 +169,8 @@ void capture_refresh(struct capture *capture);
 
 /* A hit at `ts`. One that is ignored is EAGAIN. */
 int capture_hit(struct capture *capture, uint64_t ts, const char *reason, struct error *err);
+/* Waits for the end of the interval of the manifest's hit, then saves it. */
+int capture_await_save(struct capture *capture, struct error *err);
 /* If a hit waits for the end of its interval, saves what there is. */
 void capture_save_now(struct capture *capture);
 /* From a hit until its save is written, or has failed. */

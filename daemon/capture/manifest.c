@@ -36,6 +36,9 @@ static const struct field {
 	NUMBER("events", contents.tally.events),
 	NUMBER("lost", contents.tally.lost),
 	NUMBER("evicted", contents.tally.evicted),
+	NUMBER("updating_ns", updating_ns),
+	NUMBER("hit_ns", hit_ns),
+	TEXT(hit),
 	TEXT(instance),
 	TEXT(boot_id),
 	TEXT(caller),
@@ -48,14 +51,12 @@ const char *capture_state_name(enum capture_state state)
 	return state_names[state];
 }
 
-void manifest_set_reason(struct manifest *manifest, const char *reason)
+void reason_set(char reason[REASON_SIZE], const char *prefix, const char *text)
 {
-	size_t length = 0;
-
-	for (; reason[length] && length < sizeof(manifest->reason) - 1; length++)
-		manifest->reason[length] =
-			iscntrl((unsigned char)reason[length]) ? ' ' : reason[length];
-	manifest->reason[length] = '\0';
+	snprintf(reason, REASON_SIZE, "%s%.1000s", prefix, text);
+	for (char *c = reason; *c; c++)
+		if (iscntrl((unsigned char)*c))
+			*c = ' ';
 }
 
 static void print_option(FILE *out, const struct capture_options *options, enum option_id id)
@@ -66,12 +67,12 @@ static void print_option(FILE *out, const struct capture_options *options, enum 
 
 	switch (option_specs[id].type) {
 	case OPTION_TYPE_WORD:
-		fprintf(out, OPTION_PREFIX "%s = %s\n", key, *(char *const *)value);
+		fprintf(out, OPTION_PREFIX "%s = \"%s\"\n", key, *(char *const *)value);
 		break;
 	case OPTION_TYPE_WORDS:
 	case OPTION_TYPE_LINES:
 		for (size_t i = 0; i < list->count; i++)
-			fprintf(out, OPTION_PREFIX "%s = %s\n", key, list->items[i]);
+			fprintf(out, OPTION_PREFIX "%s = \"%s\"\n", key, list->items[i]);
 		break;
 	case OPTION_TYPE_PIDS:
 		for (size_t i = 0; i < options->pids.count; i++)
@@ -123,7 +124,18 @@ int manifest_write(const struct manifest *manifest, int dir, struct error *err)
 	return file_replace(dir, MANIFEST_FILE, text, size, err);
 }
 
-static int read_option(struct capture_options *options, const char *key, const char *value,
+/* Quotes keep the blanks at the ends of a text. */
+static const char *unquote(char *value)
+{
+	const size_t length = strlen(value);
+
+	if (length < 2 || value[0] != '"' || value[length - 1] != '"')
+		return value;
+	value[length - 1] = '\0';
+	return value + 1;
+}
+
+static int read_option(struct capture_options *options, const char *key, char *value,
 		       struct error *err)
 {
 	uint64_t number;
@@ -135,7 +147,7 @@ static int read_option(struct capture_options *options, const char *key, const c
 			continue;
 		if (type == OPTION_TYPE_WORD || type == OPTION_TYPE_WORDS ||
 		    type == OPTION_TYPE_LINES)
-			return options_set_text(options, id, value, err);
+			return options_set_text(options, id, unquote(value), err);
 		return parse_count(value, &number, err)
 			       ?: options_set_number(options, id, number, err);
 	}

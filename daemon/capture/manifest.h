@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/options.h"
+#include "common/stack.h"
 #include "daemon/store/slice.h"
 
 #define MANIFEST_FILE "manifest"
@@ -14,7 +15,6 @@ enum {
 	CAPTURE_NAME_SIZE = OPTIONS_MAX_NAME + 32,
 	REASON_SIZE = 1024,
 	CALLER_TOKEN_SIZE = 96,
-	BOOT_ID_SIZE = 40,
 };
 
 enum capture_state {
@@ -39,10 +39,13 @@ struct manifest {
 	struct capture_options options; /* with defaults filled in, and without the name */
 	uint64_t statistics;            /* enum statistic bits */
 	char instance[CAPTURE_NAME_SIZE];
-	char boot_id[BOOT_ID_SIZE];
+	char boot_id[BOOT_ID_LENGTH + 1];
 	char caller[CALLER_TOKEN_SIZE]; /* with whom it stops; empty for nobody */
 	char parent[CAPTURE_NAME_SIZE];
-	char reason[REASON_SIZE];
+	char reason[REASON_SIZE]; /* of a running capture, why it is about to stop */
+	uint64_t updating_ns;     /* since when the kernel may have had other options than these */
+	uint64_t hit_ns;          /* of a hit that is yet to be saved; 0 if there is none */
+	char hit[REASON_SIZE];
 	struct interval interval; /* its end is the deadline, or UINT64_MAX, while it runs */
 	uint64_t stopped_at_ms;   /* wall-clock time */
 	struct contents contents; /* up to date once it has stopped */
@@ -50,7 +53,7 @@ struct manifest {
 
 const char *capture_state_name(enum capture_state state);
 /* Control characters become spaces. */
-void manifest_set_reason(struct manifest *manifest, const char *reason);
+void reason_set(char reason[REASON_SIZE], const char *prefix, const char *text);
 
 /* For any thread. */
 int manifest_write(const struct manifest *manifest, int dir, struct error *err);

@@ -6,6 +6,9 @@
 #include "common/units.h"
 #include "daemon/log.h"
 
+/* About what each CPU has for the names of threads, for triggers and for samples. */
+#define SIDE_RING_BYTES (2 * MIB)
+
 enum {
 	MAX_SAVES_OF_CAPTURE = 1000,
 	MAX_SAVES_OF_USER = 4000,
@@ -18,11 +21,12 @@ struct usage {
 /* A running capture is charged what it may grow to. */
 static void add_running(struct usage *usage, const struct capture_options *options)
 {
-	const uint64_t instances = options->pids.count ? 2 : 1;
+	const uint64_t rings = options->pids.count ? 2 : 1;
+	const uint64_t side_rings = 1 + (options->triggers.count > 0) + (options->sample_hz > 0);
 
 	usage->captures++;
-	usage->memory_bytes +=
-		options->cpu_buffer_bytes * sysconf(_SC_NPROCESSORS_ONLN) * instances;
+	usage->memory_bytes += (rings * options->cpu_buffer_bytes + side_rings * SIDE_RING_BYTES) *
+			       sysconf(_SC_NPROCESSORS_ONLN);
 	*(options_are_of_stream(options) ? &usage->disk_bytes : &usage->memory_bytes) +=
 		options->buffer_bytes;
 }
@@ -37,6 +41,8 @@ static struct usage usage_of(const struct registry *registry, uint64_t uid,
 
 		if (each == left_out || manifest->uid != uid)
 			continue;
+		if (capture_is_saving(each))
+			usage.disk_bytes += each->trigger.quota_bytes;
 		if (capture_is_running(each)) {
 			add_running(&usage, &manifest->options);
 			continue;

@@ -27,7 +27,7 @@ int capture_snapshot(struct capture *capture, struct snapshot **snapshot,
 		.interval = interval,
 		.clock = trace_clock_named(manifest->options.clock, NULL).name,
 		.date = manifest->options.date,
-		.same_boot = strcmp(manifest->boot_id, capture->registry->boot_id) == 0,
+		.same_boot = capture_is_of_this_boot(capture),
 	};
 	return snapshot_take(capture->store, snapshot, err);
 }

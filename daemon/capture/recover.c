@@ -1,21 +1,17 @@
 /* Takes in what an earlier daemon left, in whatever state it died. */
 #include <errno.h>
 
-#include "daemon/capture/capture.h"
+#include "daemon/capture/save.h"
 #include "daemon/files.h"
 #include "daemon/log.h"
-
-static bool is_of_this_boot(const struct capture *capture)
-{
-	return strcmp(capture->manifest.boot_id, capture->registry->boot_id) == 0;
-}
+#include "daemon/tracefs/rings.h"
 
 static int adopt(struct capture *capture, struct error *err)
 {
 	CLEANUP(string_list_clear) struct string_list warnings = { 0 };
 	CLEANUP(instance_close) struct instance instance = INSTANCE_INIT;
 
-	if (!is_of_this_boot(capture))
+	if (!capture_is_of_this_boot(capture))
 		return error_set(err, ENOENT, "the device has restarted");
 	if (instance_open(&instance, capture->manifest.instance, err) < 0)
 		return error_result(err);
@@ -35,51 +31,74 @@ static void end_without_sources(struct capture *capture, const struct error *cau
 	struct manifest *manifest = &capture->manifest;
 	struct store *store = capture->store;
 	uint64_t last_ns = manifest->interval.start_ns, whole_ns = UINT64_MAX;
-	char failure[sizeof(cause->message) + 16];
 
 	for (enum buffer_id buffer = 0; buffer < BUFFER_COUNT; buffer++)
 		last_ns = MAX(last_ns, store_last_ts(store, buffer));
 	for (uint32_t cpu = 0; cpu < store->cpus; cpu++)
-		whole_ns = MIN(whole_ns, store_stream(store, BUFFER_MAIN, cpu)->last_ts);
+		if (cpu_is_present(cpu))
+			whole_ns = MIN(whole_ns, store_stream(store, BUFFER_MAIN, cpu)->last_ts);
 	whole_ns = MAX(whole_ns, manifest->interval.start_ns);
+	if (!*manifest->reason && cause->code == ENOENT)
+		reason_set(manifest->reason, "", "interrupted");
+	else if (!*manifest->reason)
+		reason_set(manifest->reason, "failed: ", cause->message);
 	if (manifest->state == CAPTURE_RUNNING) {
-		snprintf(failure, sizeof(failure), "failed: %s", cause->message);
-		manifest_set_reason(manifest, cause->code == ENOENT ? "interrupted" : failure);
 		if (whole_ns < last_ns)
 			ledger_put_gap(store, "events", "the capture was interrupted", whole_ns,
 				       last_ns);
-	} else if (manifest->state == CAPTURE_STARTING) {
-		manifest_set_reason(manifest, "interrupted");
-	}
-	if (manifest->interval.end_ns != UINT64_MAX && manifest->state != CAPTURE_RUNNING)
+	} else if (manifest->interval.end_ns != UINT64_MAX) {
 		last_ns = MAX(last_ns, manifest->interval.end_ns);
+	}
 	capture_seal(capture, last_ns);
+}
+
+static void undo_update(struct capture *capture)
+{
+	const uint64_t since_ns = capture->manifest.updating_ns;
+
+	capture_restore_options(capture);
+	ledger_put_gap(capture->store, "events", "a change of options was cut short", since_ns,
+		       trace_clock_now(&capture->recorder.context.clock));
 }
 
 static int carry_on(struct capture *capture, struct error *err)
 {
 	struct manifest *manifest = &capture->manifest;
 	const enum capture_state state = manifest->state;
-	const bool has_history = manifest->interval.start_ns != 0;
 	struct error cause = { .code = ENOENT };
-	const int result = has_history ? capture_open_store(capture, NULL, 0, err) : 0;
+	const int result = capture_open_store(capture, NULL, 0, err);
 
-	if (has_history && result == 0 && state != CAPTURE_STARTING &&
-	    adopt(capture, &cause) == 0) {
+	if (result == 0 && state != CAPTURE_STARTING && adopt(capture, &cause) == 0) {
+		/* One that was stopping has its reason, and stops once all captures are adopted. */
 		manifest->state = CAPTURE_RUNNING;
-		if (state == CAPTURE_STOPPING)
-			capture_stop(capture, manifest->reason);
+		if (manifest->updating_ns)
+			undo_update(capture);
 		return 0;
 	}
-	if (is_of_this_boot(capture))
+	if (capture_is_of_this_boot(capture))
 		leftovers_remove(&capture->registry->leftovers, manifest->instance);
-	if (!has_history) {
-		capture_release(capture);
-	} else if (result == 0) {
-		capture->store->policy.evicts = strcmp(manifest->options.mode, "ring") == 0;
+	if (result == 0) {
+		capture->store->policy.evicts = options_are_of_ring(&manifest->options);
 		end_without_sources(capture, &cause);
 	}
 	return result;
+}
+
+static int take_in(struct capture *capture, struct error *err)
+{
+	const struct manifest *manifest = &capture->manifest;
+
+	if (manifest->state == CAPTURE_STARTING && !manifest->interval.start_ns) {
+		capture_release(capture);
+		return 0;
+	}
+	if (manifest->state >= CAPTURE_STOPPED)
+		capture_apply_limits(capture);
+	else if (carry_on(capture, err) < 0)
+		return error_result(err);
+	if (manifest->hit_ns && capture_await_save(capture, err) < 0)
+		save_report_failure(capture, err);
+	return 0;
 }
 
 void capture_recover(struct registry *registry, int parent_dir, const char *name)
@@ -89,21 +108,18 @@ void capture_recover(struct registry *registry, int parent_dir, const char *name
 	struct error err;
 
 	/* A stream has a second directory, in memory, for its staging area. */
-	if (dir < 0 || registry_find(registry, name) ||
-	    capture_name_check(name, CAPTURE_NAME_SIZE - 1, &err) < 0 ||
-	    !(capture = capture_new(registry, name)))
+	if (dir < 0 ||
+	    (parent_dir == registry->memory_dir && directory_has(registry->disk_dir, name)) ||
+	    capture_name_check(name, CAPTURE_NAME_SIZE - 1, &err) < 0)
 		return;
-	if (manifest_read(&capture->manifest, dir, &err) == 0) {
-		if (capture->manifest.state >= CAPTURE_STOPPED) {
-			capture_apply_limits(capture);
-			return;
-		}
-		if (carry_on(capture, &err) == 0)
-			return;
-	}
-	if (faccessat(dir, MANIFEST_FILE, F_OK, AT_EACCESS) < 0 && errno == ENOENT)
+	if (!directory_has(dir, MANIFEST_FILE)) {
 		directory_remove(parent_dir, name);
-	else
+		return;
+	}
+	capture = capture_new(registry, name);
+	if (capture &&
+	    (manifest_read(&capture->manifest, dir, &err) < 0 || take_in(capture, &err) < 0)) {
 		log_warning("leaving the capture %s as it is: %s", name, err.message);
-	capture_free(capture);
+		capture_free(capture);
+	}
 }

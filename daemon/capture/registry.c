@@ -31,9 +31,7 @@ int registry_init(struct registry *registry, struct event_base *loop,
 	registry->relay = marker_relay_new(loop, run_dir);
 	if (!registry->relay)
 		return error_set(err, ENOMEM, "out of memory");
-	file_read_short(AT_FDCWD, "/proc/sys/kernel/random/boot_id", registry->boot_id,
-			sizeof(registry->boot_id));
-	registry->boot_id[strcspn(registry->boot_id, "\n")] = '\0';
+	boot_id_read(registry->boot_id);
 	if (leftovers_init(&registry->leftovers, loop, run_dir, err) < 0)
 		return error_result(err);
 	recover_all(registry, registry->disk_dir);
@@ -86,11 +84,6 @@ static int open_disk(struct registry *registry, struct error *err)
 	return 0;
 }
 
-static bool has_entry(int dir, const char *name)
-{
-	return dir >= 0 && faccessat(dir, name, F_OK, AT_EACCESS) == 0;
-}
-
 int registry_make_directory(struct registry *registry, const char *name, bool on_disk,
 			    struct error *err)
 {
@@ -101,7 +94,7 @@ int registry_make_directory(struct registry *registry, const char *name, bool on
 				 "there is a capture named '%s'; release it, replace it or choose "
 				 "another name",
 				 name);
-	if (has_entry(registry->disk_dir, name) || has_entry(registry->memory_dir, name))
+	if (directory_has(registry->disk_dir, name) || directory_has(registry->memory_dir, name))
 		return error_set(
 			err, EEXIST,
 			"the name '%s' is held by files that this ringtapd cannot read; see "

@@ -94,6 +94,8 @@ static void arm_parent(const struct save *save, const struct error *failure)
 
 	if (!parent || parent->trigger.armed_ns != UINT64_MAX)
 		return;
+	parent->manifest.hit_ns = 0;
+	capture_try_writing_manifest(parent);
 	parent->trigger.armed_ns = save->cooled_ns;
 	if (capture_is_running(parent))
 		parent->trigger.armed_ns =
@@ -168,7 +170,7 @@ static int describe(struct manifest *manifest, const struct capture *parent, str
 	manifest->stopped_at_ms = next_save_time_ms(parent->registry);
 	memcpy(manifest->parent, parent->name, sizeof(manifest->parent));
 	memcpy(manifest->boot_id, parent->manifest.boot_id, sizeof(manifest->boot_id));
-	manifest_set_reason(manifest, parent->trigger.reason);
+	reason_set(manifest->reason, "", parent->manifest.hit);
 	if (options_set_text(&manifest->options, OPTION_MODE, options->mode, err) < 0 ||
 	    options_set_text(&manifest->options, OPTION_CLOCK, options->clock, err) < 0 ||
 	    options_set_number(&manifest->options, OPTION_DATE, options->date, err) < 0)
@@ -208,8 +210,8 @@ void save_start(struct capture *capture, struct interval wanted)
 	}
 	save->registry = capture->registry;
 	save->dir = -1;
-	save->hit_ns = capture->trigger.hit_ns;
-	save->quota_bytes = options->saved_bytes;
+	save->hit_ns = capture->manifest.hit_ns;
+	save->quota_bytes = capture->trigger.quota_bytes;
 	save->cooled_ns = wanted.end_ns + options->cooldown_ms * NS_PER_MS;
 	DL_APPEND(capture->registry->saves, save);
 	if (begin(save, capture, wanted, &err) < 0)

@@ -69,6 +69,7 @@ static int run(struct capture *capture, const struct start_request *request,
 	set_terms(manifest, request, started_ns);
 	manifest->state = CAPTURE_RUNNING;
 	if (capture_write_manifest(capture, err) < 0) {
+		manifest->state = CAPTURE_STARTING;
 		recorder_free_sources(&capture->recorder);
 		return error_result(err);
 	}
@@ -113,7 +114,6 @@ static int start_new(struct registry *registry, struct start_request *request,
 	swap_options(&capture->manifest.options, &request->options);
 	if (prepare(capture, report, err) < 0 || create_store(capture, err) < 0 ||
 	    run(capture, request, report, err) < 0) {
-		capture->manifest.state = CAPTURE_STARTING;
 		capture_release(capture);
 		return error_result(err);
 	}
@@ -141,8 +141,7 @@ static int check_replaceable(const struct capture *capture, const struct capture
 {
 	const char *changed = fixed_option_changed(&capture->manifest.options, options);
 
-	if (capture->manifest.state == CAPTURE_SAVED ||
-	    strcmp(capture->manifest.boot_id, capture->registry->boot_id) != 0)
+	if (capture->manifest.state == CAPTURE_SAVED || !capture_is_of_this_boot(capture))
 		return error_set(
 			err, EEXIST,
 			"'%s' is a save, or from before a reboot, and cannot go on; release "
@@ -164,16 +163,16 @@ static int resume(struct capture *capture, struct start_request *request,
 {
 	struct manifest *manifest = &capture->manifest;
 	const struct manifest before = *manifest;
-	struct error ignored;
 
 	swap_options(&manifest->options, &request->options);
 	if (prepare(capture, report, err) == 0 && capture_open_store(capture, NULL, 0, err) == 0 &&
 	    run(capture, request, report, err) == 0)
 		return 0;
+	leftovers_remove(&capture->registry->leftovers, manifest->instance);
 	request->options = manifest->options;
 	*manifest = before;
 	store_free(TAKE(capture->store));
-	capture_write_manifest(capture, &ignored);
+	capture_try_writing_manifest(capture);
 	capture_apply_limits(capture);
 	return error_result(err);
 }
@@ -192,7 +191,7 @@ static int update_sources(struct capture *capture, struct start_report *report, 
 	return result;
 }
 
-static void roll_back(struct capture *capture)
+void capture_restore_options(struct capture *capture)
 {
 	CLEANUP(start_report_deinit) struct start_report report = { 0 };
 	struct error err;
@@ -200,28 +199,36 @@ static void roll_back(struct capture *capture)
 	if (selection_resolve(&report.selection, capture->registry->settings->sets_dir,
 			      &capture->manifest.options, &err) < 0 ||
 	    update_sources(capture, &report, &err) < 0) {
-		error_format_prefix(&err, "failed: restoring its options");
-		capture_stop(capture, err.message);
+		reason_set(capture->manifest.reason,
+			   "failed: restoring its options: ", err.message);
+		capture_apply_limits(capture);
 	}
+	capture->manifest.updating_ns = 0;
+	capture_try_writing_manifest(capture);
 }
 
 static int update(struct capture *capture, struct start_request *request,
 		  struct start_report *report, struct error *err)
 {
 	struct manifest *manifest = &capture->manifest;
-	const struct manifest before = *manifest;
+	const uint64_t now_ns = trace_clock_now(&capture->recorder.context.clock);
+	int result;
 
+	manifest->updating_ns = now_ns;
+	result = capture_write_manifest(capture, err);
+	manifest->updating_ns = 0;
+	if (result < 0)
+		return result;
 	swap_options(&manifest->options, &request->options);
-	set_terms(manifest, request, trace_clock_now(&capture->recorder.context.clock));
-	if (update_sources(capture, report, err) == 0 &&
-	    capture_write_manifest(capture, err) == 0) {
-		capture_apply_limits(capture);
-		return 0;
+	if (update_sources(capture, report, err) < 0) {
+		swap_options(&manifest->options, &request->options);
+		capture_restore_options(capture);
+		return error_result(err);
 	}
-	request->options = manifest->options;
-	*manifest = before;
-	roll_back(capture);
-	return error_result(err);
+	set_terms(manifest, request, now_ns);
+	capture_try_writing_manifest(capture);
+	capture_apply_limits(capture);
+	return 0;
 }
 
 static int replace(struct capture *capture, struct start_request *request,

@@ -8,7 +8,7 @@
 
 static uint64_t interval_end_ns(const struct capture *capture)
 {
-	return capture->trigger.hit_ns + capture->manifest.options.after_ms * NS_PER_MS;
+	return capture->manifest.hit_ns + capture->manifest.options.after_ms * NS_PER_MS;
 }
 
 bool capture_is_saving(const struct capture *capture)
@@ -20,21 +20,23 @@ void capture_save_now(struct capture *capture)
 {
 	struct trigger_state *trigger = &capture->trigger;
 	const struct capture_options *options = &capture->manifest.options;
-	const uint64_t before_ns = MIN(options->before_ms * NS_PER_MS, trigger->hit_ns);
+	const uint64_t hit_ns = capture->manifest.hit_ns;
+	const uint64_t before_ns = MIN(options->before_ms * NS_PER_MS, hit_ns);
 
 	if (!trigger->due)
 		return;
 	timer_free(TAKE(trigger->due));
 	/* Taking the snapshot drains the watch, whose hits must not begin another save. */
 	trigger->armed_ns = UINT64_MAX;
-	save_start(capture,
-		   (struct interval){ trigger->hit_ns - before_ns, interval_end_ns(capture) });
+	save_start(capture, (struct interval){ hit_ns - before_ns, interval_end_ns(capture) });
 }
 
 static void on_due(int fd UNUSED, short what UNUSED, void *argument)
 {
 	struct capture *capture = argument;
-	const uint64_t now_ns = trace_clock_now(&capture->recorder.context.clock);
+	const uint64_t now_ns = capture_is_running(capture)
+					? trace_clock_now(&capture->recorder.context.clock)
+					: UINT64_MAX;
 
 	if (now_ns < interval_end_ns(capture))
 		timer_start(capture->trigger.due,
@@ -43,10 +45,21 @@ static void on_due(int fd UNUSED, short what UNUSED, void *argument)
 		capture_save_now(capture);
 }
 
+int capture_await_save(struct capture *capture, struct error *err)
+{
+	struct trigger_state *trigger = &capture->trigger;
+
+	trigger->due = evtimer_new(capture->registry->loop, on_due, capture);
+	if (!trigger->due)
+		return error_set(err, ENOMEM, "out of memory for a save");
+	trigger->quota_bytes = capture->manifest.options.saved_bytes;
+	return timer_start(trigger->due, 0);
+}
+
 int capture_hit(struct capture *capture, uint64_t ts, const char *reason, struct error *err)
 {
 	struct trigger_state *trigger = &capture->trigger;
-	const struct manifest *manifest = &capture->manifest;
+	struct manifest *manifest = &capture->manifest;
 	const uint64_t history_ns = manifest->options.min_history_ms * NS_PER_MS;
 
 	if (manifest->state >= CAPTURE_STOPPED || ts > manifest->interval.end_ns)
@@ -63,10 +76,8 @@ int capture_hit(struct capture *capture, uint64_t ts, const char *reason, struct
 		save_report_failure(capture, err);
 		return error_result(err);
 	}
-	trigger->due = evtimer_new(capture->registry->loop, on_due, capture);
-	if (!trigger->due)
-		return error_set(err, ENOMEM, "out of memory for a save");
-	trigger->hit_ns = ts;
-	snprintf(trigger->reason, sizeof(trigger->reason), "%s", reason);
-	return timer_start(trigger->due, 0);
+	manifest->hit_ns = ts;
+	reason_set(manifest->hit, "", reason);
+	capture_try_writing_manifest(capture);
+	return capture_await_save(capture, err);
 }

@@ -28,6 +28,7 @@ struct marker_relay {
 	int run_dir;
 	struct marker_listener *listeners;
 	struct event *retry;
+	bool is_recovered; /* until then, captures that are yet to be adopted want its markers */
 
 	struct top_level top;
 	struct event *touched; /* NULL while `top` is not initialised */
@@ -232,6 +233,7 @@ void marker_relay_recover(struct marker_relay *relay)
 	struct page_reader reader;
 	struct page_event event;
 
+	relay->is_recovered = true;
 	if (!relay->listeners)
 		give_back(relay);
 	if (!relay->tap)
@@ -266,13 +268,13 @@ void marker_relay_join(struct marker_relay *relay, struct marker_listener *liste
 void marker_relay_leave(struct marker_relay *relay, struct marker_listener *listener)
 {
 	DL_DELETE(relay->listeners, listener);
-	if (!relay->listeners)
+	if (!relay->listeners && relay->is_recovered)
 		give_back(relay);
 }
 
 void marker_relay_flush(struct marker_relay *relay)
 {
-	if (!relay->tap)
+	if (!relay->tap || !relay->is_recovered)
 		return;
 	if (top_level_in_use(&relay->top))
 		on_touched(-1, 0, relay);

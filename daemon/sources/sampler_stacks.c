@@ -100,6 +100,11 @@ static int attach(struct stacks *stacks, uint32_t index, int32_t tid, struct err
 	fd = perf_open(&stacks->attr, tid, index);
 	if (fd < 0)
 		return errno == ESRCH ? 0 : perf_explain("sampling", err);
+	if (fd > sysconf(_SC_OPEN_MAX) / 4 * 3)
+		return error_set(
+			err, EDQUOT,
+			"sampling takes a descriptor for each thread and CPU, and too few are "
+			"left; name fewer processes, or sample them all without pids");
 	/* The event of a thread that has exited in between is refused. */
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->ring_fd) < 0)
 		return errno == ENODEV && tid > 0 ? 0 : error_errno(err, "joining a ring of perf");

@@ -61,6 +61,8 @@ void snapshot_free(struct snapshot *snapshot)
 			store_reclaim(store, &store->streams[i]);
 		closep(&snapshot->streams[i].fd);
 	}
+	if (store)
+		store_settle(store);
 	closep(&snapshot->catalog.fd);
 	closep(&snapshot->ledger.fd);
 	closep(&snapshot->tasks.fd);

@@ -1,6 +1,7 @@
 #include "daemon/store/store.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <utlist.h>
 
 #include "daemon/log.h"
@@ -307,29 +308,47 @@ uint64_t store_trim_to_limit(struct store *store, uint64_t end_ns)
 	while (store->held_bytes > store->policy.limit_bytes &&
 	       (stream = stream_beginning_last(store, &last))) {
 		stream_drop_last(stream, &last);
-		if (!store->snapshots)
-			stream_truncate(stream);
 		store->held_bytes -= chunk_size(&last);
 		end_ns = MIN(end_ns, last.first_ts - 1);
 	}
 	return end_ns;
 }
 
-void store_seal(struct store *store, uint64_t end_ns)
+/* Opens each stream just for this, since a sealed store keeps no descriptors. */
+void store_settle(struct store *store)
 {
+	if (!store->unsettled_ns || store->snapshots)
+		return;
+	const uint64_t end_ns = TAKE_VALUE(store->unsettled_ns, 0);
+
 	for (size_t i = 0; i < store_stream_count(store); i++) {
 		struct stream *stream = &store->streams[i];
 		struct chunk chunk = { .first_ts = end_ns, .last_ts = end_ns };
 		struct error err;
 
-		/* A reader may still want what was trimmed from the tail. */
-		if (!stream->view.pending_lost || (store->snapshots && !store->policy.evicts))
-			continue;
+		if (stream->exists) {
+			stream->view.fd = openat(store->dir, stream->name, O_RDWR | O_CLOEXEC);
+			if (stream->view.fd < 0)
+				continue;
+			store_reclaim(store, stream);
+			stream_truncate(stream);
+		}
 		chunk.lost = chunk.leading_lost = stream->view.pending_lost;
-		if (add_chunk(store, stream, &chunk, NULL, &err) < 0)
+		if (chunk.lost && add_chunk(store, stream, &chunk, NULL, &err) < 0) {
 			store_report(store, &err);
-		else
+			store->unsettled_ns = end_ns;
+		} else {
 			stream->view.pending_lost = 0;
+		}
+		closep(&stream->view.fd);
 	}
+}
+
+void store_seal(struct store *store, uint64_t end_ns)
+{
 	close_for_writing(store);
+	/* Nothing is evicted from now on, not even to make room. */
+	store->policy.evicts = false;
+	store->unsettled_ns = MAX(end_ns, 1);
+	store_settle(store);
 }

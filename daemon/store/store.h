@@ -42,6 +42,7 @@ struct store {
 	struct mention_set mentions;
 	struct chunk_reader reader; /* whose packer also packs */
 	struct snapshot *snapshots; /* they pin their chunks */
+	uint64_t unsettled_ns;      /* when it was sealed, until store_settle() has done its work */
 	bool failing;               /* so that a run of failures is logged once */
 };
 
@@ -80,8 +81,13 @@ void store_report(struct store *store, const struct error *err);
 
 /* Drops the newest chunks until the limit holds. Returns the time up to which it is still whole. */
 uint64_t store_trim_to_limit(struct store *store, uint64_t end_ns);
-/* Stores pending losses at `end_ns`, and gives up all that only adding needs, descriptors too. */
+/* Gives up all that only adding needs, descriptors too, and settles it. */
 void store_seal(struct store *store, uint64_t end_ns);
+/*
+ * Once a sealed store has no snapshot, frees what was evicted or trimmed while it had one, and
+ * stores the pending losses.
+ */
+void store_settle(struct store *store);
 
 /* Frees the space of evicted chunks that no snapshot pins. */
 void store_reclaim(struct store *store, const struct stream *stream);

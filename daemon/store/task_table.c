@@ -2,7 +2,12 @@
 
 #include <errno.h>
 
+#include "common/units.h"
+#include "daemon/store/ledger.h"
 #include "daemon/store/store.h"
+
+#define MIN_TABLE_BYTES (4 * MIB)
+#define MAX_TABLE_BYTES (32 * MIB)
 
 void task_note_add(struct journal_records *records, enum task_change change,
 		   const struct task_note *note, const char *cmdline)
@@ -103,23 +108,44 @@ void task_table_deinit(struct task_table *table)
 	journal_records_deinit(&table->records);
 }
 
+/* Adds the threads that outlived `after_ns`. Returns the first end among them, or UINT64_MAX. */
+static uint64_t keep_after(const struct task_table *table, uint64_t after_ns,
+			   struct journal_records *kept)
+{
+	uint64_t first_end_ns = UINT64_MAX;
+
+	for (const struct task *task = table->tasks; task; task = task->hh.next) {
+		if (task->note.dead_by && task->note.dead_by <= after_ns)
+			continue;
+		first_end_ns = MIN(first_end_ns, task->note.dead_by ?: UINT64_MAX);
+		task_note_add(kept, TASK_SEEN, &task->note, task->cmdline);
+	}
+	return first_end_ns;
+}
+
+/* A ring that hardly fills never ages its threads out, so the table has a limit of its own. */
 static int compact(struct store *store, uint64_t now_ns, struct error *err)
 {
 	CLEANUP(journal_records_deinit) struct journal_records kept = { 0 };
 	CLEANUP(task_table_deinit) struct task_table table = { 0 };
 	const struct journal_view view = journal_borrow_view(&store->tasks);
+	const uint64_t limit_bytes =
+		MIN(MAX(store->policy.limit_bytes / 4, MIN_TABLE_BYTES), MAX_TABLE_BYTES);
+	uint64_t forgotten_ns = store->horizon, next_ns;
 
 	if (task_table_load(&view, &table, err) < 0)
 		return error_result(err);
-	for (struct task *task = table.tasks; task; task = task->hh.next) {
-		/* A thread is still scheduled for a moment after its id is gone. */
-		const uint64_t grace_ns = 1000000000;
-
+	/* A thread is still scheduled for a moment after its id is gone. */
+	for (struct task *task = table.tasks; task; task = task->hh.next)
 		if (!task->note.dead_by && getpgid(task->note.tid) < 0 && errno == ESRCH)
-			task->note.dead_by = now_ns + grace_ns;
-		if (!task->note.dead_by || task->note.dead_by > store->horizon)
-			task_note_add(&kept, TASK_SEEN, &task->note, task->cmdline);
+			task->note.dead_by = now_ns + NS_PER_S;
+	while ((next_ns = keep_after(&table, forgotten_ns, &kept)) != UINT64_MAX &&
+	       kept.size > limit_bytes) {
+		journal_records_deinit(&kept);
+		forgotten_ns = next_ns;
 	}
+	if (forgotten_ns > store->horizon)
+		ledger_put_gap(store, "names", "too many threads came and went", 1, forgotten_ns);
 	return journal_rewrite(&store->tasks, store->dir, &kept, err);
 }
 
@@ -128,7 +154,6 @@ void task_notes_store(struct store *store, const struct journal_records *records
 	struct error err;
 
 	if (journal_append(&store->tasks, records, &err) < 0 ||
-	    (store->horizon && journal_wants_rewrite(&store->tasks) &&
-	     compact(store, now_ns, &err) < 0))
+	    (journal_wants_rewrite(&store->tasks) && compact(store, now_ns, &err) < 0))
 		store_report(store, &err);
 }

@@ -262,9 +262,11 @@ bool instance_destroy(struct instance *instance)
 bool instance_destroy_named(const char *name)
 {
 	struct instance instance;
-	struct error ignored;
+	struct error err;
 
-	return instance_open(&instance, name, &ignored) < 0 || instance_destroy(&instance);
+	if (instance_open(&instance, name, &err) < 0)
+		return err.code == ENOENT || err.code == ENODEV;
+	return instance_destroy(&instance);
 }
 
 static void event_path(char path[PATH_MAX], const char *event, const char *file)

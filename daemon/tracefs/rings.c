@@ -112,6 +112,14 @@ const struct page_layout *rings_layout(const struct rings *rings)
 	return &rings->layout;
 }
 
+bool cpu_is_present(uint32_t cpu)
+{
+	char path[48];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u", cpu);
+	return access(path, F_OK) == 0;
+}
+
 static void sleep_for(struct ring *ring, const struct timeval *period)
 {
 	event_del(ring->readable);
@@ -125,10 +133,7 @@ static void sleep_for(struct ring *ring, const struct timeval *period)
  */
 static void wait_for_cpu(struct ring *ring, uint32_t cpu)
 {
-	char path[48];
-
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u", cpu);
-	sleep_for(ring, access(path, F_OK) == 0 ? &offline_period : NULL);
+	sleep_for(ring, cpu_is_present(cpu) ? &offline_period : NULL);
 }
 
 uint32_t rings_read(struct rings *rings, uint32_t cpu, uint8_t *pages, uint32_t most)

@@ -29,3 +29,6 @@ void rings_serve(struct rings *rings);
 uint32_t rings_set_watermark(struct rings *rings, uint64_t bytes);
 /* For a ring that says it is ready and is not: ignores it for a moment, so as not to spin. */
 void rings_rest(struct rings *rings, uint32_t cpu);
+
+/* Whether a possible CPU is plugged in, online or not. */
+bool cpu_is_present(uint32_t cpu);

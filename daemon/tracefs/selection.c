@@ -5,10 +5,12 @@
 
 #include "common/flip_events.h"
 #include "common/trigger_spec.h"
+#include "common/units.h"
 #include "daemon/files.h"
 #include "daemon/tracefs/event_sets.h"
 #include "daemon/tracefs/instance.h"
 #include "daemon/tracefs/near_names.h"
+#include "daemon/tracefs/trace_clock.h"
 
 enum {
 	MAX_INCLUDE_DEPTH = 8,
@@ -217,13 +219,24 @@ static void choose_statistics(struct selection *selection, const struct capture_
 	}
 }
 
+/* The event loop waits meanwhile. Requests that people make take a few milliseconds. */
+static int check_effort(uint64_t began_ns, struct error *err)
+{
+	if (clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns < NS_PER_S)
+		return 0;
+	return error_set(err, EINVAL,
+			 "these patterns take too long to match; give fewer, or simpler");
+}
+
 int selection_resolve(struct selection *selection, const char *sets_dir,
 		      const struct capture_options *options, struct error *err)
 {
 	CLEANUP(string_list_clear) struct string_list sets = { 0 };
+	uint64_t began_ns;
 
 	if (selection_list_available(selection, err) < 0)
 		return error_result(err);
+	began_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
 	add_all(&sets, &options->sets);
 	if (options->sets.count + options->events.count == 0)
 		string_list_add(&sets, "default");
@@ -232,8 +245,9 @@ int selection_resolve(struct selection *selection, const char *sets_dir,
 		if (selection_add_set(selection, sets_dir, sets.items[i], err) < 0)
 			return error_result(err);
 	for (size_t i = 0; i < options->events.count; i++)
-		if (selection_match(selection, options->events.items[i], &selection->enabled, err) <
-		    0)
+		if (check_effort(began_ns, err) < 0 ||
+		    selection_match(selection, options->events.items[i], &selection->enabled, err) <
+			    0)
 			return error_result(err);
 	if (selection->enabled.count == 0)
 		return error_set(
@@ -242,7 +256,8 @@ int selection_resolve(struct selection *selection, const char *sets_dir,
 			"recorded; is the driver loaded? `ringtap list` shows what there is",
 			sets.count > 1 ? "s" : "", string_list_join(&sets).text);
 	for (size_t i = 0; i < options->triggers.count; i++)
-		if (add_trigger_events(selection, options->triggers.items[i], err) < 0)
+		if (check_effort(began_ns, err) < 0 ||
+		    add_trigger_events(selection, options->triggers.items[i], err) < 0)
 			return error_prefix(err, "trigger");
 	string_list_sort_unique(&selection->enabled);
 	choose_statistics(selection, options);

@@ -27,16 +27,21 @@ uint64_t clock_now_ns(clockid_t id)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
+/* Reading the scheduler's clock takes descriptors. Without any, the last reading is carried on. */
 uint64_t trace_clock_now(const struct trace_clock *clock)
 {
+	static uint64_t scheduler_offset_ns;
 	CLEANUP(instance_close) struct instance instance = INSTANCE_INIT;
 	struct error ignored;
+	uint64_t now_ns;
 
 	if (clock->id != TRACE_CLOCK_SCHEDULER)
 		return clock_now_ns(clock->id);
-	if (instance_open(&instance, clock->instance_name, &ignored) < 0)
-		return 0;
-	return instance_now_ns(&instance);
+	if (instance_open(&instance, clock->instance_name, &ignored) < 0 ||
+	    !(now_ns = instance_now_ns(&instance)))
+		return clock_now_ns(CLOCK_MONOTONIC_RAW) + scheduler_offset_ns;
+	scheduler_offset_ns = now_ns - clock_now_ns(CLOCK_MONOTONIC_RAW);
+	return now_ns;
 }
 
 int64_t trace_clock_offset(const struct trace_clock *clock, clockid_t id)

@@ -199,3 +199,26 @@ def test_replace_resumes_after_a_shutdown_and_states_the_gap(daemon, tmp_path):
     assert re.search("before.*after", text_of(daemon, "c", tmp_path), re.S)
     status = daemon.stop("c")
     assert status["events"] == 2 and "the capture was stopped" in status["gaps"][0]
+
+
+def test_a_refused_resumption_evicts_nothing(daemon, tmp_path):
+    daemon.start(name="c", sets=["markers"])
+    daemon.write_markers("c", 20_000).wait()
+    daemon.stop("c")
+    with pytest.raises(CallError, match="InvalidArgument"):
+        daemon.start(name="c", replace=True, sets=["markers"], buffer_bytes=4 * KIB,
+                     triggers=["sched:sched_switch if nonsense"])
+    assert daemon.fetch("c", tmp_path / "trace.dat")["events"] == 20_000
+
+
+def test_what_a_fetch_pinned_at_the_stop_is_freed_after_it(daemon):
+    def used_bytes():
+        return sum(path.stat().st_blocks * 512 for path in daemon.folder("c").glob("main*"))
+
+    daemon.start(name="c", sets=["markers"], cpu_buffer_bytes=16 * MIB)
+    daemon.write_markers("c", 200_000).wait()
+    with daemon.open_fetch("c")[0]:
+        daemon.start(name="c", replace=True, sets=["markers"], buffer_bytes=4 * KIB)
+        daemon.stop("c")
+        pinned = used_bytes()
+    wait_for(lambda: used_bytes() < pinned / 4)

@@ -195,3 +195,27 @@ def test_each_write_fails_in_turn(tracefs, bus, tmp_path, call):
         if "INJECTED" not in log.read_text():
             assert turn > 1, f"the daemon never calls {call}"
             break
+
+
+def test_a_hit_is_saved_after_a_crash_and_options_come_back_exactly(daemon):
+    daemon.start(name="c", sets=["markers"], triggers=["marker: "], after_ms=3600_000)
+    daemon.mark("c", "with a blank")
+    daemon.kill()
+    daemon.launch()
+    daemon.stop("c")
+    assert daemon.next_signal("Saved")[2] == "marker: with a blank"
+    daemon.end()
+    daemon.launch()
+    assert len(daemon.captures()) == 2 and not daemon.captures()["c"]["saving"]
+
+
+def test_a_change_of_options_that_was_cut_short_is_undone(daemon):
+    daemon.start(name="c", events=["sched:sched_waking"])
+    daemon.kill()
+    manifest = daemon.folder("c") / "manifest"
+    manifest.write_text(manifest.read_text().replace(
+        "updating_ns = 0", f"updating_ns = {time.monotonic_ns()}"))
+    (daemon.instance("c") / "set_event").write_text("sched:sched_switch")
+    daemon.launch()
+    assert (daemon.instance("c") / "set_event").read_text() == "sched:sched_waking\n"
+    assert "cut short" in daemon.captures()["c"]["gaps"][0]

@@ -68,6 +68,8 @@ def test_bad_requests_name_their_cause_and_leave_nothing(daemon):
             ({"events": ["sched:sched_swich"]}, "InvalidArgument.*sched:sched_switch"),
             ({"events": ["../../x:y"]}, "InvalidArgument"),
             ({"events": ["x"] * 5000}, "InvalidArgument.*more than 4096"),
+            ({"events": ["x" * 1000] * 2000}, "InvalidArgument.*at most 1048576 bytes"),
+            ({"events": [f"*[h{'#' * 900}]"] * 1000}, "InvalidArgument.*too long to match"),
             ({"pids": [4194303]}, "4194303"),
             ({"triggers": ["slice:frame"]}, "InvalidArgument"),
             ({"triggers": ["slice:frame:2s"]}, "InvalidArgument.*idle")]:

@@ -121,6 +121,18 @@ def test_the_quota_drops_the_oldest_saves(daemon):
     assert len(list(daemon.state_dir.glob("lib/captures/*"))) == len(kept)
 
 
+def test_a_save_keeps_the_quota_that_was_checked_at_its_hit(daemon):
+    tight = {**QUICK, "saved_bytes": 4 * KIB}
+    daemon.start(name="c", **tight)
+    first = trigger_when_armed(daemon, "c", "first")
+    daemon.start(name="c", replace=True, **{**tight, "after_ms": 3600_000})
+    daemon.trigger("c", "second")
+    daemon.start(name="c", replace=True, sets=["markers"], after_ms=3600_000)
+    daemon.stop("c")
+    daemon.next_signal("Saved")
+    assert first not in daemon.captures()
+
+
 def test_stopping_saves_a_hit_that_still_waits(daemon):
     daemon.start(name="c", sets=["markers"], after_ms=3600_000)
     daemon.trigger("c", "pending")
