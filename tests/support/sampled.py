@@ -10,8 +10,9 @@ KERNEL_TEXT = 0xffffffff81000000
 class SampledTrace(TraceBuilder):
     """A TraceBuilder with the sampler's events. Frames are (mapping id, file offset)."""
 
-    def __init__(self, boot_id="another boot", **more):
+    def __init__(self, boot_id="another boot", start_ns=1, **more):
         super().__init__(**more)
+        self.start_ns = start_ns
         self.define("ringtap:sample", "pid_t tgid; u64[] kernel_stack; u64[] user_stack",
                     '"tgid=%d", REC->tgid')
         self.define("ringtap:sampling", "u32 hz; string source; string boot_id")
@@ -20,24 +21,29 @@ class SampledTrace(TraceBuilder):
         self.define("ringtap:perf_counter", "string name; u64 count; u64 interval_ns")
         self.kallsyms = "".join(f"{KERNEL_TEXT + 0x100 * n:x} t {name}\n" for n, name in
                                 enumerate(["do_syscall_64", "vfs_read", "_etext"]))
-        self.names = b""
-        self._own(1, 0, 0, "sampling", hz=1000, source="cpu-clock", boot_id=boot_id)
+        self.names, self.frames = b"", {}
+        self._own(start_ns, 0, 0, "sampling", hz=1000, source="cpu-clock", boot_id=boot_id)
 
     def _own(self, *event, **values):
         self.add(*event, _buffer="samples", **values)
 
     def task(self, tid, comm, tgid=None):
         super().task(tid, comm, tgid)
-        self.add(1, 0, 0, "task", _buffer="ringtap", tid=tid, tgid=tgid or 0, comm=comm, cmdline="")
+        self.add(self.start_ns, 0, 0, "task", _buffer="ringtap", tid=tid, tgid=tgid or 0, comm=comm,
+                 cmdline="")
 
     def mapping(self, number, path, build_id="", **more):
-        self._own(2, 0, 0, "mapping", id=number, path=str(path), build_id=build_id, **more)
+        self._own(self.start_ns + 1, 0, 0, "mapping", id=number, path=str(path), build_id=build_id,
+                  **more)
 
     def function(self, number, name):
         """Names a function in the trace itself, and returns a frame inside it."""
-        start = 0x100 * (self.names.count(b"\n") + 1)
-        self.names += b"F %x %x 80 %s\n" % (number, start, name.encode(errors="surrogateescape"))
-        return number, start + 8
+        if (number, name) not in self.frames:
+            start = 0x100 * (self.names.count(b"\n") + 1)
+            self.names += b"F %x %x 80 %s\n" % (number, start,
+                                                name.encode(errors="surrogateescape"))
+            self.frames[number, name] = number, start + 8
+        return self.frames[number, name]
 
     def sample(self, ts_ns, tid, *frames, kernel=(), cpu=0, **more):
         """`frames` go from the outermost to the running one, and so does `kernel`."""

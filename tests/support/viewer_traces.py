@@ -1,4 +1,5 @@
 """Built traces for the viewer's tests, simple enough that every figure can be worked out."""
+from .sampled import SampledTrace
 from .tracedat import TraceBuilder
 
 MS = 1_000_000
@@ -55,29 +56,15 @@ def game(trace=None):
     return trace
 
 
-class Sampled(TraceBuilder):
-    """Takes stacks as lists of names, outermost first, and carries those names."""
+class Sampled(SampledTrace):
+    """Takes times since START, and stacks as names in one library, outermost first."""
 
     def __init__(self):
-        super().__init__(cpus=2)
-        self.functions = {}
-        self.define("ringtap:sample", "pid_t tgid; u64[] kernel_stack; u64[] user_stack")
-        self.define("ringtap:perf_counter", "string name; u64 count; u64 interval_ns")
-        self.define("ringtap:mapping", "u32 id; pid_t tgid; u64 inode; u64 seen_realtime_ns; "
-                                       "string build_id; string path")
-        self.add(START, 0, 0, "mapping", id=1, build_id="ab" * 20, path="/no/such/libengine.so")
+        super().__init__(start_ns=START)
+        self.mapping(1, "/no/such/libengine.so", "ab" * 20)
 
-    def sample(self, time, tid, *names):
-        offsets = [self.functions.setdefault(name, 0x1000 + 0x100 * len(self.functions))
-                   for name in reversed(names)]
-        self.add(START + time, tid % 2, tid, "sample", _buffer="samples", tgid=self.tgids[tid],
-                 kernel_stack=[], user_stack=[1 << 48 | offset + 8 for offset in offsets])
-
-    def build(self):
-        names = "ringtap-symbols 1\n" + "".join(f"F 1 {offset:x} 100 {name}\n"
-                                                for name, offset in self.functions.items())
-        names = names.encode(errors="surrogateescape")
-        return super().build() + names + b"ringtap-symbols %016x\n" % len(names)
+    def sample_in(self, time, tid, *names):
+        self.sample(START + time, tid, *(self.function(1, name) for name in names), cpu=tid % 2)
 
 
 def profile():
@@ -88,13 +75,12 @@ def profile():
     for n in range(100):
         time = n * MS + MS // 2
         if n < 80:
-            trace.sample(time, GAME, "main", "update", "physics" if n < 60 else "ai")
+            trace.sample_in(time, GAME, "main", "update", "physics" if n < 60 else "ai")
         if n < 40:
-            trace.sample(time, RENDER, "main", "draw", "draw", "draw")
+            trace.sample_in(time, RENDER, "main", "draw", "draw", "draw")
         if n >= 90:
-            trace.sample(time, TOOL, "main", "compress")
+            trace.sample_in(time, TOOL, "main", "compress")
     for n in range(1, 11):
         for cpu in 0, 1:
-            trace.add(START + n * 10 * MS, cpu, 0, "perf_counter", _buffer="samples",
-                      name="page-faults", count=n * (cpu + 1), interval_ns=10 * MS)
+            trace.count(START + n * 10 * MS, cpu, "page-faults", n * (cpu + 1), 10 * MS)
     return trace

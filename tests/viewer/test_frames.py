@@ -33,7 +33,7 @@ def test_each_late_frame_is_listed_and_zoomed_to(game):
 def test_a_late_frame_leads_to_its_thread_and_its_code(show):
     trace = viewer_traces.game(viewer_traces.Sampled())
     for time in range(281, 351):
-        trace.sample(time * MS + MS // 2, GAME, "main", "collide" if time >= 300 else "update")
+        trace.sample_in(time * MS + MS // 2, GAME, "main", "collide" if time >= 300 else "update")
     page = show(trace)
     usual = page.texts(".row .text")
     assert page.text(".samples") == "70 samples"

@@ -96,7 +96,7 @@ def hostile_trace():
         trace.marker(at + 2 * MS, 0, tid, f"C|{tid}|{text}|1")
         trace.marker(at + 8 * MS, 0, tid, f"E|{tid}")
         trace.switch(at + 9 * MS, 0, tid, 0)
-        trace.sample(at - START + MS, tid, *HOSTILE)
+        trace.sample_in(at - START + MS, tid, *HOSTILE)
     return trace
 
 
