@@ -1,14 +1,14 @@
 """Real traces, exported and loaded by Perfetto's trace processor, against `trace-cmd report`."""
 import re
 import struct
-import subprocess
 import zipfile
-from collections import Counter, defaultdict, namedtuple
+from collections import Counter, defaultdict
 
 import pytest
 
 from support import pftrace
 from support.analysis import convert, report
+from support.device_trace import Trace
 from support.paths import shared
 from support.trace_processor import load
 
@@ -23,24 +23,17 @@ COUNTERS = """SELECT ts, name, value FROM counter
               WHERE name != 'oom_score_adj' ORDER BY 1, 2"""
 EVENTS = "SELECT name, count(*) FROM ftrace_event GROUP BY 1"
 
-Event = namedtuple("Event", "tid cpu ts name text")
-
 
 class Peer:
     """What `trace-cmd report` finds in a file, in the shape of the queries above."""
 
     def __init__(self, path):
-        text = subprocess.run(["trace-cmd", "report", "-N", "-t", "-i", path], check=True,
-                              capture_output=True).stdout.decode(errors="replace")
-        self.events = [
-            Event(int(tid), int(cpu), int(seconds + ns), name, rest)
-            for tid, cpu, seconds, ns, name, rest in
-            re.findall(r"(?m)-(\d+) +\[(\d+)\] +(\d+)\.(\d{9}): (\w+): *(.*)$", text)]
+        self.events = Trace(path).events
         self.counts = Counter(event.name for event in self.events)
-        self.sched = sorted(((e.ts, e.cpu, int(re.findall(r" next_pid=(\d+)", e.text)[-1]))
+        self.sched = sorted(((e.ts_ns, e.cpu, int(re.findall(r" next_pid=(\d+)", e.text)[-1]))
                              for e in self.events if e.name == "sched_switch"),
                             key=lambda row: (row[1], row[0]))
-        self.prints = [(e.ts, e.tid, e.text.split(": ", 1)[1]) for e in self.events
+        self.prints = [(e.ts_ns, e.pid, e.text.split(": ", 1)[1]) for e in self.events
                        if e.name == "print"]
         phases = defaultdict(list)
         for ts, tid, marker in self.prints:
