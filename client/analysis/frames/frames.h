@@ -1,6 +1,14 @@
 /*
  * A trace's frames, their figures, and why the late ones were late. docs/frames.md defines each.
  *
+ * The work goes through these files in turn:
+ *   find      walks the trace for flips or slices, and makes series of them
+ *   figures   tells which intervals are late
+ *   timeline  walks the trace again, and keeps what happened around those
+ *   path      follows one frame back through threads; device_waits, through fences and GPU jobs
+ *   explain   sets that path against those of frames on time, and picks the cause
+ *   evidence  puts it into words; whereabouts adds slices and functions
+ *
  * A report owns all that it points to, and does not need the trace. Its strings hold users' text:
  * any bytes, not always UTF-8.
  */
