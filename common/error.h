@@ -22,7 +22,9 @@ void error_format_prefix(struct error *err, const char *format, ...) PRINTF(2);
 /* Negative whatever err holds, which lets the compiler see that a failure path fails. */
 static inline int error_result(const struct error *err)
 {
-	return err->code > 0 ? -err->code : -1;
+	const int result = -err->code;
+
+	return result < 0 ? result : -1;
 }
 
 /* Sets the message as given. These three evaluate to the negative code. */

@@ -18,11 +18,11 @@ enum flip_crtc_encoding {
 };
 
 struct flip_event {
-	const char *name; /* in any system: i915 and xe share theirs */
-	enum flip_crtc_encoding encoding;
+	const char *name;           /* in any system: i915 and xe share theirs */
 	const char *crtc_fields[2]; /* an event has at most one of them; may be NULL */
 	const char *skip_field;     /* the event is no frame where this is not 0; may be NULL */
-	bool before_vblank;         /* the frame is shown at the vblank that follows the event */
+	enum flip_crtc_encoding encoding;
+	bool before_vblank; /* the frame is shown at the vblank that follows the event */
 };
 
 extern const struct flip_event flip_events[];

@@ -41,9 +41,10 @@ static uint64_t milliseconds(const char *flag, const char *typed, uint64_t fallb
 static void choose_paths(struct settings *settings, const char *state_dir)
 {
 	if (!state_dir) {
-		strcpy(settings->run_path, settings->is_private ? PRIVATE_RUN_DIR : "/run/ringtap");
-		strcpy(settings->disk_path,
-		       settings->is_private ? "/var/lib/ringtap-private" : "/var/lib/ringtap");
+		snprintf(settings->run_path, PATH_MAX, "%s",
+			 settings->is_private ? PRIVATE_RUN_DIR : "/run/ringtap");
+		snprintf(settings->disk_path, PATH_MAX, "%s",
+			 settings->is_private ? "/var/lib/ringtap-private" : "/var/lib/ringtap");
 	} else if (!*state_dir ||
 		   snprintf(settings->run_path, PATH_MAX, "%s/run", state_dir) >= PATH_MAX ||
 		   snprintf(settings->disk_path, PATH_MAX, "%s/lib", state_dir) >= PATH_MAX) {

@@ -13,12 +13,8 @@ static const struct {
 	const char *name;
 	int (*run)(int argc, const char **argv);
 } commands[] = {
-	{ "--version", print_version },
-	{ "convert", command_convert },
-	{ "flame", command_flame },
-	{ "frames", command_frames },
-	{ "info", command_info },
-	{ "query", command_query },
+	{ "--version", print_version }, { "convert", command_convert }, { "flame", command_flame },
+	{ "frames", command_frames },   { "info", command_info },       { "query", command_query },
 	{ "dump", command_dump },
 };
 

@@ -15,7 +15,7 @@ void trigger_judge_add(struct trigger_judge *judge, const struct sighting *sight
 		free(sighting->detail);
 		return;
 	}
-	if (judge->queued == judge->capacity) {
+	if (!judge->queue || judge->queued == judge->capacity) {
 		const size_t capacity = MAX(2 * judge->capacity, 64);
 		struct sighting *queue = reallocarray(judge->queue, capacity, sizeof(*queue));
 
@@ -59,10 +59,9 @@ void trigger_judge_add_marker(struct trigger_judge *judge, uint64_t ts, uint32_t
 			sighting.kind = SIGHTING_SLICE;
 			trigger_judge_add(judge, &sighting);
 		} else if (trigger->kind == TRIGGER_MARKER) {
-			char anywhere[sizeof(trigger->subject) + 2] = "*";
+			char anywhere[sizeof(trigger->subject) + 2];
 
-			strcpy(stpcpy(anywhere + 1, trigger->subject),
-			       "*"); /* NOLINT: sized for it */
+			snprintf(anywhere, sizeof(anywhere), "*%s*", trigger->subject);
 			if (!strstr(text, trigger->subject) && fnmatch(anywhere, text, 0) != 0)
 				continue;
 			if (asprintf(&sighting.detail, "marker: %.200s", text) < 0)
