@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+/* -1, 0 or 1, as qsort() wants. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define UNUSED __attribute__((unused))
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 

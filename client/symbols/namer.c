@@ -202,7 +202,7 @@ static void read_file_symbols(struct namer *namer, struct sampled_file *file,
 
 static int compare_addresses(const struct address *a, const struct address *b)
 {
-	return (a->value > b->value) - (a->value < b->value);
+	return COMPARE(a->value, b->value);
 }
 
 static void collect_names(struct namer *namer, struct sampled_file *file, FILE *out)

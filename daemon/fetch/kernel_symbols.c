@@ -81,7 +81,7 @@ static int compare_addresses(const void *a, const void *b)
 {
 	const struct wanted *first = a, *second = b;
 
-	return (first->address > second->address) - (first->address < second->address);
+	return COMPARE(first->address, second->address);
 }
 
 static size_t first_at_or_above(const struct wanted *wanted, size_t count, uint64_t address)

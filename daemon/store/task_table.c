@@ -24,9 +24,7 @@ static int compare_order(const void *a, const void *b)
 {
 	const struct task_note *first = note_of(a), *second = note_of(b);
 
-	if (first->order != second->order)
-		return first->order < second->order ? -1 : 1;
-	return first < second ? -1 : first > second;
+	return COMPARE(first->order, second->order) ?: COMPARE(first, second);
 }
 
 struct task *task_table_find(const struct task_table *table, int32_t tid)

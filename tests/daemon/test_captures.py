@@ -101,7 +101,8 @@ def test_an_idle_daemon_exits_only_when_it_holds_nothing(start_daemon):
 
 
 def test_the_pid_filter_follows_children_and_narrows_only_scheduling(daemon, tmp_path):
-    with subprocess.Popen(["sh", "-c", "read go; sleep 0.05; true"], stdin=subprocess.PIPE) as shell:
+    command = ["sh", "-c", "read go; sleep 0.05; true"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as shell:
         daemon.start(name="c", events=["sched:sched_switch", "task:task_rename"], pids=[shell.pid])
         subprocess.run(["env", "true"], check=True)
         shell.communicate(b"\n")

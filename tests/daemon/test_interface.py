@@ -26,9 +26,9 @@ def test_one_shot_busctl_calls(daemon):
     busctl(daemon, "call", NAME, PATH, NAME, "Mark", "ss", "c", "hello")
     status = call("Stop", "s", "c")["data"][0]
     assert status["events"] == {"type": "t", "data": 1}
+    described = XML.split("A status has:")[1].split("-->")[0]
     assert {key: value["type"] for key, value in status.items()} == dict(
-        re.findall(r"\b([a-z_]+) (s|u|t|b|as)(?:,|  |$)", XML.split("A status has:")[1].split("-->")[0],
-                   re.M))
+        re.findall(r"\b([a-z_]+) (s|u|t|b|as)(?:,|  |$)", described, re.M))
     assert PATH in busctl(daemon, "tree", NAME)
 
 
@@ -49,7 +49,8 @@ def test_features_are_the_options_that_the_xml_describes(daemon):
                  for key in re.findall(r"^ {8}(\w+) ", block, re.M)]
     assert sorted(features) == sorted(described)
     version = daemon.call("GetAll", "s", NAME, interface=properties)[0]["Version"][1]
-    assert subprocess.check_output([BUILD / "ringtapd", "--version"], text=True).split()[1] == version
+    printed = subprocess.check_output([BUILD / "ringtapd", "--version"], text=True)
+    assert printed == f"ringtapd {version}\n"
 
 
 def test_bad_requests_name_their_cause_and_leave_nothing(daemon):

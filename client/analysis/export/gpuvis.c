@@ -117,7 +117,7 @@ static int by_time(const void *a, const void *b)
 {
 	const struct mark *left = a, *right = b;
 
-	return (left->ts_ns > right->ts_ns) - (left->ts_ns < right->ts_ns);
+	return COMPARE(left->ts_ns, right->ts_ns);
 }
 
 static int collect(struct trace *trace, GArray *marks, GStringChunk *timelines, struct error *err)

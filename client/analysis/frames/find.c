@@ -240,7 +240,7 @@ static int compare_candidates(const void *a, const void *b)
 
 	if (left->marks->len != right->marks->len)
 		return left->marks->len < right->marks->len ? 1 : -1;
-	return (left->owner > right->owner) - (left->owner < right->owner);
+	return COMPARE(left->owner, right->owner);
 }
 
 static void add_produced(struct frame_finder *finder)

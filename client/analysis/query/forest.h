@@ -5,8 +5,6 @@
 
 #include "client/analysis/model/model.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 struct node {
 	uint64_t start_ns, end_ns;
 	const struct thread *thread; /* NULL if it has none */

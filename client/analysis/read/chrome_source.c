@@ -190,7 +190,7 @@ static int by_time(const void *a, const void *b)
 {
 	const struct index_entry *left = a, *right = b;
 
-	return (left->ts_ns > right->ts_ns) - (left->ts_ns < right->ts_ns);
+	return COMPARE(left->ts_ns, right->ts_ns);
 }
 
 int chrome_source_finish(struct chrome_source *source, struct error *err)

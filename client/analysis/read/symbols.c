@@ -44,7 +44,7 @@ static int by_address(const void *a, const void *b)
 {
 	const struct symbol *left = a, *right = b;
 
-	return (left->address > right->address) - (left->address < right->address);
+	return COMPARE(left->address, right->address);
 }
 
 static void parse(struct symbols *symbols, name_parser *parse_name)

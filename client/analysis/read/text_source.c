@@ -328,7 +328,7 @@ static int by_time(const void *a, const void *b)
 {
 	const struct index_entry *left = a, *right = b;
 
-	return (left->ts_ns > right->ts_ns) - (left->ts_ns < right->ts_ns);
+	return COMPARE(left->ts_ns, right->ts_ns);
 }
 
 static void build_index(struct text_source *source)
