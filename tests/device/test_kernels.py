@@ -1,6 +1,7 @@
 """Ways in which kernels and their mounts differ."""
 import pytest
 
+from support.device import Device
 from support.device_trace import MARKER, TRACING, fetch, instances, read
 
 pytestmark = pytest.mark.device
@@ -37,6 +38,22 @@ def test_a_cpu_that_comes_and_goes(each):
     trace = fetch(each, "a")
     assert trace.numbers() == [*range(10), *range(2000), *range(30)]
     assert [event.cpu for event in trace.named("print")] == [0] * 10 + [1] * 2000 + [0] * 30
+    assert trace.lost() == 0
+    assert {event.cpu for event in trace.named("sched_switch")} == {0, 1}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kernel", ["6.12", "new"])
+def test_a_cpu_that_has_never_been_online(kernel):
+    """It has no ring yet. On 6.12 its markers also cross from one page size to another."""
+    with Device(kernel, append="maxcpus=1") as device:
+        device.install_build()
+        device.run(f"echo 16 >{TRACING}/buffer_subbuf_size_kb")
+        device.start_daemon()
+        device.run(f"""ringtap start --name a --subbuffer 8K; markers {MARKER} 1000
+            echo 1 >{CPU_1}; taskset -c 1 markers {MARKER} 5000; ringtap stop a""")
+        trace = fetch(device, "a")
+    assert trace.numbers() == [*range(1000), *range(5000)]
     assert trace.lost() == 0
     assert {event.cpu for event in trace.named("sched_switch")} == {0, 1}
 

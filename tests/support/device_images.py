@@ -55,6 +55,21 @@ def kernel(name):
     return Kernel(images[0], modules.parent, modules.name, architecture)
 
 
+def qemu():
+    """The /usr of a newer QEMU, which runs on the libraries and the BIOS of the installed one.
+
+    Debian 12's own now and then keeps its translation of code that another CPU is patching. Turning
+    a tracepoint on or off then hangs the guest.
+    """
+    packages = [f"qemu-system-{part}" for part in ("x86", "arm", "common", "data")]
+
+    def build(folder):
+        with archive("bookworm-backports") as debian:
+            debian.unpack(packages, folder)
+
+    return cached("qemu", packages, build) / "usr"
+
+
 def _boot_modules(of_kernel):
     """The module files that reach the disk and the host, in loading order."""
     files = {}

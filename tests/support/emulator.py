@@ -29,11 +29,13 @@ class Emulator:
     """Writes to the disk are dropped at the end. The guest can reach only the folder `shared`."""
 
     def __init__(self, kernel, disk, shared, console, cpus, memory_mb, append):
-        terminal, machine = MACHINES[kernel.architecture]
+        terminal, (program, *machine) = MACHINES[kernel.architecture]
+        qemu = device_images.qemu()
         self.agent, agent_end = socket.socketpair()
         monitor, monitor_end = socket.socketpair()
         forwards = "".join(f",hostfwd=tcp:127.0.0.1:0-:{port}" for port in GUEST_PORTS)
         command = [
+            qemu / "bin" / program, "-L", qemu / "share/qemu", "-L", "/usr/share/seabios",
             *machine, "-accel", "tcg", "-smp", str(cpus), "-m", str(memory_mb), "-nodefaults",
             "-display", "none", "-serial", f"file:{console}",
             "-kernel", kernel.image, "-initrd", device_images.initrd(kernel),
