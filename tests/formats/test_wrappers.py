@@ -118,6 +118,7 @@ def test_truncated_text_gives_what_it_holds(form, game_text, save):
     (b"", "it is empty"),
     (b"Dear diary,\n", "not a trace.dat, ftrace text"),
     (b"# tracer: nop\ra-1 [000] 1.0: b: c\r", "CR alone"),
+    (b"# tracer: nop\ra-1 [000] 1.0: b: c\r\n", "CR alone"),
     (b"PERFILE2" + bytes(100), "perf.data"),
     (lzma.compress(b"x"), "xz or bzip2"),
     (bz2.compress(b"x"), "xz or bzip2"),

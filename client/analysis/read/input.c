@@ -198,7 +198,8 @@ static int unwrap(struct trace *trace, struct recognition found, struct extent *
 
 static bool has_only_returns(struct span head)
 {
-	return !span_find(head, "\n") && span_find(span_trim(head), "\r");
+	head = span_trim(head);
+	return !span_find(head, "\n") && span_find(head, "\r");
 }
 
 static int open_content(struct trace *trace, struct extent file, struct error *err)
