@@ -177,6 +177,15 @@ static void expand_top_level(void)
 		log_warning("%s", err.message);
 }
 
+static bool has_clock(const struct instance *instance, const char *clock)
+{
+	char clocks[256], chosen[64];
+
+	file_read_short(instance->dir, "trace_clock", clocks, sizeof(clocks));
+	snprintf(chosen, sizeof(chosen), "[%s]", clock);
+	return strstr(clocks, chosen);
+}
+
 static int size_rings(const struct instance *instance, const struct instance_settings *settings,
 		      struct error *err)
 {
@@ -211,7 +220,7 @@ static int configure(const struct instance *instance, const struct instance_sett
 		    instance_write(instance, controls[i].file, err, "%d", controls[i].value) < 0)
 			return error_result(err);
 	/* Setting the clock clears every page, so it comes while the rings are small. */
-	if (settings->clock &&
+	if (settings->clock && !has_clock(instance, settings->clock) &&
 	    instance_write(instance, "trace_clock", err, "%s", settings->clock) < 0)
 		return err->code == EINVAL
 			       ? error_set(err, ENOTSUP, "this kernel has no trace clock '%s'",
