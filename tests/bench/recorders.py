@@ -161,8 +161,8 @@ class Ringtap(Recorder):
     def call(self, *arguments: str | Path | int) -> str:
         return run(BUILD / "ringtap", *arguments, env=self.env)
 
-    def start(self) -> None:
-        self.call("start", "--name", "bench", "-b", self.buffer_bytes,
+    def start(self, *options: str) -> None:
+        self.call("start", "--name", "bench", "-b", self.buffer_bytes, *options,
                   "-e", ",".join(event.replace("/", ":") for event in EVENTS))
 
     def status(self) -> dict[str, int]:

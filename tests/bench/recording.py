@@ -58,6 +58,12 @@ def losses(load: str, ours: Cost, perfetto: Cost) -> Row:
                      f"Perfetto {amount(perfetto.lost, '')}")
 
 
+def start_ms_with(*options: str) -> float:
+    with Ringtap() as ringtap:
+        time.sleep(0.1)
+        return seconds(lambda: ringtap.start(*options)) * 1e3
+
+
 def pipe(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
     ours, perfetto, splice = interleave([Ringtap(), Perfetto(), Splice()],
                                         lambda: loads.pipe(plan.trips), plan.rounds, bystanders)
@@ -73,6 +79,9 @@ def pipe(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
     yield compared("Request until events flow", "ms", ours.start_ms,
                    "Perfetto", perfetto.start_ms, 0.5)
     yield compared("Request until events flow", "ms", ours.start_ms, "splice", splice.start_ms)
+    yield compared("Request until events flow, with `--clock local`", "ms",
+                   median(start_ms_with("--clock", "local") for _ in range(plan.rounds)),
+                   "Perfetto", perfetto.start_ms)
 
 
 def compiling(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:

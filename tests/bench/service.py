@@ -17,8 +17,9 @@ EVENTS_PER_SECOND = 20_000
 LAST_S = 10
 
 
-def fetch_all(ringtap: Ringtap) -> None:
-    run(BUILD / "ringtap", "fetch", "bench", "-o", "-", env=ringtap.env, stdout=subprocess.DEVNULL)
+def fetch_all(ringtap: Ringtap, *prefix: str) -> None:
+    run(*prefix, BUILD / "ringtap", "fetch", "bench", "-o", "-", env=ringtap.env,
+        stdout=subprocess.DEVNULL)
 
 
 def growth(ringtap: Ringtap, trips: int) -> Iterator[Row]:
@@ -98,10 +99,10 @@ def quiet(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
 
 
 @contextmanager
-def fetching_all_the_time(ringtap: Ringtap) -> Iterator[None]:
+def fetching_all_the_time(ringtap: Ringtap, *prefix: str) -> Iterator[None]:
     def repeat() -> None:
         while not enough.is_set():
-            fetch_all(ringtap)
+            fetch_all(ringtap, *prefix)
 
     enough = threading.Event()
     with ThreadPoolExecutor() as pool:
@@ -119,7 +120,7 @@ def frame_times(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
         times_ns = list(map(int, run(BUILD / "bench/frame_loop", plan.frames).split()))
         return quantiles(times_ns, n=100, method="inclusive")[98] / 1e6
 
-    off, on, fetching = [], [], []
+    off, on, fetching, yielding = [], [], [], []
     with Ringtap() as ringtap:
         for _ in range(plan.rounds):
             bystanders.look()
@@ -129,10 +130,13 @@ def frame_times(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
             on.append(p99_ms())
             with fetching_all_the_time(ringtap):
                 fetching.append(p99_ms())
+            with fetching_all_the_time(ringtap, "chrt", "--idle", "0"):
+                yielding.append(p99_ms())
             ringtap.release()
             off.append(p99_ms())
-    usual = f"off {median(off):.1f} ms ({min(off):.1f} to {max(off):.1f})"
-    for condition, times in ("capture on", on), ("during fetches", fetching):
-        yield Row(f"p99 frame time at 60 Hz, {condition}", amount(median(times), "ms"), usual,
+    usual = f"off {median(off):.2f} ms ({min(off):.2f} to {max(off):.2f})"
+    for condition, times in [("capture on", on), ("during fetches", fetching),
+                             ("during fetches under `chrt --idle`", yielding)]:
+        yield Row(f"p99 frame time at 60 Hz, {condition}", f"{median(times):.2f} ms", usual,
                   median(times) / median(off), "≤ the worst when off",
                   median(times) <= max(off))
