@@ -67,20 +67,20 @@ static inline __attribute__((always_inline)) bool same_bytes(const uint8_t *a, c
 	typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
 	block differences = { 0 };
 
-#define COMPARE(at) (*(const block *)(a + (at)) ^ *(const block *)(b + (at)))
+#define DIFFER(at) (*(const block *)(a + (at)) ^ *(const block *)(b + (at)))
 	if (size >= 32) {
 		/* From both ends, overlapping as need be, so that most sizes take no loop. */
-		differences = COMPARE(0) | COMPARE(16) | COMPARE(size - 32) | COMPARE(size - 16);
+		differences = DIFFER(0) | DIFFER(16) | DIFFER(size - 32) | DIFFER(size - 16);
 		for (size_t at = 32; at + 32 < size; at += 32)
-			differences |= COMPARE(at) | COMPARE(at + 16);
+			differences |= DIFFER(at) | DIFFER(at + 16);
 	} else if (size >= 16) {
-		differences = COMPARE(0) | COMPARE(size - 16);
+		differences = DIFFER(0) | DIFFER(size - 16);
 	} else {
 		for (size_t at = 0; at < size; at += 4)
 			if (page_u32(a + at, false) != page_u32(b + at, false))
 				return false;
 	}
-#undef COMPARE
+#undef DIFFER
 	return !(differences[0] | differences[1]);
 }
 
