@@ -136,14 +136,18 @@ def test_threads_keep_name_and_process_after_they_exit_and_the_ring_wraps(daemon
 
 
 def test_counters_come_at_their_periods_or_not_at_all(daemon, tmp_path):
-    daemon.start(name="on", sets=["stats"], memory_period_ms=20, cpu_period_ms=50)
+    def counts(name):
+        text = text_of(daemon, name, tmp_path)
+        return [text.count(f" {event}:") for event in ("meminfo", "vmstat", "forks", "cpu_times")]
+
+    day_ms = 86400_000
+    daemon.start(name="memory", sets=["stats"], memory_period_ms=20, cpu_period_ms=day_ms)
+    daemon.start(name="cpu", sets=["stats"], memory_period_ms=day_ms, cpu_period_ms=20)
     daemon.start(name="off", sets=["stats", "markers"], memory_period_ms=0, cpu_period_ms=0)
-    wait_for(lambda: text_of(daemon, "on", tmp_path).count(" forks:") >= 4)
-    on, off = (text_of(daemon, name, tmp_path) for name in ("on", "off"))
+    wait_for(lambda: min(counts("memory")[:2] + counts("cpu")[2:]) >= 10)
+    assert (counts("memory")[2], counts("cpu")[0], counts("off")) == (1, 1, [0] * 4)
     total_kb = re.search(r"MemTotal: +(\d+)", open("/proc/meminfo").read())[1]
-    assert on.count(f"total_kb={total_kb} ") > on.count(" forks:")
-    for event in (" meminfo:", " vmstat:", " cpu_times:", " forks:"):
-        assert event in on and event not in off
+    assert f"total_kb={total_kb} " in text_of(daemon, "memory", tmp_path)
 
 
 def test_sets_are_listed_and_a_device_adds_its_own(daemon):

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from support.device import Device
 from support.device_trace import MARKER, TRACING, fetch, read, top_level_settings
 
 pytestmark = pytest.mark.device
@@ -26,10 +27,13 @@ def test_a_new_kernel_needs_no_global_change(new):
     assert fetch(new, "a").numbers() == list(range(100))
 
 
-def test_an_unused_buffer_keeps_its_promised_size(old):
+def test_an_unused_buffer_keeps_its_promised_size():
     """It is two pages after a boot, and this kernel forgets to expand it once an instance grows."""
-    old.run("ringtap start --name a; ringtap release a")
-    assert int(old.out(f"cat {TRACING}/buffer_size_kb")) >= 1408
+    with Device("old") as just_booted:
+        just_booted.install_build()
+        assert "expanded" in just_booted.out(f"cat {TRACING}/buffer_size_kb")
+        just_booted.run("ringtap start --name a; ringtap release a")
+        assert int(just_booted.out(f"cat {TRACING}/buffer_size_kb")) >= 1408
 
 
 def test_every_capture_gets_them_and_the_settings_come_back(old, settings):
