@@ -38,16 +38,18 @@ static bool read_cmdline(int32_t pid, char cmdline[TASK_CMDLINE_SIZE])
 	return length > 0;
 }
 
-void process_scan_cmdline(int32_t pid, uint64_t order, struct journal_records *notes)
+bool process_scan_cmdline(int32_t pid, uint64_t order, struct journal_records *notes)
 {
 	char cmdline[TASK_CMDLINE_SIZE];
 
 	/* Most new processes have ended by now, and /proc is far slower at saying so. */
 	if (getpgid(pid) < 0 && errno == ESRCH)
-		return;
-	if (read_cmdline(pid, cmdline))
-		task_note_add(notes, TASK_CMDLINE,
-			      &(struct task_note){ .order = order, .tid = pid }, cmdline);
+		return true;
+	if (!read_cmdline(pid, cmdline))
+		return false;
+	task_note_add(notes, TASK_CMDLINE, &(struct task_note){ .order = order, .tid = pid },
+		      cmdline);
+	return true;
 }
 
 static void set_comm(struct task_note *note, const char *name, size_t length)

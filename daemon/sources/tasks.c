@@ -13,6 +13,10 @@
 #define BIRTH_EVENT "task:task_newtask"
 #define RENAME_EVENT "task:task_rename"
 
+enum {
+	MAX_SECOND_LOOKS = 32
+};
+
 struct task_event {
 	uint16_t id;
 	struct event_field pid, comm, clone_flags;
@@ -25,7 +29,25 @@ struct task_source {
 	struct task_event birth, rename;
 	struct journal_records notes;
 	bool can_scan, must_scan;
+	/* exec renames a process before it has its arguments, so they are read again next round. */
+	struct second_look {
+		int32_t pid;
+		uint64_t order;
+	} second_looks[MAX_SECOND_LOOKS];
+	size_t second_look_count;
 };
+
+static bool on_begin(void *context)
+{
+	struct task_source *source = context;
+
+	while (source->second_look_count) {
+		const struct second_look *look = &source->second_looks[--source->second_look_count];
+
+		process_scan_cmdline(look->pid, look->order, &source->notes);
+	}
+	return true;
+}
 
 static void on_lost(void *context, uint32_t cpu UNUSED, uint64_t count UNUSED)
 {
@@ -50,8 +72,11 @@ static void on_event(void *context, uint32_t cpu UNUSED, const struct page_event
 				 ? TASK_THREAD_BEGAN
 				 : TASK_FORKED;
 	task_note_add(&source->notes, change, &note, "");
-	if (source->can_scan && change != TASK_THREAD_BEGAN)
-		process_scan_cmdline(note.tid, event->ts, &source->notes);
+	if (source->can_scan && change != TASK_THREAD_BEGAN &&
+	    !process_scan_cmdline(note.tid, event->ts, &source->notes) &&
+	    source->second_look_count < MAX_SECOND_LOOKS)
+		source->second_looks[source->second_look_count++] =
+			(struct second_look){ note.tid, event->ts };
 }
 
 static void on_end(void *context, uint64_t until_ns)
@@ -84,9 +109,11 @@ static int begin(struct task_source *source, struct error *err)
 {
 	static const struct instance_settings settings = { .ring_bytes = 256 * KIB,
 							   .may_be_larger = true };
-	static const struct tap_handler handler = {
-		.period_ms = 2000, .lost = on_lost, .event = on_event, .end = on_end
-	};
+	static const struct tap_handler handler = { .period_ms = 2000,
+						    .begin = on_begin,
+						    .lost = on_lost,
+						    .event = on_event,
+						    .end = on_end };
 	struct source_context *context = source->context;
 
 	if (source_take_instance(context, INSTANCE_OF_TASKS, &settings, &source->instance, err) <
