@@ -69,17 +69,23 @@ class Device:
         self._numbers = itertools.count()
         self._jobs = {}
         self._boots = 0
-        self._ended = False
         self._changed = threading.Condition()
         self._libraries = None
-        self.emulator = Emulator(image, disk, self.shared, self.console, cpus, memory_mb,
-                                 f"form={form} {append}")
-        threading.Thread(target=self._listen, daemon=True).start()
-        try:
-            self._await_boot(1)
-        except BaseException:
-            self.close()
-            raise
+        # QEMU itself may abort while a guest maps its devices, before anything of ours runs.
+        for tries_left in (2, 1, 0):
+            self._ended = False
+            self.emulator = Emulator(image, disk, self.shared, self.console, cpus, memory_mb,
+                                     f"form={form} {append}")
+            threading.Thread(target=self._listen, daemon=True).start()
+            try:
+                self._await_boot(1)
+                return
+            except BaseException:
+                if not (tries_left and self._ended and self._boots == 0
+                        and self.emulator.process.wait() == -signal.SIGABRT):
+                    self.close()
+                    raise
+                self.emulator.close()
 
     def __enter__(self):
         return self

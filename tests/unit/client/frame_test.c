@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "client/link/link.h"
+#include "tests/unit/random.h"
 #include "tests/unit/unit.h"
 
 #define HELLO HELLO_MAGIC "1 9.9\n"
@@ -85,8 +86,13 @@ static int round_trip(const uint8_t *data, size_t size, off_t damage_at, off_t *
 	assert_int_equal(link_enable_compression(&link, &err), 0);
 	assert_int_equal(link_send(&link, &(struct frame){ FRAME_DATA, 0, data, size }, &err), 0);
 	*sent = lseek(fd, 0, SEEK_CUR);
-	if (damage_at)
-		assert_int_equal(pwrite(fd, "?", 1, damage_at), 1);
+	if (damage_at) {
+		uint8_t byte;
+
+		assert_int_equal(pread(fd, &byte, 1, damage_at), 1);
+		byte = ~byte;
+		assert_int_equal(pwrite(fd, &byte, 1, damage_at), 1);
+	}
 	lseek(fd, 0, SEEK_SET);
 	while (!found && link_read(&link, &err) == 0)
 		found = frame_decoder_next(&link.decoder, &frame, &err);
@@ -100,9 +106,10 @@ static int round_trip(const uint8_t *data, size_t size, off_t damage_at, off_t *
 TEST(compression_shrinks_what_it_can_and_notices_damage)
 {
 	static uint8_t data[LINK_CHUNK_SIZE];
+	struct random random = random_from_seed(1);
 	off_t sent;
 
-	arc4random_buf(data, sizeof(data));
+	random_fill(&random, data, sizeof(data));
 	assert_int_equal(round_trip(data, sizeof(data), 0, &sent), 1);
 	assert_int_equal(sent, FRAME_HEADER_SIZE + sizeof(data));
 
