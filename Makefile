@@ -35,7 +35,7 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 deps:
 	scripts/install-packages
 $(filter-out deps,$(MAKECMDGOALS)): deps
-	$(MAKE) -j$(shell nproc) $@
+	$(MAKE) --no-print-directory -j$(shell nproc) $@
 else
 
 .PHONY: all clean generated
