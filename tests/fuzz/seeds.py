@@ -88,7 +88,7 @@ def text(folder):
     for flag in "-N", "-l", "-R":
         yield subprocess.run(["trace-cmd", "report", flag, folder / "seed.dat"], check=True,
                              capture_output=True).stdout
-    source = (ROOT / "client/analysis/read/text_layouts.c").read_text()
+    source = (ROOT / "analysis/read/text/layouts.c").read_text()
     for names, pattern in re.findall(r'\{ "(\w+)[^"]*",\s*\{ "([^"]*\{[^"]*)"', source):
         body = re.sub(r"\{[^}]*\}", "1", pattern).replace("*", "a=1")
         yield f"a-1 ( 1) [000] d..1. 1.000001: {names}: {body}\n".encode()

@@ -1,9 +1,9 @@
 /* Puts a file through the reader and one of the exports, and checks what must hold for any file. */
 #pragma once
 
-#include "client/analysis/export/export.h"
-#include "client/analysis/frames/frames.h"
-#include "client/analysis/query/forest.h"
+#include "analysis/export/export.h"
+#include "analysis/frames/frames.h"
+#include "analysis/query/forest.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Reads every byte, so that the sanitizer sees a span that is too long. */

@@ -1,5 +1,5 @@
 /* The Perfetto file that `convert --merge` joins with a trace. */
-#include "client/analysis/export/export.h"
+#include "analysis/export/export.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

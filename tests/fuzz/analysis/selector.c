@@ -1,5 +1,5 @@
 /* A selector of `query`, matched against a small tree. */
-#include "client/analysis/query/selector.h"
+#include "analysis/query/selector.h"
 
 #include "tests/fuzz/fuzz.h"
 

@@ -1,0 +1,65 @@
+#include "analysis/export/export.h"
+
+#include <errno.h>
+#include <stdio_ext.h>
+
+#include "common/output_file.h"
+#include "common/units.h"
+
+static exporter *const exporters[TRACE_FORMAT_COUNT] = {
+	[TRACE_FORMAT_DAT] = export_dat,           [TRACE_FORMAT_DAT_ZST] = export_dat_zst,
+	[TRACE_FORMAT_DAT7] = export_dat7,         [TRACE_FORMAT_GPUVIS] = export_gpuvis,
+	[TRACE_FORMAT_TEXT] = export_text,         [TRACE_FORMAT_JSON] = export_json,
+	[TRACE_FORMAT_PERFETTO] = export_perfetto, [TRACE_FORMAT_ZIP] = export_zip,
+	[TRACE_FORMAT_HTML] = export_html,
+};
+
+exporter *export_find(enum trace_format format)
+{
+	return exporters[format];
+}
+
+/* Behind the exporter's stream. It keeps the cause of the first failure, which stdio would lose. */
+struct destination {
+	struct output_file *file;
+	bool failed;
+	struct error failure;
+};
+
+static ssize_t destination_write(void *cookie, const char *data, size_t size)
+{
+	struct destination *to = cookie;
+
+	if (!to->failed && output_file_write(to->file, data, size, &to->failure) < 0)
+		to->failed = true;
+	return to->failed ? 0 : (ssize_t)size;
+}
+
+int export_trace(struct trace *trace, enum trace_format format,
+		 const struct export_options *options, const char *path, struct error *err)
+{
+	const size_t buffer_size = 256 * KIB;
+	CLEANUP(output_file_deinit) struct output_file file = OUTPUT_FILE_INIT;
+	CLEANUP(freep) char *buffer = malloc(buffer_size);
+	struct destination to = { .file = &file };
+	FILE *out;
+	int result;
+
+	if (!exporters[format])
+		return error_set(err, ENOTSUP, "cannot write %s", trace_format_name(format));
+	if (output_file_open(&file, path, err) < 0)
+		return error_result(err);
+	out = fopencookie(&to, "w", (cookie_io_functions_t){ .write = destination_write });
+	if (!out)
+		return error_errno(err, "opening %s", path);
+	setvbuf(out, buffer, _IOFBF, buffer_size);
+	__fsetlocking(out, FSETLOCKING_BYCALLER);
+
+	result = exporters[format](trace, options, out, err);
+	fclose(out);
+	if (to.failed) {
+		*err = to.failure;
+		return error_result(err);
+	}
+	return result < 0 ? result : output_file_commit(&file, err);
+}

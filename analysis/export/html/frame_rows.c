@@ -1,0 +1,104 @@
+#include "analysis/export/html/frame_rows.h"
+
+#include <glib.h>
+#include <inttypes.h>
+
+/* Less would read as 0.0 ms. */
+#define LEAST_SHOWN_NS 50000
+
+/* FrameState of page/data.js. */
+enum frame_state {
+	FRAME_ON_TIME,
+	FRAME_LATE,
+	FRAME_IDLE,
+	FRAME_INCOMPLETE,
+};
+
+static enum frame_state frame_state(const struct frame *frame)
+{
+	if (frame->late)
+		return FRAME_LATE;
+	if (frame->lost)
+		return FRAME_INCOMPLETE;
+	return frame->idle ? FRAME_IDLE : FRAME_ON_TIME;
+}
+
+static void add_explanation(struct tables *tables, const struct frame_explanation *why)
+{
+	for (size_t i = 1; why->evidence[0] && why->evidence[i]; i++) {
+		const char *text = why->evidence[i];
+
+		tables_add_arg(tables, "Also", "%s",
+			       g_str_has_prefix(text, "also ") ? text + strlen("also ") : text);
+	}
+	for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
+		g_autofree char *key = g_strconcat("Time: ", frame_cause_name(cause), NULL);
+
+		if (MAX(why->spent_ns[cause], why->usual_ns[cause]) >= LEAST_SHOWN_NS)
+			tables_add_arg(tables, key, "%.1f ms, usually %.1f ms",
+				       in_ms(why->spent_ns[cause]), in_ms(why->usual_ns[cause]));
+	}
+	if (why->missing[0]) {
+		g_autofree char *events = g_strjoinv(", ", (char **)why->missing);
+
+		tables_add_arg(tables, "Would tell more", "%s", events);
+	}
+}
+
+static int64_t row_of(struct thread_rows *threads, const struct frame_thread *thread)
+{
+	return thread->tid ? thread_row_of_tid(threads, thread->tid, 0) : NO_ROW;
+}
+
+static void add_frame(struct tables *tables, struct thread_rows *threads, int64_t series,
+		      size_t number, const struct frame *frame)
+{
+	const struct frame_explanation *why = frame->why;
+	int64_t first_arg = tables_row_count(tables, TABLE_ARGS);
+
+	if (frame->late)
+		tables_add_arg(tables, "Usual interval", "%.1f ms", in_ms(frame->pace_ns));
+	if (frame->lost)
+		tables_add_arg(tables, "Loss", "events were lost, so this may be several frames");
+	if (why)
+		add_explanation(tables, why);
+	TABLES_ADD(tables, TABLE_FRAMES, frame->start_ns, frame->end_ns, series, number,
+		   frame_state(frame), frame->missed_vblanks,
+		   tables_name(tables, why ? frame_cause_name(why->cause) : ""),
+		   tables_name(tables, why && why->evidence[0] ? why->evidence[0] : ""),
+		   why ? row_of(threads, &why->thread) : NO_ROW,
+		   why ? row_of(threads, &why->by) : NO_ROW, first_arg,
+		   tables_row_count(tables, TABLE_ARGS) - first_arg);
+}
+
+static int64_t add_series(struct tables *tables, const struct frame_series *series)
+{
+	const struct frame_figures *figures = &series->figures;
+	int64_t first_arg = tables_row_count(tables, TABLE_ARGS);
+
+	tables_add_arg(tables, "frames", "%zu", series->count + 1);
+	tables_add_arg(tables, "fps", "%.1f", figures->fps);
+	tables_add_arg(tables, "1% low", "%.1f", figures->low_fps);
+	tables_add_arg(tables, "p50", "%.1f ms", in_ms(figures->p50_ns));
+	tables_add_arg(tables, "p95", "%.1f ms", in_ms(figures->p95_ns));
+	tables_add_arg(tables, "p99", "%.1f ms", in_ms(figures->p99_ns));
+	tables_add_arg(tables, "worst", "%.1f ms", in_ms(figures->worst_ns));
+	if (series->refresh_ns)
+		tables_add_arg(tables, "missed vblanks", "%" PRIu64, figures->missed_vblanks);
+	tables_add_arg(tables, "from", "%s", series->source);
+	return TABLES_ADD(tables, TABLE_FRAME_SERIES, tables_name(tables, series->title),
+			  figures->p50_ns, first_arg,
+			  tables_row_count(tables, TABLE_ARGS) - first_arg);
+}
+
+void frame_rows_write(const struct frame_report *report, struct thread_rows *threads,
+		      struct tables *tables)
+{
+	for (size_t i = 0; i < report->count; i++) {
+		const struct frame_series *series = &report->series[i];
+		int64_t row = add_series(tables, series);
+
+		for (size_t number = 0; number < series->count; number++)
+			add_frame(tables, threads, row, number, &series->frames[number]);
+	}
+}

@@ -1,0 +1,88 @@
+#include "analysis/export/perfetto/compact.h"
+
+enum {
+	SWITCH_TIME = 1,
+	SWITCH_PREV_STATE,
+	SWITCH_NEXT_PID,
+	SWITCH_NEXT_PRIO,
+	NAMES,
+	SWITCH_NEXT_NAME,
+	WAKING_TIME,
+	WAKING_PID,
+	WAKING_TARGET_CPU,
+	WAKING_PRIO,
+	WAKING_NAME,
+	WAKING_FLAGS,
+};
+
+void compact_deinit(struct compact *compact)
+{
+	for (size_t i = 0; i < COMPACT_FIELDS; i++)
+		proto_deinit(&compact->fields[i]);
+}
+
+static inline void append(struct compact *compact, uint32_t field, uint64_t value)
+{
+	struct proto *column = &compact->fields[field];
+
+	proto_commit(column, proto_put_varint(proto_reserve(column, PROTO_MAX_VARINT), value));
+}
+
+/* A name that has dropped out of `recent` is merely listed twice. */
+static uint32_t name_index(struct compact *compact, const struct compact_task *task)
+{
+	__auto_type recent = &compact->recent[(uint32_t)task->tid % COMPACT_RECENT_NAMES];
+
+	if (!recent->number || !task_name_is(&recent->name, task->name)) {
+		proto_span(&compact->fields[NAMES], NAMES, task->name);
+		task_name_set(&recent->name, task->name);
+		recent->number = ++compact->name_count;
+	}
+	return recent->number - 1;
+}
+
+void compact_add_switch(struct compact *compact, uint64_t ts_ns, uint64_t prev_state,
+			const struct compact_task *next)
+{
+	append(compact, SWITCH_TIME, ts_ns - compact->switch_ns);
+	append(compact, SWITCH_PREV_STATE, prev_state);
+	append(compact, SWITCH_NEXT_PID, next->tid);
+	append(compact, SWITCH_NEXT_PRIO, next->priority);
+	append(compact, SWITCH_NEXT_NAME, name_index(compact, next));
+	compact->switch_ns = ts_ns;
+	compact->rows++;
+}
+
+void compact_add_waking(struct compact *compact, uint64_t ts_ns, const struct compact_task *task,
+			uint32_t target_cpu, uint8_t common_flags)
+{
+	append(compact, WAKING_TIME, ts_ns - compact->waking_ns);
+	append(compact, WAKING_PID, task->tid);
+	append(compact, WAKING_TARGET_CPU, target_cpu);
+	append(compact, WAKING_PRIO, task->priority);
+	append(compact, WAKING_NAME, name_index(compact, task));
+	append(compact, WAKING_FLAGS, common_flags);
+	compact->waking_ns = ts_ns;
+	compact->rows++;
+}
+
+void compact_move(struct compact *compact, struct proto *out, uint32_t field)
+{
+	struct proto *names = &compact->fields[NAMES];
+	const size_t message = proto_begin(out, field);
+
+	/* These have their tags already. */
+	proto_commit(out, mempcpy(proto_reserve(out, names->length), names->data, names->length));
+	names->length = 0;
+	for (uint32_t number = 1; number < COMPACT_FIELDS; number++) {
+		struct proto *column = &compact->fields[number];
+
+		if (column->length)
+			proto_bytes(out, number, column->data, column->length);
+		column->length = 0;
+	}
+	proto_end(out, message);
+	compact->rows = compact->name_count = 0;
+	compact->switch_ns = compact->waking_ns = 0;
+	memset(compact->recent, 0, sizeof(compact->recent));
+}

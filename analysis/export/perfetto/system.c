@@ -1,0 +1,212 @@
+/* The device, its processes and its statistics. */
+#include "analysis/export/perfetto/internal.h"
+
+enum {
+	INFO_UTSNAME = 1,
+	INFO_CPU_COUNT = 8,
+	UTSNAME_SYSTEM = 1,
+	UTSNAME_RELEASE = 3,
+	UTSNAME_MACHINE = 4,
+
+	FTRACE_STATS_PHASE = 1,
+	FTRACE_STATS_PRESERVE_BUFFER = 8,
+	PHASE_START = 1,
+
+	STATS_MEMINFO = 1,
+	STATS_VMSTAT = 2,
+	STATS_CPU = 3,
+	STATS_FORKS = 4,
+	READING_KEY = 1,
+	READING_VALUE = 2,
+
+	TREE_PROCESS = 1,
+	TREE_THREAD = 2,
+	PROCESS_PID = 1,
+	PROCESS_PARENT = 2,
+	PROCESS_COMMAND_LINE = 3,
+	THREAD_TID = 1,
+	THREAD_NAME = 2,
+	THREAD_PID = 3,
+};
+
+/* Otherwise Perfetto drops our events from before the time that traced started. */
+static void keep_early_events(struct perfetto *perfetto)
+{
+	struct proto *packet = packet_begin_untimed(perfetto);
+	const size_t stats = proto_begin(packet, PACKET_FTRACE_STATS);
+
+	proto_int(packet, FTRACE_STATS_PHASE, PHASE_START);
+	proto_int(packet, FTRACE_STATS_PRESERVE_BUFFER, true);
+	proto_end(packet, stats);
+	perfetto_packet_end(perfetto);
+}
+
+static unsigned int kernel_of(const char *release)
+{
+	char *dot;
+	const unsigned long major = strtoul(release, &dot, 10);
+
+	return *dot == '.' ? KERNEL(major, strtoul(dot + 1, NULL, 10)) : 0;
+}
+
+void system_write_info(struct perfetto *perfetto)
+{
+	enum {
+		SYSTEM,
+		HOST,
+		RELEASE,
+		MACHINE,
+		WORDS,
+	};
+	g_auto(GStrv) uname = g_strsplit(perfetto->info->uname, " ", WORDS);
+	const struct span other_info = perfetto->other.system_info;
+	const struct span other_release =
+		proto_find(proto_find(other_info, INFO_UTSNAME).bytes, UTSNAME_RELEASE).bytes;
+	g_autofree char *release = g_strndup(other_release.data, other_release.length);
+	struct proto *packet;
+	size_t info, utsname;
+
+	if (perfetto->other.file)
+		keep_early_events(perfetto);
+	/* While that is 0, Perfetto assumes Linux 4.4. */
+	perfetto->kernel = kernel_of(release);
+	if (perfetto->kernel || g_strv_length(uname) < WORDS || strcmp(uname[SYSTEM], "Linux") != 0)
+		return;
+	perfetto->kernel = kernel_of(uname[RELEASE]);
+
+	packet = perfetto_packet_begin(perfetto, SEQUENCE_MAIN, perfetto->summary->start_ns);
+	info = proto_begin(packet, PACKET_SYSTEM_INFO);
+	utsname = proto_begin(packet, INFO_UTSNAME);
+	proto_string(packet, UTSNAME_SYSTEM, uname[SYSTEM]);
+	proto_string(packet, UTSNAME_RELEASE, uname[RELEASE]);
+	proto_string(packet, UTSNAME_MACHINE, uname[MACHINE]);
+	proto_end(packet, utsname);
+	proto_int(packet, INFO_CPU_COUNT, perfetto->info->cpu_count);
+	proto_end(packet, info);
+	perfetto_packet_end(perfetto);
+}
+
+static void write_reading(struct proto *packet, uint32_t field, uint32_t key, uint64_t value)
+{
+	const size_t reading = proto_begin(packet, field);
+
+	proto_int(packet, READING_KEY, key);
+	proto_int(packet, READING_VALUE, value);
+	proto_end(packet, reading);
+}
+
+/* In these three, Perfetto's keys and fields count from 1 in the order of the list. */
+static void write_meminfo(struct perfetto *perfetto, struct proto *packet)
+{
+	static const char *const fields[] = { "total_kb", "free_kb", "available_kb", "buffers_kb",
+					      "cached_kb" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		write_reading(packet, STATS_MEMINFO, i + 1, perfetto_field(perfetto, fields[i]));
+}
+
+static void write_vmstat(struct perfetto *perfetto, struct proto *packet)
+{
+	static const char *const names[] = { "nr_free_pages", "nr_alloc_batch", "nr_inactive_anon",
+					     "nr_active_anon" };
+	const struct event *event = perfetto->event;
+	const struct span name = event_string(event, event_type_field(event->type, "name"));
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (span_is(name, names[i]))
+			write_reading(packet, STATS_VMSTAT, i + 1,
+				      perfetto_field(perfetto, "value"));
+}
+
+static void write_cpu_times(struct perfetto *perfetto, struct proto *packet)
+{
+	static const char *const fields[] = { "cpu_id",  "user_ns",   "nice_ns", "system_ns",
+					      "idle_ns", "iowait_ns", "irq_ns",  "softirq_ns" };
+	const size_t times = proto_begin(packet, STATS_CPU);
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		proto_int(packet, i + 1, perfetto_field(perfetto, fields[i]));
+	proto_end(packet, times);
+}
+
+static void write_forks(struct perfetto *perfetto, struct proto *packet)
+{
+	proto_int(packet, STATS_FORKS, perfetto_field(perfetto, "count"));
+}
+
+void system_write_stats(struct perfetto *perfetto)
+{
+	static const struct {
+		const char *event;
+		void (*write)(struct perfetto *perfetto, struct proto *packet);
+	} readings[] = {
+		{ "meminfo", write_meminfo },
+		{ "vmstat", write_vmstat },
+		{ "cpu_times", write_cpu_times },
+		{ "forks", write_forks },
+	};
+	const struct event *event = perfetto->event;
+
+	if (strcmp(event->type->name, "clock_snapshot") == 0)
+		clocks_write_snapshot(perfetto);
+	for (size_t i = 0; i < ARRAY_SIZE(readings); i++) {
+		struct proto *packet;
+		size_t stats;
+
+		if (strcmp(event->type->name, readings[i].event) != 0)
+			continue;
+		packet = perfetto_packet_begin(perfetto, SEQUENCE_MAIN, event->ts_ns);
+		stats = proto_begin(packet, PACKET_SYS_STATS);
+		readings[i].write(perfetto, packet);
+		proto_end(packet, stats);
+		perfetto_packet_end(perfetto);
+	}
+}
+
+static void write_process(const struct perfetto *perfetto, struct proto *packet,
+			  const struct thread *leader)
+{
+	const char *name = leader->process_name ?: leader->name;
+	const bool is_command_line = leader->process_name && perfetto->info->kind != TRACE_JSON;
+	const size_t process = proto_begin(packet, TREE_PROCESS);
+
+	proto_int(packet, PROCESS_PID, leader->tid);
+	proto_int(packet, PROCESS_PARENT, leader->ppid);
+	proto_string(packet, PROCESS_COMMAND_LINE, name);
+	/* Perfetto cuts the name at a space unless there is a second argument. */
+	if (!is_command_line && strchr(name, ' '))
+		proto_string(packet, PROCESS_COMMAND_LINE, "");
+	proto_end(packet, process);
+}
+
+/* A thread's entry must follow its task_newtask, from which on Perfetto takes its tid as new. */
+static void write_thread(struct perfetto *perfetto, const struct thread *thread)
+{
+	const uint64_t ts_ns =
+		thread->created_ns ? thread->created_ns + 1 : perfetto->summary->start_ns;
+	struct proto *packet = perfetto_packet_begin(perfetto, SEQUENCE_MAIN, ts_ns);
+	const size_t tree = proto_begin(packet, PACKET_PROCESS_TREE);
+	size_t entry;
+
+	if (thread->pid == thread->tid && (thread->process_name || *thread->name))
+		write_process(perfetto, packet, thread);
+	entry = proto_begin(packet, TREE_THREAD);
+	proto_int(packet, THREAD_TID, thread->tid);
+	proto_int(packet, THREAD_PID, thread->pid);
+	if (*thread->name)
+		proto_string(packet, THREAD_NAME, thread->name);
+	proto_end(packet, entry);
+	proto_end(packet, tree);
+	perfetto_packet_end(perfetto);
+}
+
+void system_write_processes(struct perfetto *perfetto)
+{
+	for (size_t i = 0; i < model_thread_count(perfetto->model); i++) {
+		const struct thread *thread = model_thread_at(perfetto->model, i);
+
+		if (thread->tid > 0 && thread->pid > 0 &&
+		    model_find_thread(perfetto->model, thread->tid) == thread)
+			write_thread(perfetto, thread);
+	}
+}

@@ -1,0 +1,308 @@
+#include "analysis/export/text/lines.h"
+
+#include <inttypes.h>
+
+#include "analysis/export/text/body.h"
+#include "analysis/export/text/chrome.h"
+#include "analysis/read/bounds.h"
+#include "analysis/read/scan.h"
+#include "common/utf8.h"
+
+enum {
+	BATCH_SIZE = 256 << 10,
+	LINE_ROOM = LIMIT_LINE - 1, /* so that every line can be read again */
+	COMM_WIDTH = 16,
+	CACHED_TASKS = 4096,
+};
+
+/* "            comm-tid   (tgid) ", ready to copy. */
+struct task_column {
+	int32_t tid, pid;
+	bool unnamed;
+	uint8_t length; /* 0 while the slot is empty */
+	char text[48];
+};
+
+struct writer {
+	struct trace *trace;
+	enum text_dialect dialect;
+	text_consumer *consume;
+	void *context;
+	bool ended;
+	struct body *bodies; /* by the type's index */
+	size_t tid_width;
+	bool has_tgids;
+	GArray *chrome_markers;
+	guint chrome_markers_done;
+	struct task_column tasks[CACHED_TASKS];
+	size_t filled;
+	char batch[BATCH_SIZE + LINE_ROOM + 1];
+};
+
+static void flush(struct writer *writer)
+{
+	const struct span lines = { writer->batch, TAKE_VALUE(writer->filled, 0) };
+
+	writer->ended |= !writer->consume(writer->context, lines);
+}
+
+static struct text begin_line(struct writer *writer)
+{
+	return (struct text){ writer->batch + writer->filled,
+			      writer->batch + writer->filled + LINE_ROOM };
+}
+
+static void blank_out(char *start, char *end, char c)
+{
+	while ((start = memchr(start, c, end - start)))
+		*start++ = ' ';
+}
+
+static void end_line(struct writer *writer, struct text *line)
+{
+	blank_out(writer->batch + writer->filled, line->at, '\n');
+	blank_out(writer->batch + writer->filled, line->at, '\r');
+	*line->at = '\n';
+	writer->filled = line->at + 1 - writer->batch;
+	if (writer->filled >= BATCH_SIZE)
+		flush(writer);
+}
+
+static PRINTF(2) void write_comment(struct writer *writer, const char *format, ...)
+{
+	struct text line = begin_line(writer);
+	va_list args;
+	int length;
+
+	text_add_string(&line, "# ");
+	va_start(args, format);
+	length = vsnprintf(line.at, line.end - line.at, format, args);
+	va_end(args);
+	line.at += MIN(length, line.end - line.at - 1);
+	end_line(writer, &line);
+}
+
+/* JSON would make an invalid byte three, which would move ARC's columns. */
+static void add_comm(const struct writer *writer, struct span comm, struct text *text)
+{
+	char kept[COMM_WIDTH - 1];
+	size_t length = 0;
+
+	while (length < comm.length) {
+		const size_t size = utf8_character_length(comm.data + length, comm.length - length);
+
+		if (length + MAX(size, 1) > sizeof(kept))
+			break;
+		memcpy(kept + length, comm.data + length, MAX(size, 1));
+		if (!size && writer->dialect == TEXT_ARC)
+			kept[length] = '?';
+		length += MAX(size, 1);
+	}
+	text_pad(text, ' ', length, COMM_WIDTH);
+	text_add(text, (struct span){ kept, length });
+}
+
+static void fill_task_column(const struct writer *writer, struct task_column *column, int32_t tid,
+			     struct span comm)
+{
+	const struct task *task = trace_find_task(writer->trace, tid);
+	const int32_t tgid = task ? MAX(task->tgid, 0) : 0;
+	struct text text = { column->text, column->text + sizeof(column->text) };
+	const char *digits;
+
+	if (tid == 0 || (task && *task->comm))
+		comm = span_of(tid ? task->comm : "<idle>");
+	*column = (struct task_column){ tid, tgid ?: tid, .unnamed = !comm.length };
+	add_comm(writer, column->unnamed ? span_of("<...>") : comm, &text);
+	text_add_char(&text, '-');
+	digits = text.at;
+	text_add_unsigned(&text, tid);
+	text_pad(&text, ' ', text.at - digits, writer->tid_width);
+	if (writer->has_tgids) {
+		text_add_string(&text, " (");
+		if (tgid)
+			text_add_number(&text, tgid, 10, ' ', writer->tid_width);
+		else
+			text_pad(&text, '-', 0, writer->tid_width);
+		text_add_char(&text, ')');
+	}
+	text_add_string(&text, " [");
+	column->length = text.at - column->text;
+}
+
+/* The kernel forgets most names, but says them again at each switch. */
+static const struct task_column *find_task_column(struct writer *writer, const struct body *body,
+						  const struct event *event)
+{
+	const int32_t tid = MAX(event->tid, 0);
+	struct task_column *column = &writer->tasks[tid % CACHED_TASKS];
+
+	if (!column->length || column->tid != tid || (column->unnamed && body->kind == BODY_SWITCH))
+		fill_task_column(writer, column, tid, body_task_name(body, event));
+	return column;
+}
+
+/* Four flags, of the letters that chrome://tracing accepts. */
+static void add_flags(const struct event *event, struct text *text)
+{
+	const uint8_t flags = event->flags;
+	const bool hard = flags & (EVENT_HARDIRQ | EVENT_NMI), soft = flags & EVENT_SOFTIRQ;
+	const bool need = flags & EVENT_NEED_RESCHED, preempt = flags & EVENT_PREEMPT_RESCHED;
+	const char letters[] = { flags & EVENT_IRQS_OFF ? 'd' : '.', ".npN"[need + 2 * preempt],
+				 ".shH"[soft + 2 * hard],
+				 ".123456789abcdef"[event->preempt_count & 15] };
+
+	text_add(text, (struct span){ letters, sizeof(letters) });
+}
+
+static void add_columns(const struct task_column *task, const struct event *event,
+			struct text *line)
+{
+	/* A copy can stay in registers, which a character written through `line` might change. */
+	struct text copy = *line, *text = &copy;
+	const uint64_t us = event->ts_ns / NS_PER_US + (event->ts_ns % NS_PER_US >= NS_PER_US / 2);
+
+	text_add(text, (struct span){ task->text, task->length });
+	text_add_number(text, event->cpu, 10, '0', 3);
+	text_add_string(text, "] ");
+	add_flags(event, text);
+	text_add_char(text, ' ');
+	text_add_number(text, us / 1000000, 10, ' ', 5);
+	text_add_char(text, '.');
+	text_add_digits(text, us % 1000000, 10, 6);
+	text_add_string(text, ": ");
+	*line = copy;
+}
+
+static void write_chrome_marker(struct writer *writer, const struct chrome_marker *marker,
+				const char *text)
+{
+	const struct event event = { .ts_ns = marker->ts_ns, .tid = marker->tid };
+	struct text line = begin_line(writer);
+
+	add_columns(find_task_column(writer, &(struct body){ 0 }, &event), &event, &line);
+	text_add_string(&line, "tracing_mark_write: ");
+	text_add_string(&line, text);
+	end_line(writer, &line);
+}
+
+static void write_chrome_markers(struct writer *writer, uint64_t until_ns)
+{
+	for (; writer->chrome_markers_done < writer->chrome_markers->len;
+	     writer->chrome_markers_done++) {
+		const struct chrome_marker *marker = &g_array_index(
+			writer->chrome_markers, struct chrome_marker, writer->chrome_markers_done);
+
+		if (marker->ts_ns > until_ns)
+			break;
+		write_chrome_marker(writer, marker, marker->text);
+		if (marker->closes_at_once)
+			write_chrome_marker(writer, marker, "E");
+	}
+}
+
+static void write_event(struct writer *writer, struct event event)
+{
+	const struct body *body = &writer->bodies[event.type->index];
+	const struct task_column *task;
+	struct text line;
+
+	/* As comments, since the kernel's own notice makes ARC reject the trace. */
+	if (event.after_loss && event.lost)
+		write_comment(writer, "CPU:%u [LOST %" PRIu64 " EVENTS]", event.cpu, event.lost);
+	else if (event.after_loss)
+		write_comment(writer, "CPU:%u [LOST EVENTS]", event.cpu);
+	if (body->kind == BODY_CHROME)
+		return;
+	line = begin_line(writer);
+	if (writer->dialect == TEXT_ARC && body_adapt_to_arc(body, &event) == ARC_REJECTS)
+		text_add_char(&line, '#');
+	task = find_task_column(writer, body, &event);
+	add_columns(task, &event, &line);
+	body_add(body, &event, task->pid, writer->dialect, &line);
+	end_line(writer, &line);
+}
+
+static void write_header(struct writer *writer, const struct trace_summary *summary, uint64_t lines)
+{
+	const struct trace_info *info = trace_info(writer->trace);
+	const int width = (int)writer->tid_width;
+
+	write_comment(writer, "tracer: nop");
+	write_comment(writer, "entries-in-buffer/entries-written: %" PRIu64 "/%" PRIu64 "   #P:%u",
+		      lines, lines + summary->lost + summary->evicted, info->cpu_count);
+	write_comment(writer, "%s", trace_summary_line(summary).text);
+	if (*info->clock || info->offset_ns)
+		write_comment(writer, "ringtap clock: %s offset_ns=%" PRId64, info->clock,
+			      info->offset_ns);
+	if (*info->uname)
+		write_comment(writer, "ringtap uname: %s", info->uname);
+	write_comment(writer, "%14s-%-*s%*s  CPU# ||||    TIMESTAMP  FUNCTION", "TASK", width,
+		      "PID", writer->has_tgids ? width + 3 : 0, writer->has_tgids ? "TGID " : "");
+}
+
+/* Returns the number of events that get a line. */
+static uint64_t prepare(struct writer *writer, const struct trace_summary *summary,
+			bool *has_chrome)
+{
+	struct trace *trace = writer->trace;
+	uint64_t lines = summary->events;
+
+	writer->bodies = g_new(struct body, trace_type_count(trace));
+	for (uint32_t i = 0; i < trace_type_count(trace); i++) {
+		writer->bodies[i] = body_of(trace_type_at(trace, i));
+		if (writer->bodies[i].kind == BODY_CHROME && summary->counts[i]) {
+			lines -= summary->counts[i];
+			*has_chrome = true;
+		}
+	}
+	/* Early versions of ARC's parser know only five digits and no tgid. */
+	writer->tid_width = MAX(digit_count(summary->highest_tid, 10), 5);
+	for (uint32_t i = 0; i < trace_task_count(trace) && writer->dialect == TEXT_PLAIN; i++)
+		writer->has_tgids |= trace_task_at(trace, i)->tgid > 0;
+	return lines;
+}
+
+static void writer_free(struct writer *writer)
+{
+	if (writer->chrome_markers)
+		g_array_unref(writer->chrome_markers);
+	g_free(writer->bodies);
+	g_free(writer);
+}
+
+DEFINE_CLEANUP(struct writer *, writer_free)
+
+int text_lines_write(struct trace *trace, enum text_dialect dialect, text_consumer *consume,
+		     void *context, struct error *err)
+{
+	CLEANUP(writer_freep) struct writer *writer = g_new0(struct writer, 1);
+	const struct trace_summary *summary;
+	const struct event *event;
+	bool has_chrome = false;
+	uint64_t lines;
+	int result = 0;
+
+	writer->trace = trace;
+	writer->dialect = dialect;
+	writer->consume = consume;
+	writer->context = context;
+	if (trace_summarize(trace, &summary, err) < 0)
+		return error_result(err);
+	lines = prepare(writer, summary, &has_chrome);
+	if (has_chrome && dialect == TEXT_PLAIN &&
+	    chrome_markers_collect(trace, &writer->chrome_markers, err) < 0)
+		return error_result(err);
+
+	write_header(writer, summary, lines);
+	trace_rewind(trace);
+	while (!writer->ended && (result = trace_next(trace, &event, err)) > 0) {
+		if (writer->chrome_markers)
+			write_chrome_markers(writer, event->ts_ns);
+		write_event(writer, *event);
+	}
+	if (writer->chrome_markers)
+		write_chrome_markers(writer, UINT64_MAX);
+	flush(writer);
+	return MIN(result, 0);
+}

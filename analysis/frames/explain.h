@@ -1,0 +1,16 @@
+/* Why frames were late: each one's path, set against those of the frames on time before it. */
+#pragma once
+
+#include "analysis/frames/path.h"
+
+/* About how many events are looked at for the frame `late`. */
+uint64_t explain_cost(const struct frame_mark *marks, size_t late);
+
+/* These two are about the frames that have a `why`. */
+
+/* Adds to `intervals` the times that explaining the series will look at. */
+void explain_plan(const struct frame_series *series, GArray *intervals);
+
+/* Fills `why` of each. Names are kept in `strings`. */
+void explain_series(struct frame_series *series, const struct frame_mark *marks,
+		    const struct timeline *timeline, GStringChunk *strings);

@@ -1,0 +1,150 @@
+#include "analysis/frames/frames.h"
+
+#include "analysis/frames/explain.h"
+#include "analysis/frames/figures.h"
+#include "analysis/frames/sorted.h"
+#include "analysis/read/trace.h"
+
+const char *frame_cause_name(enum frame_cause cause)
+{
+	static const char *const names[CAUSE_COUNT] = {
+		[CAUSE_CPU] = "cpu",         [CAUSE_PREEMPTED] = "preempted",
+		[CAUSE_BLOCKED] = "blocked", [CAUSE_IO] = "io",
+		[CAUSE_GPU] = "gpu",         [CAUSE_FENCE] = "fence",
+		[CAUSE_CLOCK] = "clock",     [CAUSE_UNKNOWN] = "unknown",
+	};
+
+	return names[cause];
+}
+
+static const struct frame_mark *marks_at(const GPtrArray *marks, size_t index)
+{
+	return (struct frame_mark *)((GArray *)marks->pdata[index])->data;
+}
+
+struct late_frame {
+	uint64_t duration_ns; /* first, for compare_times() */
+	uint64_t cost;
+	struct frame *frame;
+};
+
+/* Gives an empty explanation to the longest late frames, as far as `max_events` goes. */
+static void choose_late_frames(const struct found_frames *found, uint64_t max_events)
+{
+	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct late_frame));
+	uint64_t events = 0;
+
+	for (size_t i = 0; i < frame_report_main_count(found->report); i++) {
+		const struct frame_series *series = &found->report->series[i];
+
+		for (size_t n = 0; n < series->count; n++) {
+			struct late_frame late = { frame_duration_ns(&series->frames[n]),
+						   explain_cost(marks_at(found->marks, i), n),
+						   &series->frames[n] };
+
+			if (late.frame->late)
+				g_array_append_val(all, late);
+		}
+	}
+	g_array_sort(all, compare_times);
+	for (size_t i = all->len; i-- > 0 && (!max_events || events < max_events);) {
+		const struct late_frame *late = &g_array_index(all, struct late_frame, i);
+
+		late->frame->why = g_new0(struct frame_explanation, 1);
+		events += late->cost;
+	}
+}
+
+static int explain_all(const struct found_frames *found, struct error *err)
+{
+	g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct interval));
+	CLEANUP(timeline_freep) struct timeline *timeline = NULL;
+	struct frame_report *report = found->report;
+	const uint64_t max_events = found->options->max_events;
+	const struct trace_summary *summary;
+
+	if (trace_summarize(found->trace, &summary, err) < 0)
+		return error_result(err);
+	/* Late frames share events, so their costs may add up to more than the trace has. */
+	choose_late_frames(found, summary->events > max_events ? max_events : 0);
+	for (size_t i = 0; i < frame_report_main_count(report); i++)
+		explain_plan(&report->series[i], intervals);
+	if (!intervals->len)
+		return 0;
+	intervals_merge(intervals);
+	if (timeline_collect(found->trace, intervals, found->options->symfs, &timeline, err) < 0)
+		return error_result(err);
+	for (size_t i = 0; i < frame_report_main_count(report); i++)
+		explain_series(&report->series[i], marks_at(found->marks, i), timeline,
+			       report->strings);
+	return 0;
+}
+
+int frames_conclude(struct frame_finder *finder, struct frame_report **out, struct error *err)
+{
+	struct found_frames found;
+	int result = frame_finder_finish(finder, &found, err);
+
+	if (result < 0)
+		return result;
+
+	CLEANUP(frame_report_freep) struct frame_report *report = found.report;
+
+	for (size_t i = 0; i < report->count; i++)
+		frames_judge(&report->series[i], marks_at(found.marks, i), found.options);
+	result = explain_all(&found, err);
+	if (result < 0)
+		return result;
+	trace_rewind(found.trace);
+	*out = TAKE(report);
+	return 0;
+}
+
+int frames_analyse(struct trace *trace, const struct frame_options *options,
+		   struct frame_report **report, struct error *err)
+{
+	CLEANUP(model_freep) struct model *model = model_new(trace, &(struct model_sink){ 0 });
+	CLEANUP(frame_finder_freep)
+	struct frame_finder *finder = frame_finder_new(trace, model, options);
+	const struct event *event;
+	int result;
+
+	trace_rewind(trace);
+	while ((result = trace_next(trace, &event, err)) > 0) {
+		model_feed(model, event);
+		frame_finder_feed(finder, event);
+	}
+	if (result < 0)
+		return result;
+	model_finish(model);
+	return frames_conclude(finder, report, err);
+}
+
+size_t frame_report_main_count(const struct frame_report *report)
+{
+	size_t count = report->count;
+
+	while (count && report->series[count - 1].kind != report->series[0].kind)
+		count--;
+	return count;
+}
+
+void frame_report_free(struct frame_report *report)
+{
+	if (!report)
+		return;
+	for (size_t i = 0; i < report->count; i++) {
+		struct frame_series *series = &report->series[i];
+
+		for (size_t n = 0; n < series->count; n++) {
+			if (series->frames[n].why)
+				g_strfreev(series->frames[n].why->evidence);
+			g_free(series->frames[n].why);
+		}
+		g_free(series->frames);
+	}
+	g_free(report->series);
+	g_strfreev(report->slices);
+	g_string_chunk_free(report->strings);
+	g_free(report);
+}

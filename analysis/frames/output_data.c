@@ -1,0 +1,161 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "analysis/frames/figures.h"
+#include "analysis/frames/output.h"
+#include "common/json.h"
+#include "common/units.h"
+
+static const char *kind_name(const struct frame_series *series)
+{
+	return series->kind == FRAMES_PRODUCED ? "produced" : "displayed";
+}
+
+static struct json_object *json_lines(const char *const *lines)
+{
+	struct json_object *array = json_object_new_array();
+
+	for (; *lines; lines++)
+		json_object_array_add(array, json_text(*lines));
+	return array;
+}
+
+static struct json_object *json_thread(struct frame_thread thread)
+{
+	struct json_object *object = thread.tid ? json_object_new_object() : NULL;
+
+	if (object) {
+		json_set_int(object, "tid", thread.tid);
+		json_set_text(object, "name", thread.name);
+	}
+	return object;
+}
+
+static struct json_object *json_causes(const uint64_t ns[CAUSE_COUNT])
+{
+	struct json_object *object = json_object_new_object();
+
+	for (enum frame_cause cause = 0; cause < CAUSE_COUNT; cause++)
+		if (ns[cause])
+			json_set_uint(object, frame_cause_name(cause), ns[cause]);
+	return object;
+}
+
+static struct json_object *json_late_frame(const struct frame_series *series, size_t index)
+{
+	const struct frame *frame = &series->frames[index];
+	const struct frame_explanation *why = frame->why;
+	struct json_object *object = json_object_new_object();
+
+	json_set_uint(object, "frame", index);
+	json_set_uint(object, "ts_ns", frame->start_ns);
+	json_set_uint(object, "dur_ns", frame_duration_ns(frame));
+	json_set_uint(object, "pace_ns", frame->pace_ns);
+	json_set_bool(object, "lost", frame->lost);
+	if (!why)
+		return object;
+	json_set_text(object, "cause", frame_cause_name(why->cause));
+	json_set(object, "thread", json_thread(why->thread));
+	json_set(object, "by", json_thread(why->by));
+	json_set(object, "evidence", json_lines((const char *const *)why->evidence));
+	json_set(object, "missing", json_lines(why->missing));
+	json_set(object, "spent_ns", json_causes(why->spent_ns));
+	json_set(object, "usual_ns", json_causes(why->usual_ns));
+	return object;
+}
+
+static struct json_object *json_histogram(const struct frame_series *series)
+{
+	struct json_object *array = json_object_new_array();
+	struct histogram histogram = frames_histogram(series);
+
+	for (size_t i = 0; i < HISTOGRAM_BINS && series->figures.intervals; i++) {
+		struct json_object *bin = json_object_new_object();
+
+		json_set_uint(bin, "from_ns", histogram.from_ns[i]);
+		json_set_uint(bin, "count", histogram.count[i]);
+		json_object_array_add(array, bin);
+	}
+	return array;
+}
+
+static void set_figure(struct json_object *object, const char *key, bool known, double value)
+{
+	json_set(object, key, json_number(known ? value : NAN, 6));
+}
+
+static struct json_object *json_series(const struct frame_series *series)
+{
+	const struct frame_figures *figures = &series->figures;
+	struct json_object *object = json_object_new_object();
+	bool any = figures->intervals;
+
+	json_set_text(object, "kind", series->count ? kind_name(series) : NULL);
+	json_set_text(object, "source", series->source);
+	if (series->kind == FRAMES_PRODUCED)
+		json_set_int(object, "pid", series->pid);
+	else if (series->count)
+		json_set_uint(object, "crtc", series->crtc);
+	json_set_uint(object, "frames", series->count ? series->count + 1 : 0);
+	json_set_uint(object, "intervals", figures->intervals);
+	json_set_uint(object, "idle", figures->idle);
+	set_figure(object, "fps", any, figures->fps);
+	set_figure(object, "low_1_percent_fps", any, figures->low_fps);
+	set_figure(object, "p50_ms", any, in_ms(figures->p50_ns));
+	set_figure(object, "p95_ms", any, in_ms(figures->p95_ns));
+	set_figure(object, "p99_ms", any, in_ms(figures->p99_ns));
+	set_figure(object, "worst_ms", any, in_ms(figures->worst_ns));
+	set_figure(object, "refresh_ms", series->refresh_ns, in_ms(series->refresh_ns));
+	json_set(object, "missed_vblanks",
+		 series->refresh_ns ? json_object_new_uint64(figures->missed_vblanks) : NULL);
+	json_set(object, "histogram", json_histogram(series));
+
+	struct json_object *late = json_set(object, "late", json_object_new_array());
+
+	for (size_t i = 0; i < series->count; i++)
+		if (series->frames[i].late)
+			json_object_array_add(late, json_late_frame(series, i));
+	return object;
+}
+
+void frames_print_json(FILE *out, const struct frame_report *report, const struct gate_result *gate)
+{
+	CLEANUP(json_object_putp)
+	struct json_object *root =
+		json_series(report->count ? report->series : &(struct frame_series){ 0 });
+	struct json_object *others = json_set(root, "others", json_object_new_array());
+
+	for (size_t i = 1; i < report->count; i++)
+		json_object_array_add(others, json_series(&report->series[i]));
+	json_set_bool(root, "lost", report->lost);
+	json_set_text(root, "verdict", verdict_name(gate->verdict));
+	json_set(root, "reasons", json_lines((const char *const *)gate->reasons));
+	json_print(out, root);
+}
+
+/* Only numbers and our own words go in, so nothing needs quoting. */
+void frames_print_csv(FILE *out, const struct frame_report *report)
+{
+	fputs("frame,ts_ns,dur_ns,pace_ns,idle,late,lost,missed_vblanks,cause,tid,kind,crtc,pid\n",
+	      out);
+	for (size_t i = 0; i < frame_report_main_count(report); i++) {
+		const struct frame_series *series = &report->series[i];
+
+		for (size_t n = 0; n < series->count; n++) {
+			const struct frame *frame = &series->frames[n];
+
+			fprintf(out, "%zu,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d,%d,%d,", n,
+				frame->start_ns, frame_duration_ns(frame), frame->pace_ns,
+				frame->idle, frame->late, frame->lost);
+			if (series->refresh_ns)
+				fprintf(out, "%u", frame->missed_vblanks);
+			fprintf(out, ",%s,", frame->why ? frame_cause_name(frame->why->cause) : "");
+			if (frame->why && frame->why->thread.tid)
+				fprintf(out, "%d", frame->why->thread.tid);
+			if (series->kind == FRAMES_PRODUCED)
+				fprintf(out, ",%s,,%d\n", kind_name(series), series->pid);
+			else
+				fprintf(out, ",%s,%u,\n", kind_name(series), series->crtc);
+		}
+	}
+}

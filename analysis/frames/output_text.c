@@ -1,0 +1,168 @@
+#include <inttypes.h>
+
+#include "analysis/commands/command.h"
+#include "analysis/frames/figures.h"
+#include "analysis/frames/output.h"
+#include "analysis/frames/sorted.h"
+
+enum {
+	BAR_WIDTH = 40
+};
+
+static void print_histogram(FILE *out, const struct frame_series *series)
+{
+	struct histogram histogram = frames_histogram(series);
+	size_t first = HISTOGRAM_BINS, last = 0, most = 1;
+
+	for (size_t bin = 0; bin < HISTOGRAM_BINS; bin++) {
+		if (histogram.count[bin]) {
+			first = MIN(first, bin);
+			last = bin;
+			most = MAX(most, histogram.count[bin]);
+		}
+	}
+	for (size_t bin = first; bin <= last; bin++) {
+		size_t width = howmany((uint64_t)histogram.count[bin] * BAR_WIDTH, most);
+
+		if (bin + 1 < HISTOGRAM_BINS)
+			fprintf(out, "  %6.1f to %6.1f ms", in_ms(histogram.from_ns[bin]),
+				in_ms(histogram.from_ns[bin + 1]));
+		else
+			fprintf(out, "  %6.1f ms or more  ", in_ms(histogram.from_ns[bin]));
+		fprintf(out, " %7zu%s", histogram.count[bin], width ? " " : "");
+		while (width--)
+			fputc('#', out);
+		fputc('\n', out);
+	}
+}
+
+static void print_heading(FILE *out, const struct frame_series *series)
+{
+	if (series->kind == FRAMES_PRODUCED) {
+		fputs("Frames produced, from starts of the slice ", out);
+		cli_print_text(out, series->title);
+	} else {
+		fprintf(out, "Frames displayed on %s, from %s", series->title, series->source);
+		if (series->refresh_ns)
+			fprintf(out, ", refreshing at %.1f Hz", 1000 / in_ms(series->refresh_ns));
+	}
+	fputc('\n', out);
+}
+
+static void print_figures(FILE *out, const struct frame_series *series,
+			  const struct frame_options *options)
+{
+	const struct frame_figures *figures = &series->figures;
+
+	fprintf(out, "  %zu frames", series->count + 1);
+	if (figures->intervals) {
+		fprintf(out, " in %.2f s: %.1f fps, 1%% low %.1f fps\n",
+			in_ms(figures->total_ns) / 1000, figures->fps, figures->low_fps);
+		fprintf(out, "  p50 %.1f ms, p95 %.1f ms, p99 %.1f ms, worst %.1f ms\n",
+			in_ms(figures->p50_ns), in_ms(figures->p95_ns), in_ms(figures->p99_ns),
+			in_ms(figures->worst_ns));
+		fprintf(out, "  %zu late", figures->late);
+		if (options->late_ns)
+			fprintf(out, " (over %s)", format_time_ns(options->late_ns).text);
+		if (series->refresh_ns)
+			fprintf(out, ", %" PRIu64 " missed vblank%s", figures->missed_vblanks,
+				figures->missed_vblanks == 1 ? "" : "s");
+	}
+	fputc('\n', out);
+	if (figures->idle)
+		fprintf(out, "  Left out as idle: %zu gap%s over %s, %.1f s in all\n",
+			figures->idle, figures->idle == 1 ? "" : "s",
+			format_time_ns(options->idle_ns ?: FRAME_DEFAULT_IDLE_NS).text,
+			in_ms(figures->idle_ns) / 1000);
+}
+
+static void print_late_frame(FILE *out, const struct frame *frame)
+{
+	const struct frame_explanation *why = frame->why;
+
+	fprintf(out, "\n  At %s s, %.1f ms instead of %.1f: %s\n",
+		format_seconds(frame->start_ns).text, in_ms(frame_duration_ns(frame)),
+		in_ms(frame->pace_ns), frame_cause_name(why->cause));
+	for (char **line = why->evidence; *line; line++) {
+		fputs("      ", out);
+		cli_print_text(out, *line);
+		fputc('\n', out);
+	}
+	for (size_t i = 0; why->missing[i]; i++)
+		fprintf(out, "%s%s%s", i ? "," : "      to learn more, record with -e ",
+			why->missing[i], why->missing[i + 1] ? "" : "\n");
+}
+
+/* Lists the longest in the order of time. */
+static void print_late_frames(FILE *out, const struct frame_series *series, size_t most_late)
+{
+	g_autoptr(GArray) durations = g_array_new(false, false, sizeof(uint64_t));
+	size_t by_cause[CAUSE_COUNT] = { 0 };
+	const char *separator = "\nLate frames: ";
+
+	for (size_t i = 0; i < series->count; i++) {
+		uint64_t duration_ns = frame_duration_ns(&series->frames[i]);
+
+		if (series->frames[i].why) {
+			by_cause[series->frames[i].why->cause]++;
+			g_array_append_val(durations, duration_ns);
+		}
+	}
+	if (!durations->len)
+		return;
+	for (enum frame_cause cause = 0; cause < CAUSE_COUNT; cause++) {
+		if (by_cause[cause]) {
+			fprintf(out, "%s%zu %s", separator, by_cause[cause],
+				frame_cause_name(cause));
+			separator = ", ";
+		}
+	}
+	if (durations->len > most_late)
+		fprintf(out, ". These are the %zu longest; --all shows the rest.", most_late);
+	fputc('\n', out);
+	g_array_sort(durations, compare_times);
+
+	size_t first = minus(durations->len, most_late);
+	uint64_t least_ns = g_array_index(durations, uint64_t, first);
+	size_t ties = 0;
+
+	while (first + ties < durations->len &&
+	       g_array_index(durations, uint64_t, first + ties) == least_ns)
+		ties++;
+	for (size_t i = 0; i < series->count; i++) {
+		const struct frame *frame = &series->frames[i];
+		bool tied = frame_duration_ns(frame) == least_ns;
+
+		if (!frame->why || frame_duration_ns(frame) < least_ns || (tied && !ties))
+			continue;
+		ties -= tied;
+		print_late_frame(out, frame);
+	}
+}
+
+void frames_print_text(FILE *out, const struct frame_report *report,
+		       const struct frame_options *options, const struct gate_result *gate,
+		       size_t most_late)
+{
+	for (size_t i = 0; i < report->count; i++) {
+		const struct frame_series *series = &report->series[i];
+
+		if (i)
+			fputc('\n', out);
+		print_heading(out, series);
+		print_figures(out, series, options);
+		if (i < frame_report_main_count(report) && series->figures.intervals) {
+			fputc('\n', out);
+			print_histogram(out, series);
+			print_late_frames(out, series, most_late);
+		}
+	}
+	if (gate->verdict == VERDICT_NONE)
+		return;
+	fprintf(out, "%sVerdict: %s\n", report->count ? "\n" : "", verdict_name(gate->verdict));
+	for (char **reason = gate->reasons; *reason; reason++) {
+		fputs("  ", out);
+		cli_print_text(out, *reason);
+		fputc('\n', out);
+	}
+}

@@ -1,0 +1,14 @@
+/* Where in its own code a thread was, by its markers and its samples. */
+#pragma once
+
+#include "analysis/frames/path.h"
+
+/*
+ * `steps` is an array of struct step, latest first, all of one thread. Both return text for
+ * g_free(), or NULL if the trace does not tell.
+ */
+
+/* "frame > layout > measure": the nested slices that each hold `least_ns` of the steps. */
+char *whereabouts_slices(const struct timeline *timeline, GArray *steps, uint64_t least_ns);
+/* "decode 81% (from load, main), memcpy 12%; 196 samples" */
+char *whereabouts_functions(const struct timeline *timeline, GArray *steps);

@@ -1,0 +1,82 @@
+/*
+ * GPU jobs on their way from submission to their end. Each family's adapter says which job an
+ * event is about, and which stage it has reached. A stage happens at the time of the current event.
+ */
+#pragma once
+
+#include "analysis/model/internal.h"
+
+extern const struct handler amdgpu_handlers[], i915_handlers[], kgsl_handlers[], msm_handlers[],
+	scheduler_handlers[], v3d_handlers[], xe_handlers[];
+
+enum key_space {
+	KEY_NONE,
+	KEY_FENCE,
+	KEY_SCHEDULER_FENCE_ADDRESS,
+	KEY_KGSL,
+	KEY_MSM,
+	KEY_V3D,
+	KEY_V3D_COMMANDS,
+	KEY_XE_FENCE_ADDRESS,
+};
+
+struct job_key {
+	enum key_space space;
+	uint64_t high, low;
+};
+
+/* The job with this key ends when that fence signals. Fence events keep 32 bits of each number. */
+static inline struct job_key fence_key(uint64_t context, uint64_t seqno)
+{
+	return (struct job_key){ KEY_FENCE, (uint32_t)context, (uint32_t)seqno };
+}
+
+struct job {
+	/* For adapters to set. */
+	const char *driver; /* static */
+	uint64_t context, seqno;
+	const struct thread *submitter;
+	int stage;        /* for a driver that reports several hand-overs */
+	bool handed_over; /* clear it to let a later one count */
+	/* Private. */
+	struct job_key key, alias;
+	bool submitted;
+	uint64_t submit_ns, handover_ns;
+	struct gpu_queue *queue;
+	GList link;
+};
+
+struct gpu *gpu_new(void);
+void gpu_free(struct gpu *gpu);
+
+/* NULL if there is none. */
+struct job *job_find(struct model *model, struct job_key key);
+/* Makes it if there is none. */
+struct job *job_get(struct model *model, struct job_key key);
+/* A new job from the event's thread. It replaces one whose key the driver has reused. */
+struct job *job_submit(struct model *model, struct job_key key, const struct event *event);
+
+void job_set_queue(struct model *model, struct job *job, const char *device, const char *name);
+/* The job goes to the hardware. A repeat, after a preemption or a reset, changes nothing. */
+void job_hand_over(struct model *model, struct job *job);
+
+/* These free the job, which may be NULL. One that was never seen to run is not reported. */
+void job_finish(struct model *model, struct job *job);
+void job_discard(struct model *model, struct job *job);
+
+/* Gives `job` the submission of `other`, if that is earlier, and frees `other`. It may be NULL. */
+void job_absorb(struct model *model, struct job *job, struct job *other);
+
+/*
+ * Drivers built on gpu_scheduler hand a job over from inside the scheduler's own hand-over, on the
+ * same thread. These two make one job of the two accounts. With `shares_end`, the scheduler's end
+ * of the job counts as well as the driver's.
+ */
+void job_offer_to_driver(struct model *model, struct job *job, const struct event *event);
+void job_claim_from_scheduler(struct model *model, struct job *job, const struct event *event,
+			      bool shares_end);
+
+/* Adreno GPUs time their jobs with a counter. This ties a reading to the current event's time. */
+void adreno_tie_ticks(struct model *model, uint64_t ticks, bool exact);
+/* As job_finish(), with the counter's times if they are credible. */
+void adreno_finish(struct model *model, struct job *job, uint64_t start_ticks, uint64_t end_ticks);

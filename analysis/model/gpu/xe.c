@@ -1,0 +1,53 @@
+/*
+ * xe: a job is known by the address of its fence. The events do not name the engine, so each
+ * execution queue, in which jobs run in order, is a queue here.
+ */
+#include "analysis/model/gpu/jobs.h"
+
+enum {
+	FENCE_ADDRESS,
+	SEQNO,
+	GUC_ID,
+	GT,
+	DEVICE,
+};
+
+static struct job_key key_of(const struct input *in)
+{
+	return (struct job_key){ KEY_XE_FENCE_ADDRESS, 0, input_uint(in, FENCE_ADDRESS) };
+}
+
+static void on_exec(struct model *model, const struct input *in)
+{
+	job_submit(model, key_of(in), in->event);
+}
+
+static void on_run(struct model *model, const struct input *in)
+{
+	struct job *job = job_get(model, key_of(in));
+	const uint32_t gt = input_uint(in, GT), guc_id = input_uint(in, GUC_ID);
+
+	job->driver = "xe";
+	job->context = guc_id;
+	job->seqno = input_uint(in, SEQNO);
+	job_set_queue(model, job, input_name(in, DEVICE).text,
+		      name_format("gt%u-queue%u", gt, guc_id).text);
+	job_claim_from_scheduler(model, job, in->event, true);
+	job_hand_over(model, job);
+}
+
+static void on_end(struct model *model, const struct input *in)
+{
+	job_finish(model, job_find(model, key_of(in)));
+}
+
+#define XE_FIELDS .fields = { "fence", "seqno", "guc_id", "gt_id|gt", "dev" }
+
+const struct handler xe_handlers[] = {
+	{ "xe_sched_job_exec", on_exec, XE_FIELDS },
+	{ "xe_sched_job_run", on_run, XE_FIELDS },
+	{ "xe_hw_fence_signal", on_end, XE_FIELDS },
+	/* Soon after the end, for a job whose signal was not recorded. */
+	{ "xe_sched_job_free", on_end, XE_FIELDS },
+	{},
+};

@@ -1,0 +1,134 @@
+/* What the parts of the model share. Each part is a table of handlers and the state they keep. */
+#pragma once
+
+#include <glib.h>
+
+#include "analysis/model/model.h"
+#include "analysis/read/trace.h"
+
+/* The model's own record of a thread. Each part makes and frees its member. */
+struct thread_record {
+	struct thread thread;
+	bool exited;
+	struct thread_schedule *schedule;
+	struct slice_stack *slices;
+	struct open_wait *fence_wait;
+};
+
+struct model {
+	struct trace *trace;
+	const struct trace_info *info;
+	struct model_sink *sinks;
+	size_t sink_count;
+	GPtrArray *bindings; /* by event_type.index */
+
+	uint64_t now_ns; /* the time of the latest event */
+	uint64_t order;  /* its number, from 1 */
+	uint64_t lost_in_gaps, lost_stated;
+
+	struct threads *threads;
+	struct sched *sched;
+	struct slices *slices;
+	struct display *display;
+	struct system_stats *stats;
+	struct gpu *gpu;
+	GString *marker_text;
+	uint32_t marker_buffer; /* the one that held the latest marker */
+};
+
+#define EMIT(model, call, ...)                                                                     \
+	do {                                                                                       \
+		for (size_t sink_ = 0; sink_ < (model)->sink_count; sink_++)                       \
+			if ((model)->sinks[sink_].call)                                            \
+				(model)->sinks[sink_].call((model)->sinks[sink_].context,          \
+							   __VA_ARGS__);                           \
+	} while (0)
+
+enum {
+	HANDLER_MAX_FIELDS = 10,
+	NAME_SIZE = 128, /* for the names of rings, timelines and the like, which are cut to fit */
+};
+
+/* An event as its handler sees it. */
+struct input {
+	const struct event *event;
+	const struct field *const *fields; /* in the order of handler.fields */
+	int variant;
+};
+
+/* A table of these ends with an empty row. */
+struct handler {
+	const char *event; /* its name, or "system:name"; `*` is a wildcard */
+	void (*handle)(struct model *model, const struct input *in);
+	const char *fields[HANDLER_MAX_FIELDS]; /* "a|b" is the first that the event has */
+	int variant;                            /* tells apart the events of one function */
+};
+
+extern const struct handler thread_handlers[], sched_handlers[], marker_handlers[],
+	chrome_handlers[], display_handlers[], fence_handlers[], system_handlers[], loss_handlers[];
+
+static inline bool input_has(const struct input *in, int field)
+{
+	return event_has(in->event, in->fields[field]);
+}
+
+static inline int64_t input_int(const struct input *in, int field)
+{
+	return event_int(in->event, in->fields[field]);
+}
+
+static inline uint64_t input_uint(const struct input *in, int field)
+{
+	return event_uint(in->event, in->fields[field]);
+}
+
+static inline struct span input_string(const struct input *in, int field)
+{
+	return event_string(in->event, in->fields[field]);
+}
+
+/* Returned by value, so that it needs no buffer of the caller's. */
+struct name {
+	char text[NAME_SIZE];
+};
+
+struct name input_name(const struct input *in, int field);
+struct name name_format(const char *format, ...) PRINTF(1);
+
+/* threads.c */
+struct threads *threads_new(void);
+void threads_free(struct threads *threads);
+/* These two make the record when it is first asked for. */
+struct thread_record *model_thread(struct model *model, int32_t tid);
+struct thread_record *model_thread_in_process(struct model *model, int32_t tid, int32_t pid);
+struct thread_record *model_record_at(const struct model *model, size_t index);
+void thread_set_name(struct model *model, struct thread_record *record, struct span name);
+/* For a process id of doubtful worth, such as a marker's: it counts only if none is known. */
+void thread_suggest_pid(struct model *model, struct thread_record *record, int32_t pid);
+
+/* sched.c */
+struct sched *sched_new(void);
+void sched_free(struct sched *sched);
+/* Notes who was running at an event that is no switch. */
+void sched_witness(struct model *model, const struct event *event);
+void sched_lose(struct model *model, const struct event *after);
+void sched_finish(struct model *model);
+/* Whether the thread has had a CPU to itself, with nothing lost, since that time. */
+bool sched_running_since(const struct thread_record *record, uint64_t since_ns);
+
+/* display.c */
+struct display *display_new(void);
+void display_free(struct display *display);
+/* NULL unless the type is in common/flip_events.h. */
+const struct handler *driver_flip_handler(const struct event_type *type);
+
+/* fences.c */
+void fences_finish(struct model *model);
+
+/* system.c */
+struct system_stats *system_stats_new(void);
+void system_stats_free(struct system_stats *stats);
+
+/* loss.c */
+void loss_before(struct model *model, const struct event *after);
+void loss_finish(struct model *model);

@@ -1,0 +1,35 @@
+/*
+ * Turns a stream of events into calls on a sink. It holds only what is open (spans, pending jobs)
+ * and one record for each thread, so its memory does not grow with the length of the trace.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "analysis/model/sink.h"
+#include "common/error.h"
+
+struct event;
+struct trace;
+struct model;
+
+/* Copies `sink`. `trace` must outlive the model. */
+struct model *model_new(struct trace *trace, const struct model_sink *sink);
+void model_free(struct model *model);
+DEFINE_CLEANUP(struct model *, model_free)
+
+/* A further consumer of the same walk. Add it before the first event. */
+void model_add_sink(struct model *model, const struct model_sink *sink);
+
+/* Feeds all of the trace's remaining events, then finishes. */
+int model_run(struct model *model, struct error *err);
+
+/* For a consumer that wants the events too: feed each in the trace's order, then finish once. */
+void model_feed(struct model *model, const struct event *event);
+void model_finish(struct model *model);
+
+/* The threads so far, by their `index`. */
+size_t model_thread_count(const struct model *model);
+const struct thread *model_thread_at(const struct model *model, size_t index);
+/* NULL if the trace has not mentioned it. */
+const struct thread *model_find_thread(const struct model *model, int32_t tid);

@@ -1,0 +1,173 @@
+/*
+ * The outer layer of Chrome JSON. It is cut into events here, and each is parsed alone: so one bad
+ * event spoils no other, and systemTraceEvents, one string of any length, is never held in memory.
+ */
+#include <errno.h>
+
+#include "analysis/read/chrome/chrome.h"
+#include "analysis/read/reader.h"
+#include "analysis/read/scan.h"
+
+struct document {
+	struct trace *trace;
+	struct reader reader;
+	struct chrome_source *events;
+	GString *value;
+	bool has_text, truncated;
+};
+
+/* The next character that is not blank or a separator, or 0 at the end. */
+static char peek(struct document *document)
+{
+	struct reader *reader = &document->reader;
+
+	while (reader_fill(reader, 1)) {
+		const char c = reader->rest.data[0];
+
+		if (c && !is_blank(c) && c != ',' && c != ':')
+			return c;
+		scan_bytes(&reader->rest, 1);
+	}
+	return '\0';
+}
+
+struct nesting {
+	int depth;
+	bool quoted, escaped, started, done;
+};
+
+/* Returns how much of `text` belongs to the value. */
+static size_t follow_value(struct nesting *state, struct span text)
+{
+	size_t i = 0;
+
+	for (; i < text.length && !state->done && state->depth <= LIMIT_JSON_DEPTH; i++) {
+		const char c = text.data[i];
+
+		if (state->quoted) {
+			state->quoted = c != '"' || state->escaped;
+			state->escaped = c == '\\' && !state->escaped;
+			state->done = !state->quoted && !state->depth;
+		} else if (!state->depth && state->started && (c == ',' || c == ']' || c == '}')) {
+			state->done = true;
+			break;
+		} else if (c == ']' || c == '}') {
+			state->done = --state->depth <= 0;
+		} else {
+			state->quoted = c == '"';
+			state->depth += c == '[' || c == '{';
+		}
+		state->started = true;
+	}
+	return i;
+}
+
+/* Takes one value. Its text is left in document->value, unless it is longer than `most`. */
+static int take_value(struct document *document, size_t most, struct error *err)
+{
+	struct reader *reader = &document->reader;
+	struct nesting state = { 0 };
+	uint64_t length = 0;
+
+	g_string_truncate(document->value, 0);
+	while (!state.done && reader_fill(reader, 1)) {
+		const struct span piece =
+			scan_bytes(&reader->rest, follow_value(&state, reader->rest));
+
+		if (state.depth > LIMIT_JSON_DEPTH)
+			return error_set(err, EINVAL, "its JSON is nested more than %d deep",
+					 LIMIT_JSON_DEPTH);
+		length += piece.length;
+		if (length <= most)
+			g_string_append_len(document->value, piece.data, piece.length);
+	}
+	if (length > most)
+		g_string_truncate(document->value, 0);
+	document->truncated |= !state.done;
+	return 0;
+}
+
+/* The format lets the closing bracket be missing. */
+static int read_events(struct document *document, struct error *err)
+{
+	if (!document->events)
+		document->events = chrome_source_new(document->trace);
+	scan_bytes(&document->reader.rest, 1);
+	while (peek(document) && !scan_literal(&document->reader.rest, "]")) {
+		if (take_value(document, LIMIT_JSON_EVENT, err) < 0)
+			return error_result(err);
+		if (!document->truncated &&
+		    chrome_source_add(document->events,
+				      (struct span){ document->value->str, document->value->len },
+				      err) < 0)
+			return error_result(err);
+	}
+	return 0;
+}
+
+static int read_text(struct document *document, struct error *err)
+{
+	struct reader *reader = &document->reader;
+	struct spool *spool = &document->trace->spool;
+	const uint64_t start = spool->size;
+	struct extent text;
+
+	document->has_text = true;
+	scan_bytes(&reader->rest, 1);
+	while (reader_fill(reader, KIB), reader->rest.length && !scan_literal(&reader->rest, "\""))
+		if (unescape_to_spool(&reader->rest, true, spool, err) < 0)
+			return error_result(err);
+	if (spool_extent(spool, start, &text, err) < 0)
+		return error_result(err);
+	return text_open(document->trace, text, err);
+}
+
+static int read_members(struct document *document, struct error *err)
+{
+	scan_bytes(&document->reader.rest, 1);
+	while (peek(document) == '"') {
+		int result = take_value(document, KIB, err);
+		const char *key = document->value->str, first = peek(document);
+
+		if (result < 0)
+			return result;
+		if (strcmp(key, "\"traceEvents\"") == 0 && first == '[')
+			result = read_events(document, err);
+		else if (strcmp(key, "\"systemTraceEvents\"") == 0 && first == '"' &&
+			 !document->has_text)
+			result = read_text(document, err);
+		else
+			result = take_value(document, 0, err);
+		if (result < 0)
+			return result;
+	}
+	document->truncated |= peek(document) != '}';
+	return 0;
+}
+
+static void document_deinit(struct document *document)
+{
+	reader_deinit(&document->reader);
+	g_string_free(document->value, TRUE);
+}
+
+int chrome_open(struct trace *trace, struct extent file, struct error *err)
+{
+	CLEANUP(document_deinit) struct document document = { trace, .value = g_string_new("") };
+	const bool is_whole_file = !*trace->info.description;
+	char first;
+
+	reader_init(&document.reader, file);
+	trace_describe(trace, TRACE_JSON, "Chrome JSON");
+	first = peek(&document);
+	if ((first && (first == '[' ? read_events : read_members)(&document, err) < 0) ||
+	    reader_check(&document.reader, err) < 0)
+		return error_result(err);
+	if (!document.events && !document.has_text && is_whole_file)
+		return error_set(err, EINVAL,
+				 "it is JSON, but has neither traceEvents nor systemTraceEvents");
+	if (document.truncated)
+		trace_warn(trace,
+			   "its JSON is truncated or damaged; the events before that were read");
+	return document.events ? chrome_source_finish(document.events, err) : 0;
+}

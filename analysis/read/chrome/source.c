@@ -1,0 +1,275 @@
+/* Each event is parsed once, and kept in the spool as the texts of its fields. */
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "analysis/read/chrome/chrome.h"
+#include "analysis/read/scan.h"
+#include "analysis/read/text/line.h"
+#include "common/json.h"
+
+enum value {
+	VALUE_PH,
+	VALUE_NAME,
+	VALUE_CAT,
+	VALUE_ID,
+	VALUE_SCOPE,
+	VALUE_ARGS,
+	VALUE_PID, /* the integers start here */
+	VALUE_DURATION,
+	VALUE_JSON, /* the whole event, which is no field */
+	VALUE_COUNT,
+};
+
+static const char *const field_names[VALUE_JSON] = { "ph", "name", "cat", "id",
+						     "s",  "args", "pid", "dur_ns" };
+
+/* The values follow it. */
+struct record {
+	int32_t tid;
+	int32_t lengths[VALUE_COUNT]; /* -1 where there is none */
+};
+
+struct index_entry {
+	uint64_t ts_ns, offset;
+	uint32_t size;
+};
+
+struct chrome_source {
+	struct source source;
+	struct trace *trace;
+	struct type *type;
+	struct json_tokener *tokener;
+	GArray *index;
+	guint position;
+	uint64_t odd_events;
+	struct extent records;
+	GByteArray *record;
+	struct span values[VALUE_COUNT];
+};
+
+static struct json_object *member(struct json_object *object, const char *key)
+{
+	struct json_object *value = NULL;
+
+	json_object_object_get_ex(object, key, &value);
+	return value;
+}
+
+static const char *member_text(struct json_object *object, const char *key)
+{
+	return json_object_get_string(member(object, key));
+}
+
+/* json-c keeps a number's digits, which hold more than a double does. Below 0 counts as 0. */
+static bool microseconds(struct json_object *value, uint64_t *ns)
+{
+	struct span digits = span_of(json_object_get_string(value) ?: "");
+	const double rough = json_object_get_double(value) * NS_PER_US;
+
+	if (!digits.length || (!is_digit(digits.data[0]) && digits.data[0] != '-'))
+		return false;
+	if (scan_decimal(&digits, NS_PER_US, ns) && !digits.length)
+		return true;
+	if (!(rough < (double)INT64_MAX))
+		return false;
+	*ns = rough > 0 ? (uint64_t)llround(rough) : 0;
+	return true;
+}
+
+/* Some writers give a name where the id belongs. It gets a number above those of Linux. */
+static int32_t task_id(struct trace *trace, struct json_object *value, bool is_process)
+{
+	const char *text = json_object_get_string(value) ?: "0";
+	struct span digits = span_of(text);
+	struct task *task;
+	uint64_t number;
+
+	if (scan_integer(&digits, 10, &number) && (!digits.length || span_is(digits, ".0")))
+		return (int32_t)(number > INT32_MAX ? number % INT32_MAX : number);
+	number = g_str_hash(text) % (1 << 30) + (1 << 30);
+	task = trace_add_task(trace, (int32_t)number);
+	if (task)
+		*(is_process ? &task->cmdline : &task->comm) = trace_intern(trace, span_of(text));
+	return (int32_t)number;
+}
+
+static void learn_metadata(struct trace *trace, struct json_object *event, int32_t pid, int32_t tid)
+{
+	const char *kind = member_text(event, "name");
+	const char *name = member_text(member(event, "args"), "name");
+	const bool is_process = g_strcmp0(kind, "process_name") == 0;
+	struct task *task;
+
+	if (!name || (!is_process && g_strcmp0(kind, "thread_name") != 0))
+		return;
+	task = trace_add_task(trace, is_process ? pid : tid);
+	if (!task)
+		return;
+	task->tgid = pid;
+	*(is_process ? &task->cmdline : &task->comm) = trace_intern(trace, span_of(name));
+}
+
+static const char *async_id(struct json_object *event)
+{
+	struct json_object *scoped = member(event, "id2");
+
+	return member_text(event, "id") ?: member_text(scoped, "local") ?: member_text(scoped, "global");
+}
+
+static int keep(struct chrome_source *source, struct index_entry entry, int32_t tid,
+		const char *const values[VALUE_COUNT], struct error *err)
+{
+	struct spool *spool = &source->trace->spool;
+	struct record record = { .tid = tid };
+
+	entry.offset = spool->size;
+	for (int i = 0; i < VALUE_COUNT; i++)
+		record.lengths[i] = values[i] ? (int32_t)strlen(values[i]) : -1;
+	if (spool_write(spool, &record, sizeof(record), err) < 0)
+		return error_result(err);
+	for (int i = 0; i < VALUE_COUNT; i++)
+		if (values[i] && spool_write(spool, values[i], record.lengths[i], err) < 0)
+			return error_result(err);
+	entry.size = spool->size - entry.offset;
+	g_array_append_val(source->index, entry);
+	return 0;
+}
+
+static int add_event(struct chrome_source *source, struct json_object *event, struct error *err)
+{
+	struct json_object *args = member(event, "args"), *thread = member(event, "tid");
+	const int32_t pid = task_id(source->trace, member(event, "pid"), true);
+	const int32_t tid = thread ? task_id(source->trace, thread, false) : pid;
+	const char *phase = member_text(event, "ph");
+	struct index_entry entry = { 0 };
+	char pid_text[24], duration_text[24] = "";
+	uint64_t duration_ns;
+	struct task *task;
+
+	if (g_strcmp0(phase, "M") == 0) {
+		learn_metadata(source->trace, event, pid, tid);
+		return 0;
+	}
+	if (!phase || !microseconds(member(event, "ts"), &entry.ts_ns)) {
+		source->odd_events++;
+		return 0;
+	}
+	task = trace_add_task(source->trace, tid);
+	if (task && !task->tgid)
+		task->tgid = pid;
+	snprintf(pid_text, sizeof(pid_text), "%" PRId32, pid);
+	if (microseconds(member(event, "dur"), &duration_ns))
+		snprintf(duration_text, sizeof(duration_text), "%" PRIu64, duration_ns);
+	return keep(source, entry, tid,
+		    (const char *[VALUE_COUNT]){
+			    phase, member_text(event, "name"), member_text(event, "cat"),
+			    async_id(event), member_text(event, "s"),
+			    args ? json_compact(args) : NULL, pid_text,
+			    *duration_text ? duration_text : NULL, json_compact(event) },
+		    err);
+}
+
+int chrome_source_add(struct chrome_source *source, struct span json, struct error *err)
+{
+	CLEANUP(json_object_putp) struct json_object *event = NULL;
+
+	json_tokener_reset(source->tokener);
+	event = json_tokener_parse_ex(source->tokener, json.data, (int)json.length);
+	if (!json_object_is_type(event, json_type_object)) {
+		source->odd_events++;
+		return 0;
+	}
+	/* Old writers close the array with an empty event. Ours restate some of their text. */
+	if (!json_object_object_length(event) || member(event, "ringtap_restated"))
+		return 0;
+	return add_event(source, event, err);
+}
+
+static int by_time(const void *a, const void *b)
+{
+	const struct index_entry *left = a, *right = b;
+
+	return COMPARE(left->ts_ns, right->ts_ns);
+}
+
+int chrome_source_finish(struct chrome_source *source, struct error *err)
+{
+	struct trace *trace = source->trace;
+
+	g_array_sort(source->index, by_time);
+	trace->info.odd_lines += source->odd_events;
+	if (source->odd_events)
+		trace_warn(trace,
+			   "skipped %" PRIu64 " of its JSON events, damaged or without ph or ts",
+			   source->odd_events);
+	return spool_extent(&trace->spool, 0, &source->records, err);
+}
+
+static int chrome_next(struct source *base, struct error *err)
+{
+	struct chrome_source *source = (struct chrome_source *)base;
+	struct index_entry entry;
+	struct record record;
+	struct span rest;
+
+	if (source->position == source->index->len)
+		return 0;
+	entry = g_array_index(source->index, struct index_entry, source->position++);
+	g_byte_array_set_size(source->record, entry.size);
+	if (extent_read(&source->records, entry.offset, source->record->data, entry.size) !=
+	    (ssize_t)entry.size)
+		return error_errno(err, "reading a temporary file");
+	rest = (struct span){ (const char *)source->record->data, entry.size };
+	memcpy(&record, scan_bytes(&rest, sizeof(record)).data, sizeof(record));
+	for (int i = 0; i < VALUE_COUNT; i++)
+		source->values[i] = record.lengths[i] < 0 ? (struct span){ 0 }
+							  : scan_bytes(&rest, record.lengths[i]);
+	base->event = (struct event){
+		.ts_ns = entry.ts_ns,
+		.type = &source->type->public,
+		.tid = record.tid,
+		.data = (const uint8_t *)source->values[VALUE_JSON].data,
+		.size = source->values[VALUE_JSON].length,
+		.values = source->values,
+	};
+	return 1;
+}
+
+static void chrome_rewind(struct source *base)
+{
+	((struct chrome_source *)base)->position = 0;
+}
+
+static void chrome_free(struct source *base)
+{
+	struct chrome_source *source = (struct chrome_source *)base;
+
+	json_tokener_free(source->tokener);
+	g_array_unref(source->index);
+	g_byte_array_unref(source->record);
+	g_free(source);
+}
+
+struct chrome_source *chrome_source_new(struct trace *trace)
+{
+	struct chrome_source *source = g_new(struct chrome_source, 1);
+
+	*source = (struct chrome_source){
+		.source = { .next = chrome_next, .rewind = chrome_rewind, .free = chrome_free },
+		.trace = trace,
+		.type = trace_add_type(trace, "chrome", span_of("trace_event")),
+		.tokener = json_tokener_new_ex(LIMIT_JSON_DEPTH),
+		.index = g_array_new(FALSE, FALSE, sizeof(struct index_entry)),
+		.record = g_byte_array_new(),
+	};
+	for (uint32_t i = 0; i < ARRAY_SIZE(field_names); i++) {
+		struct field *field = type_add_field(source->type, span_of(field_names[i]));
+
+		field->kind = i < VALUE_PID ? FIELD_STRING : FIELD_INTEGER;
+		field->place = PLACE_TEXT;
+		field->offset = i;
+	}
+	g_ptr_array_add(trace->sources, source);
+	return source;
+}

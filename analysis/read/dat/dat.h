@@ -1,0 +1,27 @@
+/* What a trace.dat holds besides its events, for writing it again. */
+#pragma once
+
+#include "analysis/read/trace.h"
+#include "common/page.h"
+
+/* The option ids that common/tracedat.h has no use for. */
+enum {
+	TRACEDAT_TSC2NSEC = 14,
+	TRACEDAT_STRINGS = 15,
+	TRACEDAT_HEADER_INFO = 16, /* the first of version 7's parts, which end with CMDLINES */
+	TRACEDAT_CMDLINES = 21,
+	TRACEDAT_BUFFER_TEXT = 22,
+	TRACEDAT_COVERAGE = 0x7274, /* ringtap's: the text of trace_summary_line() */
+};
+
+enum {
+	TRACEDAT_SECTION_COMPRESSED = 1
+};
+
+struct dat_header {
+	struct page_layout layout; /* with the largest page size of any buffer */
+	struct span header_page, header_event, kallsyms, printk_formats, cmdlines;
+};
+
+/* NULL unless the trace is a trace.dat. */
+const struct dat_header *trace_dat_header(const struct trace *trace);

@@ -1,0 +1,311 @@
+/* The parts that trace.dat 6 and 7 have in common. */
+#include "analysis/read/dat/file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "analysis/read/format.h"
+#include "analysis/read/record.h"
+#include "analysis/read/scan.h"
+
+void dat_fail(struct dat_file *file, const char *format, ...)
+{
+	va_list args;
+
+	if (TAKE_VALUE(file->failed, true))
+		return;
+	file->err->code = EINVAL;
+	va_start(args, format);
+	vsnprintf(file->err->message, sizeof(file->err->message), format, args);
+	va_end(args);
+}
+
+static bool has_room(struct dat_cursor *cursor, uint64_t size)
+{
+	if (size > cursor->rest.size)
+		dat_fail(cursor->file, "its header is truncated or damaged");
+	return !cursor->file->failed;
+}
+
+static bool take(struct dat_cursor *cursor, void *data, size_t size)
+{
+	if (has_room(cursor, size) && extent_read(&cursor->rest, 0, data, size) != (ssize_t)size)
+		dat_fail(cursor->file, "reading its header: %s", strerror(errno));
+	cursor->rest = extent_from(cursor->rest, size);
+	return !cursor->file->failed;
+}
+
+uint64_t dat_number(struct dat_cursor *cursor, unsigned int size)
+{
+	uint8_t bytes[8];
+
+	return take(cursor, bytes, size)
+		       ? record_load(bytes, size, cursor->file->header->layout.swapped)
+		       : 0;
+}
+
+const char *dat_string(struct dat_cursor *cursor)
+{
+	char text[NAME_MAX + 1];
+	const ssize_t got = extent_read(&cursor->rest, 0, text, sizeof(text));
+	const char *end = memchr(text, '\0', MAX(got, 0));
+
+	if (!has_room(cursor, end ? (size_t)(end - text) + 1 : UINT64_MAX))
+		return "";
+	cursor->rest = extent_from(cursor->rest, end - text + 1);
+	return trace_intern(cursor->file->trace, span_between(text, end));
+}
+
+struct span dat_block(struct dat_cursor *cursor, uint64_t size)
+{
+	const uint64_t overhead = 64;
+	struct dat_file *file = cursor->file;
+	char *block;
+
+	if (has_room(cursor, size) && (file->header_bytes += size + overhead) > LIMIT_HEADER_BYTES)
+		dat_fail(file, "its header is larger than %s",
+			 format_size(LIMIT_HEADER_BYTES).text);
+	block = file->failed ? NULL : g_try_malloc(size + 1);
+	if (!block) {
+		dat_fail(file, "out of memory for its header");
+		return span_of("");
+	}
+	g_ptr_array_add(file->trace->blocks, block);
+	block[size] = '\0';
+	return take(cursor, block, size) ? (struct span){ block, size } : span_of("");
+}
+
+static struct span read_labelled(struct dat_cursor *cursor, const char *label)
+{
+	if (strcmp(dat_string(cursor), label) != 0)
+		dat_fail(cursor->file, "its header is damaged: %s is missing", label);
+	return dat_block(cursor, dat_number(cursor, 8));
+}
+
+void dat_read_headers(struct dat_cursor *cursor)
+{
+	struct dat_header *header = cursor->file->header;
+	const char *commit;
+	uint64_t size;
+
+	header->header_page = read_labelled(cursor, "header_page");
+	header->header_event = read_labelled(cursor, "header_event");
+	/* The file's own long size is the recording program's, which may not be the kernel's. */
+	commit = strstr(header->header_page.data, "commit;");
+	if (commit && span_find_number(span_of(commit), "size:", &size) && (size == 4 || size == 8))
+		header->layout.long_size = size;
+	cursor->file->trace->info.long_size = header->layout.long_size;
+}
+
+static uint32_t read_count(struct dat_cursor *cursor, uint32_t so_far, const char *what)
+{
+	const uint64_t count = dat_number(cursor, 4);
+
+	if (count + so_far > LIMIT_TYPES)
+		dat_fail(cursor->file, "it claims %" PRIu64 " %s; the limit is %d", count + so_far,
+			 what, LIMIT_TYPES);
+	return count;
+}
+
+static void read_formats(struct dat_cursor *cursor, const char *system)
+{
+	struct dat_file *file = cursor->file;
+
+	for (uint32_t left = read_count(cursor, file->formats_seen, "kinds of event");
+	     left && !file->failed; left--, file->formats_seen++) {
+		const struct span text = dat_block(cursor, dat_number(cursor, 8));
+
+		if (text.length > LIMIT_FORMAT_BYTES ||
+		    !format_parse(file->trace, system, text, file->header->layout.swapped))
+			trace_warn(file->trace, "an event format of system '%s' is damaged",
+				   system);
+	}
+}
+
+void dat_read_ftrace_formats(struct dat_cursor *cursor)
+{
+	read_formats(cursor, "ftrace");
+}
+
+void dat_read_event_formats(struct dat_cursor *cursor)
+{
+	for (uint32_t left = read_count(cursor, 0, "event systems"); left && !cursor->file->failed;
+	     left--)
+		read_formats(cursor, dat_string(cursor));
+}
+
+void dat_read_kallsyms(struct dat_cursor *cursor)
+{
+	cursor->file->header->kallsyms = dat_block(cursor, dat_number(cursor, 4));
+}
+
+void dat_read_printk_formats(struct dat_cursor *cursor)
+{
+	cursor->file->header->printk_formats = dat_block(cursor, dat_number(cursor, 4));
+}
+
+/* Takes the next line that starts "TID ", and returns its task, or NULL. */
+static struct task *next_task_line(struct trace *trace, struct span *text, struct span *value)
+{
+	uint64_t tid;
+
+	*value = scan_until(text, '\n');
+	if (!scan_number(value, 10, &tid) || tid > INT32_MAX || !scan_literal(value, " "))
+		return NULL;
+	return trace_add_task(trace, (int32_t)tid);
+}
+
+void dat_read_cmdlines(struct dat_cursor *cursor)
+{
+	struct trace *trace = cursor->file->trace;
+	struct span text = dat_block(cursor, dat_number(cursor, 8)), comm;
+
+	cursor->file->header->cmdlines = text;
+	while (text.length) {
+		struct task *task = next_task_line(trace, &text, &comm);
+
+		if (task && !span_is(comm, "<...>"))
+			task->comm = trace_intern(trace, comm);
+	}
+}
+
+static void read_tgids(struct trace *trace, struct span text)
+{
+	while (text.length) {
+		struct span value;
+		struct task *task = next_task_line(trace, &text, &value);
+		uint64_t tgid;
+
+		if (task && scan_number(&value, 10, &tgid) && tgid <= INT32_MAX)
+			task->tgid = (int32_t)tgid;
+	}
+}
+
+bool dat_count_option(struct dat_file *file)
+{
+	if (++file->options_seen > LIMIT_OPTIONS)
+		dat_fail(file, "it has more than %d options", LIMIT_OPTIONS);
+	return !file->failed;
+}
+
+void dat_set_clock(struct dat_file *file, struct span text)
+{
+	text = scan_until(&text, '\0');
+	if (span_find(text, "["))
+		scan_until(&text, '[');
+	text = span_trim(scan_until(&text, ']'));
+	if (text.length && !*file->trace->info.clock)
+		file->trace->info.clock = trace_intern(file->trace, text);
+}
+
+void dat_set_cpu_count(struct dat_file *file, uint64_t count)
+{
+	if (count > LIMIT_CPUS)
+		dat_fail(file, "it claims %" PRIu64 " CPUs; the limit is %d", count, LIMIT_CPUS);
+	else
+		file->trace->info.cpu_count = MAX(file->trace->info.cpu_count, count);
+}
+
+void dat_apply_option(struct dat_file *file, uint16_t id, struct span data)
+{
+	const bool swapped = file->header->layout.swapped;
+	struct trace *trace = file->trace;
+	struct span text = span_of(data.data);
+	uint64_t number;
+
+	/* gpuvis used this id for tgids before trace-cmd gave it a meaning. */
+	if (id == TRACEDAT_CPUCOUNT && data.length != 4)
+		id = TRACEDAT_TGIDS;
+	switch (id) {
+	case TRACEDAT_CPUCOUNT:
+		dat_set_cpu_count(file, record_load(data.data, 4, swapped));
+		return;
+	case TRACEDAT_TRACECLOCK:
+		dat_set_clock(file, text);
+		return;
+	case TRACEDAT_DATE:
+	case TRACEDAT_OFFSET:
+		if (scan_integer(&text, 10, &number))
+			trace->info.offset_ns =
+				(int64_t)((uint64_t)trace->info.offset_ns +
+					  number * (id == TRACEDAT_DATE ? NS_PER_US : 1));
+		break;
+	case TRACEDAT_CPUSTAT:
+		if (span_find_number(text, "\noverrun:", &number))
+			trace->coverage.overrun += number;
+		if (span_find_number(text, "\ncommit overrun:", &number))
+			trace->coverage.lost += number;
+		if (span_find_number(text, "\ndropped events:", &number))
+			trace->coverage.lost += number;
+		break;
+	case TRACEDAT_UNAME:
+		trace->info.uname = text.data;
+		break;
+	case TRACEDAT_TGIDS:
+		read_tgids(trace, text);
+		break;
+	case TRACEDAT_TSC2NSEC:
+		if (data.length >= 8)
+			file->scale = (struct dat_scale){ record_load(data.data, 4, swapped),
+							  record_load(data.data + 4, 4, swapped) };
+		break;
+	case TRACEDAT_COVERAGE:
+		coverage_parse(&trace->coverage, text);
+		break;
+	default:
+		break;
+	}
+	g_array_append_vals(trace->options, &(struct trace_option){ id, data }, 1);
+}
+
+uint32_t dat_add_buffer(struct dat_file *file, const char *name)
+{
+	GPtrArray *buffers = file->trace->buffers;
+
+	if (!*name)
+		return 0;
+	if (buffers->len >= LIMIT_BUFFERS)
+		dat_fail(file, "it has more than %d buffers", LIMIT_BUFFERS);
+	g_ptr_array_add(buffers, (void *)name);
+	return buffers->len - 1;
+}
+
+void dat_warn_truncated(struct dat_file *file)
+{
+	trace_warn(file->trace, "it is truncated; the events that it still holds were read");
+}
+
+struct extent dat_locate(struct dat_file *file, uint64_t offset, uint64_t size)
+{
+	struct extent extent = extent_from(file->extent, offset);
+
+	if (size > extent.size)
+		dat_warn_truncated(file);
+	extent.size = MIN(extent.size, size);
+	/* Else a small file could list the same pages for thousands of CPUs. */
+	if ((file->page_bytes += extent.size) > file->extent.size)
+		dat_fail(file, "its header is damaged: the data of its CPUs overlap");
+	return extent;
+}
+
+void dat_add_pages(struct dat_file *file, struct dat_pages pages)
+{
+	const uint32_t smallest = 64;
+
+	dat_set_cpu_count(file, (uint64_t)pages.cpu + 1);
+	if (pages.page_size < smallest || pages.page_size > LIMIT_PAGE_SIZE)
+		dat_fail(file,
+			 "it claims pages of %" PRIu32 " bytes; the limits are %u bytes and %s",
+			 pages.page_size, smallest, format_size(LIMIT_PAGE_SIZE).text);
+	if ((uint64_t)file->trace->buffers->len * file->trace->info.cpu_count > LIMIT_STREAMS ||
+	    file->pages->len >= LIMIT_STREAMS)
+		dat_fail(file, "its buffers have more than %d CPUs in all", LIMIT_STREAMS);
+	if (pages.extent.size && (file->page_memory += pages.page_size) > LIMIT_PAGE_MEMORY)
+		dat_fail(file, "one page for each of its CPUs takes more than %s",
+			 format_size(LIMIT_PAGE_MEMORY).text);
+	if (file->failed || !pages.extent.size)
+		return;
+	file->header->layout.size = MAX(file->header->layout.size, pages.page_size);
+	g_array_append_val(file->pages, pages);
+}

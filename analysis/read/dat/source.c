@@ -1,0 +1,270 @@
+/* The events of a trace.dat: the pages of every CPU of every buffer, merged by time. */
+#include "analysis/read/dat/file.h"
+#include "analysis/read/record.h"
+
+enum {
+	COMMON_FIELDS_SIZE = 8,
+	READ_AHEAD = 128 << 10,
+	READ_AHEAD_TOTAL = 8 << 20,
+};
+
+struct stream {
+	struct dat_pages pages;
+	uint64_t read_to;
+	uint8_t *block;
+	size_t block_size, filled, taken;
+	struct page_reader reader;
+	struct page_event next;
+	bool started, loss;
+	uint64_t lost, last_ns;
+};
+
+/* A stream with the time of its next event. */
+struct turn {
+	uint64_t ts;
+	struct stream *stream;
+};
+
+struct dat_source {
+	struct source source;
+	struct trace *trace;
+	struct dat_scale scale;
+	const struct event_type **types, *unknown; /* by id */
+	struct stream *streams;
+	struct turn *heap; /* those with a next event, the earliest first */
+	size_t stream_count, heap_size;
+	bool primed, met_unknown;
+};
+
+static void warn_damage(struct dat_source *source, const struct stream *stream)
+{
+	trace_warn(source->trace, "CPU %u has damaged pages, whose events are missing",
+		   stream->pages.cpu);
+}
+
+static int next_page(struct dat_source *source, struct stream *stream, struct error *err)
+{
+	struct page_layout layout = source->trace->dat_header->layout;
+	const uint8_t *page;
+
+	layout.size = stream->pages.page_size;
+	if (stream->taken >= stream->filled) {
+		ssize_t got;
+
+		if (!stream->block)
+			stream->block = g_try_malloc(stream->block_size);
+		got = stream->block ? extent_read(&stream->pages.extent, stream->read_to,
+						  stream->block, stream->block_size)
+				    : -1;
+		if (got <= 0)
+			return got < 0 ? error_errno(err, "reading") : 0;
+		memset(stream->block + got, 0, roundup(got, layout.size) - got);
+		stream->read_to += got;
+		stream->filled = got;
+		stream->taken = 0;
+	}
+	page = stream->block + stream->taken;
+	stream->taken += layout.size;
+	page_reader_init(&stream->reader, &layout, page);
+	/* The file may end inside the page. */
+	stream->reader.end = MIN(stream->reader.end, stream->block + stream->filled);
+	stream->loss |= stream->reader.loss;
+	stream->lost += stream->reader.lost;
+	return 1;
+}
+
+/* Returns 1 with stream->next filled in, 0 at its end, or a negative error. */
+static inline int advance(struct dat_source *source, struct stream *stream, struct error *err)
+{
+	for (;;) {
+		int result;
+
+		if (page_reader_next(&stream->reader, &stream->next)) {
+			if (stream->next.size >= COMMON_FIELDS_SIZE)
+				return 1;
+			stream->reader.corrupt = true;
+			continue;
+		}
+		if (stream->reader.corrupt && stream->taken <= stream->filled) {
+			warn_damage(source, stream);
+			stream->loss = true;
+		}
+		stream->reader.corrupt = false;
+		result = next_page(source, stream, err);
+		if (result <= 0)
+			return result;
+	}
+}
+
+/* Of equal times ringtap's own events come first, since they describe the rest. */
+static bool precedes(struct turn a, struct turn b)
+{
+	return (a.ts < b.ts) | ((a.ts == b.ts) & (a.stream < b.stream));
+}
+
+static inline void sift_down(struct dat_source *source, size_t at)
+{
+	struct turn *heap = source->heap, moving = heap[at];
+
+	for (size_t child; (child = 2 * at + 1) < source->heap_size; at = child) {
+		child += child + 1 < source->heap_size && precedes(heap[child + 1], heap[child]);
+		if (!precedes(heap[child], moving))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moving;
+}
+
+static int prime(struct dat_source *source, struct error *err)
+{
+	source->primed = true;
+	source->heap_size = 0;
+	for (size_t i = 0; i < source->stream_count; i++) {
+		struct stream *stream = &source->streams[i];
+		int result;
+
+		*stream = (struct stream){ stream->pages, .block = stream->block,
+					   .block_size = stream->block_size };
+		result = advance(source, stream, err);
+		if (result < 0)
+			return result;
+		if (result)
+			source->heap[source->heap_size++] =
+				(struct turn){ stream->next.ts, stream };
+	}
+	for (size_t i = source->heap_size / 2; i-- > 0;)
+		sift_down(source, i);
+	return 0;
+}
+
+static uint64_t to_ns(const struct dat_source *source, uint64_t ts)
+{
+	const struct dat_scale scale = source->scale;
+	const uint64_t offset = source->trace->info.offset_ns;
+
+	if (scale.multiplier && scale.shift <= 32)
+		ts = ((ts & UINT32_MAX) * scale.multiplier >> scale.shift) +
+		     ((ts >> 32) * scale.multiplier << (32 - scale.shift));
+	/* The highest time is the end of every window. */
+	return (int64_t)offset < 0 && ts < -offset ? 0 : MIN(ts + offset, UINT64_MAX - 1);
+}
+
+static void note_loss(const struct dat_source *source, struct stream *stream, struct event *event)
+{
+	event->lost = TAKE_VALUE(stream->lost, 0);
+	event->after_eviction =
+		!stream->started && coverage_is_eviction(&source->trace->coverage, event->lost);
+	event->after_loss = !event->after_eviction;
+	event->loss_start_ns = stream->started ? stream->last_ns : source->trace->coverage.start_ns;
+	stream->loss = false;
+}
+
+static void give(struct dat_source *source, struct stream *stream)
+{
+	const bool swapped = stream->reader.swapped;
+	const uint8_t *data = stream->next.data;
+	struct event *event = &source->source.event;
+
+	*event = (struct event){
+		.ts_ns = MAX(to_ns(source, stream->next.ts), stream->last_ns),
+		.type = source->types[record_load(data, 2, swapped)],
+		.tid = (int32_t)record_load(data + 4, 4, swapped),
+		.cpu = stream->pages.cpu,
+		.buffer = stream->pages.buffer,
+		.flags = data[2],
+		.preempt_count = data[3],
+		.data = data,
+		.size = stream->next.size,
+	};
+	if (!event->type) {
+		event->type = source->unknown;
+		if (!TAKE_VALUE(source->met_unknown, true))
+			trace_warn(source->trace,
+				   "it has no format for some events, which are called 'unknown'");
+	}
+	if (stream->loss)
+		note_loss(source, stream, event);
+	stream->started = true;
+	stream->last_ns = event->ts_ns;
+}
+
+static int dat_next(struct source *base, struct error *err)
+{
+	struct dat_source *source = (struct dat_source *)base;
+
+	if (!source->primed) {
+		if (prime(source, err) < 0)
+			return error_result(err);
+	} else if (source->heap_size) {
+		struct stream *stream = source->heap[0].stream;
+		const int result = advance(source, stream, err);
+
+		if (result < 0)
+			return result;
+		source->heap[0] = result ? (struct turn){ stream->next.ts, stream }
+					 : source->heap[--source->heap_size];
+		if (!base->any_order)
+			sift_down(source, 0);
+	}
+	if (source->heap_size == 0)
+		return 0;
+	give(source, source->heap[0].stream);
+	return 1;
+}
+
+static void dat_rewind(struct source *base)
+{
+	((struct dat_source *)base)->primed = false;
+}
+
+static void dat_free(struct source *base)
+{
+	struct dat_source *source = (struct dat_source *)base;
+
+	for (size_t i = 0; i < source->stream_count; i++)
+		g_free(source->streams[i].block);
+	g_free(source->streams);
+	g_free(source->heap);
+	g_free(source->types);
+	g_free(source);
+}
+
+static void add_streams(struct dat_source *source, const struct dat_file *file, bool own)
+{
+	for (guint i = 0; i < file->pages->len; i++) {
+		const struct dat_pages pages = g_array_index(file->pages, struct dat_pages, i);
+		const size_t share = MIN(READ_AHEAD, READ_AHEAD_TOTAL / file->pages->len);
+
+		if (own == (strcmp(file->trace->buffers->pdata[pages.buffer], "ringtap") == 0))
+			source->streams[source->stream_count++] =
+				(struct stream){ pages,
+						 .block_size = MAX(share / pages.page_size, 1) *
+							       pages.page_size };
+	}
+}
+
+struct source *dat_source_new(const struct dat_file *file, bool own_buffer_only)
+{
+	struct dat_source *source = g_new(struct dat_source, 1);
+	struct trace *trace = file->trace;
+
+	*source = (struct dat_source){
+		.source = { .next = dat_next, .rewind = dat_rewind, .free = dat_free },
+		.trace = trace,
+		.scale = file->scale,
+		.types = g_new0(const struct event_type *, UINT16_MAX + 1),
+		.unknown = file->unknown,
+		.streams = g_new(struct stream, file->pages->len),
+		.heap = g_new(struct turn, file->pages->len),
+	};
+	for (uint32_t i = 0; i < trace_type_count(trace); i++) {
+		const struct event_type *type = trace_type_at(trace, i);
+
+		if (type != file->unknown && !source->types[type->id])
+			source->types[type->id] = type;
+	}
+	add_streams(source, file, true);
+	if (!own_buffer_only)
+		add_streams(source, file, false);
+	return &source->source;
+}

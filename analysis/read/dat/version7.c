@@ -1,0 +1,244 @@
+/*
+ * trace.dat 7: a chain of option lists that point to sections, any of which may be compressed.
+ * Compressed parts are unpacked into the spool, after which they are read as in version 6.
+ */
+#include "analysis/read/dat/file.h"
+#include "analysis/read/record.h"
+
+enum {
+	SECTION_HEADER_SIZE = 16
+};
+
+static void (*const part_readers[])(struct dat_cursor *) = {
+	dat_read_headers,  dat_read_ftrace_formats, dat_read_event_formats,
+	dat_read_kallsyms, dat_read_printk_formats, dat_read_cmdlines,
+};
+
+struct version7 {
+	struct dat_file *file;
+	struct unpacker unpacker;
+	uint64_t parts[ARRAY_SIZE(part_readers)]; /* offsets, from TRACEDAT_HEADER_INFO on */
+	uint32_t page_size;
+	const char *clock;
+};
+
+struct section {
+	uint16_t id;
+	bool compressed;
+	struct extent content;
+};
+
+/* Returns false if the file ends before the section does. */
+static bool find_section(struct dat_file *file, uint64_t offset, struct section *section)
+{
+	struct dat_cursor cursor = { file, extent_from(file->extent, offset) };
+	uint64_t size;
+
+	*section = (struct section){ .content = extent_from(cursor.rest, SECTION_HEADER_SIZE) };
+	if (cursor.rest.size < SECTION_HEADER_SIZE)
+		return false;
+	section->id = dat_number(&cursor, 2);
+	section->compressed = dat_number(&cursor, 2) & TRACEDAT_SECTION_COMPRESSED;
+	dat_number(&cursor, 4);
+	size = dat_number(&cursor, 8);
+	section->content.size = MIN(size, cursor.rest.size);
+	return size <= cursor.rest.size && !file->failed;
+}
+
+/* Takes `count` chunks, each its two sizes and its data, and returns them unpacked and joined. */
+static struct extent unpack_chunks(struct version7 *reader, struct dat_cursor *cursor,
+				   uint32_t count)
+{
+	struct dat_file *file = reader->file;
+	struct spool *spool = &file->trace->spool;
+	const uint64_t start = spool->size;
+	struct extent unpacked = { -1, 0, 0 };
+
+	for (; count && cursor->rest.size >= 8 && !file->failed; count--) {
+		const uint64_t packed_size = dat_number(cursor, 4), size = dat_number(cursor, 4);
+		const uint64_t before = spool->size;
+		struct extent packed = cursor->rest;
+
+		packed.size = MIN(packed.size, packed_size);
+		cursor->rest = extent_from(cursor->rest, packed_size);
+		if (!file->failed && unpacker_run(&reader->unpacker, packed, file->err) < 0)
+			file->failed = true;
+		if (reader->unpacker.damaged || spool->size - before != size)
+			break;
+	}
+	if (count)
+		trace_warn(file->trace, "some of its compressed data is truncated or damaged");
+	if (!file->failed && spool_extent(spool, start, &unpacked, file->err) < 0)
+		file->failed = true;
+	return unpacked;
+}
+
+static struct dat_cursor open_section(struct version7 *reader, const struct section *section)
+{
+	struct dat_cursor cursor = { reader->file, section->content };
+
+	if (section->compressed)
+		cursor.rest = unpack_chunks(reader, &cursor, 1);
+	return cursor;
+}
+
+/* Takes a CPU's count of chunks, and the chunks. */
+static struct extent unpack_pages(struct version7 *reader, struct dat_cursor *cursor)
+{
+	return unpack_chunks(reader, cursor, cursor->rest.size >= 4 ? dat_number(cursor, 4) : 0);
+}
+
+static void read_buffer(struct version7 *reader, struct dat_cursor *option)
+{
+	struct dat_file *file = reader->file;
+	struct dat_pages pages;
+	struct section section;
+	const char *clock;
+	uint32_t cpus;
+
+	find_section(file, dat_number(option, 8), &section);
+	pages.buffer = dat_add_buffer(file, dat_string(option));
+	clock = dat_string(option);
+	pages.page_size = dat_number(option, 4);
+	cpus = dat_number(option, 4);
+	dat_set_cpu_count(file, cpus);
+	if (cpus)
+		reader->clock = clock;
+	for (; cpus && !file->failed; cpus--) {
+		uint64_t offset, size;
+
+		pages.cpu = dat_number(option, 4);
+		offset = dat_number(option, 8);
+		size = dat_number(option, 8);
+		pages.extent = dat_locate(file, offset, size);
+		if (section.compressed && size) {
+			/* trace-cmd leaves the count of chunks out of the size. */
+			struct dat_cursor cursor = { file, extent_from(file->extent, offset) };
+
+			cursor.rest.size = MIN(cursor.rest.size, pages.extent.size + 4);
+			pages.extent = unpack_pages(reader, &cursor);
+		}
+		dat_add_pages(file, pages);
+	}
+}
+
+/* Returns the offset of the next list, or 0. */
+static uint64_t read_options(struct version7 *reader, struct dat_cursor cursor)
+{
+	struct dat_file *file = reader->file;
+
+	while (dat_count_option(file)) {
+		const uint16_t id = dat_number(&cursor, 2);
+		const uint32_t size = dat_number(&cursor, 4);
+		struct dat_cursor option = cursor;
+
+		option.rest.size = MIN(option.rest.size, size);
+		cursor.rest = extent_from(cursor.rest, size);
+		if (id == 0)
+			return dat_number(&option, 8);
+		if (id == TRACEDAT_BUFFER)
+			read_buffer(reader, &option);
+		else if (id == TRACEDAT_BUFFER_TEXT)
+			dat_fail(file, "it holds a latency tracer's report, not events; use "
+				       "trace-cmd report");
+		else if (id >= TRACEDAT_HEADER_INFO && id <= TRACEDAT_CMDLINES)
+			reader->parts[id - TRACEDAT_HEADER_INFO] = dat_number(&option, 8);
+		else
+			dat_apply_option(file, id, dat_block(&option, size));
+	}
+	return 0;
+}
+
+/* Takes pages until time runs backwards, which is where the next CPU's begin. */
+static struct extent take_rising_pages(struct version7 *reader, struct dat_cursor *cursor)
+{
+	struct extent pages = cursor->rest;
+
+	for (uint64_t last = 0; cursor->rest.size;) {
+		struct dat_cursor page = *cursor;
+		const uint64_t ts = page.rest.size >= 8 ? dat_number(&page, 8) : last;
+
+		if (ts < last)
+			break;
+		last = ts;
+		cursor->rest = extent_from(cursor->rest, reader->page_size);
+	}
+	pages.size -= cursor->rest.size;
+	return pages;
+}
+
+static void recover_pages(struct version7 *reader, const struct section *section)
+{
+	struct dat_file *file = reader->file;
+	struct dat_cursor cursor = { file, section->content };
+	struct dat_pages pages = { .page_size = reader->page_size };
+
+	trace_warn(file->trace, "its table of CPUs is missing, so they are numbered in file order");
+	for (; cursor.rest.size && pages.page_size && !file->failed; pages.cpu++) {
+		const uint64_t at = cursor.rest.offset - file->extent.offset;
+
+		cursor.rest = extent_from(cursor.rest, roundup(at, pages.page_size) - at);
+		pages.extent = section->compressed ? unpack_pages(reader, &cursor)
+						   : take_rising_pages(reader, &cursor);
+		if (pages.extent.size)
+			dat_add_pages(file, pages);
+		else
+			break;
+	}
+}
+
+/* A buffer's table follows its pages, so a truncated file has lost it. Walks the sections. */
+static void recover(struct version7 *reader, uint64_t offset)
+{
+	struct dat_file *file = reader->file;
+	struct section section;
+
+	dat_warn_truncated(file);
+	for (bool whole = true; whole && dat_count_option(file);
+	     offset += SECTION_HEADER_SIZE + section.content.size) {
+		whole = find_section(file, offset, &section);
+		if (section.id >= TRACEDAT_HEADER_INFO && section.id <= TRACEDAT_CMDLINES)
+			reader->parts[section.id - TRACEDAT_HEADER_INFO] = offset;
+		else if (section.id == TRACEDAT_BUFFER && !file->pages->len && section.content.size)
+			recover_pages(reader, &section);
+	}
+}
+
+void dat_read_version7(struct dat_cursor *cursor)
+{
+	struct dat_file *file = cursor->file;
+	const char *packing = dat_string(cursor);
+	struct version7 reader = {
+		.file = file,
+		.unpacker = { file->trace,
+			      .packing = strcmp(packing, "zstd") ? PACKING_ZLIB : PACKING_ZSTD },
+		.page_size = file->header->layout.size,
+		.clock = "",
+	};
+	struct section section;
+	uint64_t next;
+
+	if (!g_strv_contains((const char *[]){ "none", "zstd", "zlib", NULL }, packing))
+		dat_fail(file, "it is compressed with '%s', which ringtap does not know", packing);
+	dat_string(cursor);
+	next = dat_number(cursor, 8);
+	while (next && find_section(file, next, &section) && section.id == 0)
+		next = read_options(&reader, open_section(&reader, &section));
+	if (next || !reader.parts[0])
+		recover(&reader, cursor->rest.offset - file->extent.offset);
+	/* trace-cmd 3.1 writes "local" for an instance whatever its clock, so the option wins. */
+	dat_set_clock(file, span_of(reader.clock));
+
+	if (!reader.parts[0])
+		dat_fail(file, "its header is truncated or damaged");
+	for (size_t i = 0; i < ARRAY_SIZE(part_readers) && !file->failed; i++) {
+		if (reader.parts[i]) {
+			struct dat_cursor part;
+
+			find_section(file, reader.parts[i], &section);
+			part = open_section(&reader, &section);
+			part_readers[i](&part);
+		}
+	}
+	unpacker_deinit(&reader.unpacker);
+}

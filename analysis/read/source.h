@@ -1,0 +1,104 @@
+/* What the readers of each format share with trace.c. Private to read/. */
+#pragma once
+
+#include <glib.h>
+
+#include "analysis/read/bounds.h"
+#include "analysis/read/spool.h"
+#include "analysis/read/symbols.h"
+#include "analysis/read/trace.h"
+
+/* Events in time order. A reader embeds this as its first member. */
+struct source {
+	/* Returns 1 with `event` filled in, 0 at the end, or a negative error. */
+	int (*next)(struct source *source, struct error *err);
+	void (*rewind)(struct source *source);
+	void (*free)(struct source *source);
+	struct event event;
+	bool any_order; /* the caller only counts, so CPUs need not be merged */
+	bool ended;     /* trace.c's */
+};
+
+/* A prev_state and what it means. A zeroed one is true on every kernel. */
+struct known_state {
+	uint64_t raw;
+	uint32_t state;
+};
+
+enum {
+	KNOWN_STATES = 13 /* the first twelve powers of two leave different remainders */
+};
+
+struct type {
+	struct event_type public;
+	struct trace *trace;
+	GArray *fields;
+	bool is_state; /* it outlasts the start of a window */
+	/* Of a binary type. */
+	struct span print_source;
+	struct print_format *print; /* compiled on first use */
+	struct known_state states[KNOWN_STATES];
+};
+
+static inline struct type *type_of(const struct event_type *type)
+{
+	return (struct type *)type;
+}
+
+/* What the file says of its own completeness. */
+struct coverage {
+	bool stated; /* the interval is known */
+	uint64_t start_ns, end_ns, lost, evicted;
+	uint64_t overrun; /* the kernel's count of events overwritten, in gaps or not */
+};
+
+/* Reads what trace_summary_line() wrote. Returns false if `text` is something else. */
+bool coverage_parse(struct coverage *coverage, struct span text);
+/* Whether events missing before a CPU's first one were dropped for age. */
+bool coverage_is_eviction(const struct coverage *coverage, uint64_t missing);
+
+struct trace {
+	struct trace_info info;
+	struct coverage coverage;
+	struct span trailer;
+	const struct dat_header *dat_header;
+	struct symbols kernel_symbols, kernel_strings;
+
+	int fd;
+	struct spool spool;        /* whatever had to be unpacked */
+	uint64_t unpack_allowance; /* how much the spool may hold */
+	GStringChunk *strings;
+	GPtrArray *sources, *types, *tasks, *buffers, *warnings;
+	GPtrArray *blocks; /* freed with the trace */
+	GHashTable *tasks_by_tid;
+	GArray *options;
+	char *text; /* LIMIT_LINE bytes for event_text() */
+
+	struct window window;
+	struct source *current; /* whose event was given last; NULL after a rewind */
+	struct event restamped;
+	uint64_t last_ns;
+	struct trace_summary summary;
+	bool summarized;
+};
+
+/* A lasting copy that ends in NUL. Equal texts share one. */
+const char *trace_intern(struct trace *trace, struct span text);
+/* The first call decides, so a container is named before what it holds. */
+void trace_describe(struct trace *trace, enum trace_kind kind, const char *description);
+void trace_warn(struct trace *trace, const char *format, ...) PRINTF(2);
+struct type *trace_add_type(struct trace *trace, const char *system, struct span name);
+/* Adding a field moves the others. NULL past LIMIT_FIELDS. */
+struct field *type_add_field(struct type *type, struct span name);
+/* Finds or adds it. NULL past LIMIT_TASKS. */
+struct task *trace_add_task(struct trace *trace, int32_t tid);
+/* Learns from a ringtap:task event. */
+void trace_note_task_event(struct trace *trace, const struct event *event);
+
+/* Each adds a source to the trace, and fills in what it knows. */
+int dat_open(struct trace *trace, struct extent extent, struct error *err);
+int text_open(struct trace *trace, struct extent file, struct error *err);
+int chrome_open(struct trace *trace, struct extent file, struct error *err);
+int html_open(struct trace *trace, struct extent file, struct error *err);
+/* Recognises the content, unpacks it if need be, and calls one of those. */
+int input_open(struct trace *trace, const char *path, struct error *err);

@@ -1,0 +1,265 @@
+#include "analysis/read/text/layouts.h"
+
+#include <fnmatch.h>
+#include <glib.h>
+
+#include "analysis/read/bounds.h"
+#include "analysis/read/scan.h"
+
+/*
+ * The first pattern that matches the whole text is used; if none does, the text is split at each
+ * `key=`. {f} is an integer, {f:x} a hexadecimal one, {f:s} any text, {f:A|B} the number of the
+ * alternative found, and a final * any more `key=value`. Patterns are for text whose keys are not
+ * the fields' names, or that holds a task's name, which may look like anything.
+ */
+struct text_layout {
+	const char *events; /* globs, separated by spaces */
+	const char *patterns[5];
+};
+
+#define TASK "comm={comm:s} pid={pid}"
+#define TRACE_CMD_TASK "{comm:s}:{pid} [{prio}]"
+
+static const struct text_layout layouts[] = {
+	{ "print", { "{buf:s}" } },
+	{ "sched_switch",
+	  { "prev_comm={prev_comm:s} prev_pid={prev_pid} prev_prio={prev_prio} "
+	    "prev_state={prev_state:s} ==> next_comm={next_comm:s} next_pid={next_pid} "
+	    "next_prio={next_prio}*",
+	    "task {prev_comm:s}:{prev_pid} [{prev_prio}] ({prev_state:s}) ==> "
+	    "{next_comm:s}:{next_pid} [{next_prio}]",
+	    "{prev_comm:s}:{prev_pid} [{prev_prio}] {prev_state:s} ==> "
+	    "{next_comm:s}:{next_pid} [{next_prio}]" } },
+	{ "sched_wakeup sched_wakeup_new sched_waking",
+	  { TASK " prio={prio} target_cpu={target_cpu}",
+	    TASK " prio={prio} success={success} target_cpu={target_cpu}",
+	    TRACE_CMD_TASK " CPU:{target_cpu}",
+	    TRACE_CMD_TASK " success={success} CPU:{target_cpu}",
+	    TRACE_CMD_TASK "<CANT FIND FIELD success> CPU:{target_cpu}" } },
+	{ "sched_process_fork",
+	  { "comm={parent_comm:s} pid={parent_pid} child_comm={child_comm:s} "
+	    "child_pid={child_pid}" } },
+	{ "sched_process_exec", { "filename={filename:s} pid={pid} old_pid={old_pid}" } },
+	{ "sched_process_exit sched_process_free sched_process_wait",
+	  { TASK " prio={prio}", TASK " prio={prio} group_dead={group_dead:false|true}" } },
+	{ "sched_stat_*", { TASK " delay={delay} [ns]" } },
+	{ "sched_blocked_reason", { "pid={pid} iowait={io_wait} *" } },
+	{ "task_newtask",
+	  { "pid={pid} comm={comm:s} clone_flags={clone_flags:x} oom_score_adj={oom_score_adj}" } },
+	{ "task_rename",
+	  { "pid={pid} oldcomm={oldcomm:s} newcomm={newcomm:s} oom_score_adj={oom_score_adj}",
+	    "oldcomm={oldcomm:s} newcomm={newcomm:s} oom_score_adj={oom_score_adj}" } },
+	{ "cpu_frequency_limits", { "min={min_freq} max={max_freq} cpu_id={cpu_id}" } },
+	{ "clock_set_rate", { "{name:s} state={state} cpu_id={cpu_id}" } },
+	{ "suspend_resume", { "{action:s}[{val}] {start:end|begin}" } },
+	{ "drm_vblank_event",
+	  { "crtc={crtc}, seq={seq}, time={time}, high-prec={high_prec:false|true}" } },
+	{ "drm_vblank_event_*", { "file={file:x}, *" } },
+	{ "drm_sched_job drm_run_job",
+	  { "entity={entity:x}, id={id}, fence={fence:x}, ring={name:s}, job count:{job_count}, "
+	    "hw job count:{hw_job_count}" } },
+	{ "drm_sched_process_job", { "fence={fence:x} signaled" } },
+	{ "drm_sched_job_queue drm_sched_job_run",
+	  { "dev={dev:s}, fence={fence_context}:{fence_seqno}, ring={name:s}, "
+	    "job count:{job_count}, hw job count:{hw_job_count}, client_id:{client_id}" } },
+	{ "drm_sched_job_done", { "fence={fence_context}:{fence_seqno} signaled" } },
+	{ "amdgpu_cs_ioctl amdgpu_sched_run_job",
+	  { "sched_job={sched_job_id}, timeline={timeline:s}, context={context}, seqno={seqno}, "
+	    "ring_name={ring:s}, *",
+	    "timeline={timeline:s}, fence={context}:{seqno}, ring_name={ring:s}, *" } },
+	{ "i915_request_out",
+	  { "dev={dev}, engine={class}:{instance}, ctx={ctx}, seqno={seqno}, "
+	    "completed?={completed}" } },
+	{ "i915_request_*", { "dev={dev}, engine={class}:{instance}, *" } },
+	{ "intel_pipe_update_* intel_crtc_*",
+	  { "pipe {pipe:A|B|C|D}, *", "dev {dev:s}, pipe {pipe:A|B|C|D}, *" } },
+	{ "*_gpu_freq_change", { "new_freq={freq}" } },
+	{ "xe_sched_job_* xe_hw_fence_*",
+	  { "dev={dev:s}, fence={fence:x}, *", "dev={dev:s}, ctx={ctx:x}, fence={fence:x}, *" } },
+	{ "msm_gpu_submit", { "id={id} pid={pid} ring={ringid} bos={nr_bos} cmds={nr_cmds}" } },
+	{ "msm_gpu_submit_flush", { "id={id} pid={pid} ring={ringid}:{seqno} *" } },
+	{ "msm_gpu_submit_retired",
+	  { "id={id} pid={pid} ring={ringid}:{seqno} elapsed={elapsed} ns mhz={clock} "
+	    "start={start_ticks} end={end_ticks}" } },
+	{ "msm_atomic_*", { "async={async} crtc_mask={crtc_mask:x}", "crtc_mask={crtc_mask:x}" } },
+	{ "v3d_submit_cl",
+	  { "dev={dev}, {is_render:BCL|RCL}, seqno={seqno}, {ctnqba:x}..{ctnqea:x}" } },
+	{ "v3d_submit_cl_ioctl", { "dev={dev}, RCL {ct1qba:x}..{ct1qea:x}" } },
+	{ "adreno_cmdbatch_*",
+	  { "ctx={id} ctx_prio={prio} ts={timestamp} *", "ctx={id} ts={timestamp} *" } },
+	{ "kgsl_pwrlevel", { "d_name={device_name:s} *" } },
+	{ "gpu_frequency", { "gpu_freq={gpu_freq}Khz gpu_id={gpu_id}" } },
+	{ "task", { "tid={tid} tgid={tgid} ppid={ppid} comm={comm:s} cmdline={cmdline:s}" } },
+};
+
+static const struct {
+	const char *system, *events;
+} systems[] = {
+	{ "ftrace", "print bprint bputs function kernel_stack user_stack" },
+	{ "sched", "sched_*" },
+	{ "task", "task_*" },
+	{ "power", "cpu_frequency cpu_frequency_limits cpu_idle clock_* suspend_resume" },
+	{ "thermal", "thermal_* cdev_update" },
+	{ "drm", "drm_vblank_*" },
+	{ "dma_fence", "dma_fence_*" },
+	{ "fence", "fence_*" },
+	{ "gpu_scheduler", "drm_sched_* drm_run_job" },
+	{ "amdgpu", "amdgpu_*" },
+	{ "i915", "i915_* intel_*" },
+	{ "xe", "xe_*" },
+	{ "v3d", "v3d_*" },
+	{ "drm_msm_gpu", "msm_gpu_*" },
+	{ "drm_msm_atomic", "msm_atomic_*" },
+	{ "kgsl", "adreno_* kgsl_*" },
+	{ "gpuvis", "gpuvis_*" },
+	{ "ringtap", "coverage task cpu_frequency_state clock_snapshot meminfo vmstat cpu_times "
+		     "forks gap trigger perf_counter" },
+};
+
+static bool is_among(struct span name, const char *globs)
+{
+	g_autofree char *ended = g_strndup(name.data, name.length);
+	g_auto(GStrv) each = g_strsplit(globs, " ", -1);
+
+	for (char **glob = each; *glob; glob++)
+		if (fnmatch(*glob, ended, 0) == 0)
+			return true;
+	return false;
+}
+
+const struct text_layout *text_layout_find(struct span event_name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++)
+		if (is_among(event_name, layouts[i].events))
+			return &layouts[i];
+	return NULL;
+}
+
+const char *text_system_of(struct span event_name)
+{
+	for (size_t i = ARRAY_SIZE(systems); i-- > 0;)
+		if (is_among(event_name, systems[i].events))
+			return systems[i].system;
+	return "";
+}
+
+static bool is_separator(char c)
+{
+	return c == ' ' || c == ',';
+}
+
+/* A value runs to the next key, so it may hold spaces. */
+static size_t split_at_keys(struct span text, struct text_field *fields, size_t count)
+{
+	struct text_field *last = NULL;
+
+	while (scan_while(&text, is_separator), text.length) {
+		const struct span key = scan_while(&text, is_word);
+
+		if (key.length && key.length <= NAME_MAX && !is_digit(key.data[0]) &&
+		    (scan_literal(&text, "=") || scan_literal(&text, " = "))) {
+			if (count == LIMIT_FIELDS)
+				break;
+			last = &fields[count++];
+			*last = (struct text_field){ key, .value = { text.data, 0 } };
+		}
+		while (text.length && !is_separator(text.data[0]))
+			scan_bytes(&text, 1);
+		if (last)
+			last->value = span_between(last->value.data, text.data);
+	}
+	return count;
+}
+
+static bool scan_alternative(struct span *text, struct span alternatives, struct span *number)
+{
+	for (const char *digit = "0123456789"; alternatives.length; digit++) {
+		const struct span word = scan_until(&alternatives, '|');
+
+		if (text->length >= word.length &&
+		    memcmp(text->data, word.data, word.length) == 0) {
+			scan_bytes(text, word.length);
+			*number = (struct span){ digit, 1 };
+			return true;
+		}
+	}
+	return false;
+}
+
+static size_t match(struct span pattern, struct span text, struct text_field *fields, size_t count);
+
+/* Tries each place where the literal that follows occurs, but not so many that time explodes. */
+static size_t match_string(struct span pattern, struct span text, struct text_field *fields,
+			   size_t count)
+{
+	const size_t literal = strcspn(pattern.data, "{*");
+	struct span rest = text;
+
+	if (!pattern.length) {
+		fields[count].value = text;
+		return count + 1;
+	}
+	for (int tries = 0; tries < 8; tries++) {
+		const char *found = memmem(rest.data, rest.length, pattern.data, literal);
+		size_t total;
+
+		if (!found)
+			break;
+		rest = span_between(found, span_end(text));
+		fields[count].value = span_between(text.data, found);
+		total = match(pattern, rest, fields, count + 1);
+		if (total)
+			return total;
+		scan_bytes(&rest, 1);
+	}
+	return 0;
+}
+
+/* Returns the number of fields, with the `count` found before, or 0 if the text does not match. */
+static size_t match(struct span pattern, struct span text, struct text_field *fields, size_t count)
+{
+	while (pattern.length) {
+		const char *start = text.data;
+		struct text_field *field = &fields[count];
+		struct span kind;
+		uint64_t number;
+
+		if (pattern.data[0] == '*')
+			return split_at_keys(text, fields, count);
+		if (!scan_literal(&pattern, "{")) {
+			if (!text.length ||
+			    *scan_bytes(&text, 1).data != *scan_bytes(&pattern, 1).data)
+				return 0;
+			continue;
+		}
+		kind = scan_until(&pattern, '}');
+		*field = (struct text_field){ .name = scan_until(&kind, ':') };
+		field->is_hex = span_is(kind, "x");
+		field->is_string = span_is(kind, "s");
+		if (field->is_string)
+			return match_string(pattern, text, fields, count);
+		if (kind.length > 1) {
+			if (!scan_alternative(&text, kind, &field->value))
+				return 0;
+		} else if (scan_integer(&text, field->is_hex ? 16 : 10, &number) ||
+			   scan_literal(&text, "(nil)")) {
+			field->value = span_between(start, text.data);
+		} else {
+			return 0;
+		}
+		count++;
+	}
+	return span_trim(text).length ? 0 : count;
+}
+
+size_t text_fields_split(const struct text_layout *layout, struct span body,
+			 struct text_field *fields)
+{
+	for (size_t i = 0; layout && i < ARRAY_SIZE(layout->patterns) && layout->patterns[i]; i++) {
+		size_t count = match(span_of(layout->patterns[i]), body, fields, 0);
+
+		if (count)
+			return count;
+	}
+	return split_at_keys(body, fields, 0);
+}

@@ -1,0 +1,126 @@
+/*
+ * Any trace as one stream of events in time order. See docs/formats.md for what is read.
+ *
+ * Everything but the events is known once the trace is open, and lives until it is closed.
+ */
+#pragma once
+
+#include "analysis/read/event.h"
+#include "common/error.h"
+
+struct trace;
+
+/* "-" is standard input. Damage that leaves something to read is a warning, not a failure. */
+int trace_open(const char *path, struct trace **out, struct error *err);
+void trace_close(struct trace *trace);
+DEFINE_CLEANUP(struct trace *, trace_close)
+
+/* Returns 1 and points to the next event, 0 at the end, or a negative error. Times never fall. */
+int trace_next(struct trace *trace, const struct event **out, struct error *err);
+/* Goes back to before the first event. */
+void trace_rewind(struct trace *trace);
+
+/* [from_ns, to_ns) in the times of events. */
+struct window {
+	uint64_t from_ns, to_ns;
+};
+
+#define WINDOW_ALL ((struct window){ 0, UINT64_MAX })
+
+static inline bool window_is_all(struct window window)
+{
+	return window.from_ns == 0 && window.to_ns == UINT64_MAX;
+}
+
+/*
+ * Rewinds, and from now on gives only the events inside `window`. Earlier ringtap events that
+ * state what stays true (`task`, `coverage`, `sampling`, `mapping`) still come, at the window's
+ * start. So does a ringtap:gap, but only if its interval meets the window.
+ */
+void trace_set_window(struct trace *trace, struct window window);
+struct window trace_window(const struct trace *trace);
+
+enum trace_kind {
+	TRACE_DAT,
+	TRACE_TEXT,
+	TRACE_JSON,
+};
+
+struct trace_info {
+	enum trace_kind kind;
+	const char *path;
+	const char *description; /* such as "trace.dat version 7" */
+	const char *clock;       /* such as "mono"; "" if unknown */
+	const char *uname;       /* "Linux HOST RELEASE MACHINE"; "" if unknown */
+	int64_t offset_ns; /* DATE and OFFSET: in each event's time, but in no field's value */
+	uint32_t cpu_count;
+	uint8_t long_size;
+	const char *const *buffers; /* their names; the first is the top-level one, "" */
+	uint32_t buffer_count;
+	uint64_t odd_lines; /* of text, and JSON events, that made no sense and were skipped */
+};
+
+const struct trace_info *trace_info(const struct trace *trace);
+
+struct trace_summary {
+	uint64_t events;
+	uint64_t start_ns, end_ns; /* of the first and last event; 0 without events */
+	/* What every CPU covers: as ringtap:coverage states it, else from the latest start of a CPU
+	 * whose oldest events were overwritten. */
+	uint64_t covered_start_ns, covered_end_ns;
+	int32_t highest_tid;
+	uint64_t lost;          /* events known to be lost in gaps */
+	uint64_t gaps;          /* including those of unknown size */
+	uint64_t evicted;       /* dropped for age before the trace begins, which is no loss */
+	const uint64_t *counts; /* events, by event_type.index */
+	const uint64_t *lost_per_cpu; /* cpu_count of them */
+};
+
+/* Of the current window. The first call for a window walks the trace, and leaves it rewound. */
+int trace_summarize(struct trace *trace, const struct trace_summary **summary, struct error *err);
+
+/* The covered interval and the losses, as exports state them and the readers find them again. */
+struct summary_line {
+	char text[160];
+};
+
+struct summary_line trace_summary_line(const struct trace_summary *summary);
+
+/* A trace.dat may describe types that have no events. */
+uint32_t trace_type_count(const struct trace *trace);
+const struct event_type *trace_type_at(const struct trace *trace, uint32_t index);
+/* A NULL `system` matches any. NULL if there is none. */
+const struct event_type *trace_find_type(const struct trace *trace, const char *system,
+					 const char *name);
+
+/* From saved command lines and tgids, ringtap:task, the columns of text, and Chrome's metadata. */
+struct task {
+	int32_t tid;
+	int32_t tgid, ppid;  /* 0 if unknown */
+	const char *comm;    /* "" if unknown */
+	const char *cmdline; /* of a process, or Chrome's process name; "" if unknown */
+};
+
+uint32_t trace_task_count(const struct trace *trace);
+const struct task *trace_task_at(const struct trace *trace, uint32_t index);
+/* NULL if there is none. */
+const struct task *trace_find_task(const struct trace *trace, int32_t tid);
+
+/* The options of a trace.dat in file order, without those that describe the file's layout. */
+struct trace_option {
+	uint16_t id;
+	struct span data; /* followed by a NUL */
+};
+
+uint32_t trace_option_count(const struct trace *trace);
+const struct trace_option *trace_option_at(const struct trace *trace, uint32_t index);
+
+/* The bytes that follow a trace.dat's last section, such as the names of samples. May be empty. */
+struct span trace_trailer(const struct trace *trace);
+
+/* The kernel symbol at or before `address`, or NULL. `start` may be NULL. */
+const char *trace_kernel_symbol(struct trace *trace, uint64_t address, uint64_t *start);
+
+/* What was wrong with the file. More may come up during a walk; none is repeated. */
+uint32_t trace_warning_count(const struct trace *trace);
+const char *trace_warning_at(const struct trace *trace, uint32_t index);

@@ -1,9 +1,0 @@
-/* The details of the model's objects under the names that queries and exports share. */
-#pragma once
-
-#include "client/analysis/model/sink.h"
-#include "common/json.h"
-
-/* Each returns a new object. */
-struct json_object *gpu_job_args(const struct gpu_job *job);
-struct json_object *loss_args(const struct loss *loss);
