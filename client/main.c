@@ -7,8 +7,8 @@
 #include "client/agent/agent.h"
 #include "client/commands/commands.h"
 #include "client/compat/compat.h"
-#include "client/program.h"
-#include "client/words.h"
+#include "client/util/program.h"
+#include "client/util/words.h"
 
 static int command_serve(int argc, const char **argv)
 {

@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <stdint.h>
 
-#include "common/error.h"
-#include "common/string_list.h"
+#include "common/util/error.h"
+#include "common/util/string_list.h"
 
 DEFINE_CLEANUP(DIR *, closedir)
 

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 struct job;
 

@@ -3,7 +3,7 @@
 
 #include <syslog.h>
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 void log_init(void);
 void log_message(int priority, const char *format, ...) PRINTF(2);

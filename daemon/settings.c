@@ -3,7 +3,7 @@
 #include <popt.h>
 #include <string.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/tracefs/event_sets.h"
 #include "dbus/names.h"
 

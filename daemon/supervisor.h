@@ -3,7 +3,7 @@
 
 #include <event2/event.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* Returns in a child. The parent exits with 0 once the child is ready, or with 1 if it fails. */
 int supervisor_detach(struct error *err);

@@ -4,7 +4,7 @@
 #include <dbus/dbus.h>
 #include <stdint.h>
 
-#include "common/options.h"
+#include "common/options/options.h"
 
 DEFINE_CLEANUP(DBusMessage *, dbus_message_unref)
 

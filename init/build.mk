@@ -19,7 +19,7 @@ DEVICE_FILES = $(INIT_FILES_$(INIT)) $(MANUAL_FILES) \
 	dbus/org.ringtap.Tracer1.conf:$(BUSPOLICYDIR)/org.ringtap.Tracer1.conf \
 	dbus/org.ringtap.Tracer1.service:$(DATADIR)/dbus-1/system-services/org.ringtap.Tracer1.service \
 	dbus/org.ringtap.Tracer1.xml:$(DATADIR)/dbus-1/interfaces/org.ringtap.Tracer1.xml \
-	client/completion.bash:$(DATADIR)/bash-completion/completions/ringtap
+	client/commands/completion.bash:$(DATADIR)/bash-completion/completions/ringtap
 INIT_FILES_systemd = \
 	init/systemd/ringtapd.service.in:$(UNITDIR)/ringtapd.service \
 	init/systemd/ringtap-background.service.in:$(UNITDIR)/ringtap-background.service \

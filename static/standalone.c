@@ -2,7 +2,7 @@
 #include <nss.h>
 #include <systemd/sd-daemon.h>
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 /* glibc would load the device's own name service modules, which may be of another version. */
 __attribute__((constructor)) static void use_account_files(void)

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 
 void window_options_deinit(struct window_options *options)
 {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/read/trace.h"
-#include "common/cli.h"
-#include "common/units.h"
+#include "common/util/cli.h"
+#include "common/util/units.h"
 
 int command_convert(int argc, const char **argv);
 int command_flame(int argc, const char **argv);

@@ -3,9 +3,9 @@
 
 #include "analysis/commands/command.h"
 #include "analysis/samples/profile.h"
-#include "common/output_file.h"
-#include "common/stack.h"
-#include "common/units.h"
+#include "common/trace/stack.h"
+#include "common/util/output_file.h"
+#include "common/util/units.h"
 
 enum {
 	DEFAULT_TABLE_ROWS = 25

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/commands/command.h"
-#include "common/json.h"
+#include "common/util/json.h"
 
 struct count {
 	const struct event_type *type;

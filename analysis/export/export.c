@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdio_ext.h>
 
-#include "common/output_file.h"
-#include "common/units.h"
+#include "common/util/output_file.h"
+#include "common/util/units.h"
 
 static exporter *const exporters[TRACE_FORMAT_COUNT] = {
 	[TRACE_FORMAT_DAT] = export_dat,           [TRACE_FORMAT_DAT_ZST] = export_dat_zst,

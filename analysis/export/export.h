@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/read/trace.h"
-#include "common/trace_format.h"
+#include "common/trace/trace_format.h"
 
 struct export_options {
 	int with_text;     /* HTML: also hold the systrace text */

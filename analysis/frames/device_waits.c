@@ -1,7 +1,7 @@
 #include "analysis/frames/device_waits.h"
 
 #include "analysis/frames/sorted.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 /*
  * Most drivers number a job apart from its fence, so the two are also matched by time. A job timed

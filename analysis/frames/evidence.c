@@ -5,7 +5,7 @@
 #include "analysis/frames/sorted.h"
 #include "analysis/frames/tally.h"
 #include "analysis/frames/whereabouts.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 enum {
 	MAX_CHAIN = 3, /* of threads that wait for each other */

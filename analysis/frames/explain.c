@@ -3,7 +3,7 @@
 #include "analysis/frames/evidence.h"
 #include "analysis/frames/sorted.h"
 #include "analysis/frames/tally.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 enum {
 	REFERENCES = 7 /* frames on time with which a late one is compared */

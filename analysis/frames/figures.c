@@ -1,7 +1,7 @@
 #include "analysis/frames/figures.h"
 
 #include "analysis/frames/sorted.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 enum {
 	NEIGHBOURS = 20, /* on each side */

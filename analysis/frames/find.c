@@ -3,7 +3,7 @@
 #include "analysis/frames/sorted.h"
 #include "analysis/model/model.h"
 #include "analysis/read/trace.h"
-#include "common/flip_events.h"
+#include "common/frames/flip_events.h"
 
 enum {
 	MAX_SLICE_NAMES = 4096, /* counted for the sake of a suggestion */

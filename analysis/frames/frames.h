@@ -18,8 +18,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/error.h"
-#include "common/units.h"
+#include "common/util/error.h"
+#include "common/util/units.h"
 
 struct event;
 struct model;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/frames/figures.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 struct judge {
 	const struct gate_limits *limits;

@@ -3,8 +3,8 @@
 
 #include "analysis/frames/figures.h"
 #include "analysis/frames/output.h"
-#include "common/json.h"
-#include "common/units.h"
+#include "common/util/json.h"
+#include "common/util/units.h"
 
 static const char *kind_name(const struct frame_series *series)
 {

@@ -2,7 +2,7 @@
 
 #include "analysis/frames/device_waits.h"
 #include "analysis/frames/sorted.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 /*
  * How far a wake-up may be from the event that caused it. Hardware takes microseconds and an

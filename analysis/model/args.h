@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/model/sink.h"
-#include "common/json.h"
+#include "common/util/json.h"
 
 /* Each returns a new object. */
 struct json_object *gpu_job_args(const struct gpu_job *job);

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analysis/model/slices.h"
-#include "common/json.h"
+#include "common/util/json.h"
 
 enum {
 	PHASE,

@@ -1,7 +1,7 @@
 /* Vblanks and flips. */
 #include "analysis/model/internal.h"
-#include "common/flip_events.h"
-#include "common/units.h"
+#include "common/frames/flip_events.h"
+#include "common/util/units.h"
 
 /* The driver's time is that of the first line scanned out, up to a frame from the interrupt. */
 #define MAX_VBLANK_DISTANCE_NS (50 * NS_PER_MS)

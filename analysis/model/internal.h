@@ -119,7 +119,7 @@ bool sched_running_since(const struct thread_record *record, uint64_t since_ns);
 /* display.c */
 struct display *display_new(void);
 void display_free(struct display *display);
-/* NULL unless the type is in common/flip_events.h. */
+/* NULL unless the type is in common/frames/flip_events.h. */
 const struct handler *driver_flip_handler(const struct event_type *type);
 
 /* fences.c */

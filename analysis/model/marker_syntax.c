@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 
 /* A run of text that ends at a `|` or at the end. */
 struct part {

@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 #include "analysis/model/sink.h"
-#include "common/error.h"
+#include "common/util/error.h"
 
 struct event;
 struct trace;

@@ -151,7 +151,8 @@ struct vblank {
 	bool precise;
 };
 
-/* A trace may report one flip by several events: see common/flip_events.h for which to use. */
+/* A trace may report one flip by several events: see common/frames/flip_events.h for which to use.
+ */
 struct flip {
 	uint64_t ts_ns;
 	uint32_t crtc;

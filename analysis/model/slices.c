@@ -2,7 +2,7 @@
 
 #include <json-c/json.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 
 /* Past these, open slices end as unfinished, so that ends which never come cannot fill memory. */
 #define MAX_DEPTH 500

@@ -1,8 +1,8 @@
 #include "analysis/query/print.h"
 
 #include "analysis/commands/command.h"
-#include "common/json.h"
-#include "common/units.h"
+#include "common/util/json.h"
+#include "common/util/units.h"
 
 enum {
 	MAX_INDENT = 40

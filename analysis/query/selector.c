@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "analysis/read/event.h"
-#include "common/json.h"
+#include "common/util/json.h"
 
 struct pattern {
 	char *text;

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "analysis/query/print.h"
-#include "common/json.h"
-#include "common/units.h"
+#include "common/util/json.h"
+#include "common/util/units.h"
 
 /* The nodes of one category and name, from the shortest to the longest. */
 struct group {

@@ -1,7 +1,7 @@
 /* Past these, a file is refused. docs/formats.md states them. */
 #pragma once
 
-#include "common/units.h"
+#include "common/util/units.h"
 
 /* A file may unpack to this much, plus LIMIT_UNPACK_RATIO times its own size. */
 #define LIMIT_UNPACK_FREE (256 * MIB)

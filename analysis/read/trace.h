@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analysis/read/event.h"
-#include "common/error.h"
+#include "common/util/error.h"
 
 struct trace;
 

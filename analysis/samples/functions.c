@@ -4,7 +4,7 @@
 #include <libiberty/demangle.h>
 
 #include "analysis/read/trace.h"
-#include "client/symbols/names.h"
+#include "common/symbols/names.h"
 
 struct module {
 	struct code_module shown;

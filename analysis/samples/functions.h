@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/samples/samples.h"
-#include "client/symbols/binary.h"
+#include "common/symbols/binary.h"
 
 struct functions;
 

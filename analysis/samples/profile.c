@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "common/stack.h"
+#include "common/trace/stack.h"
 
-#include "common/units.h"
+#include "common/util/units.h"
 
 enum {
 	MAX_FILE_WARNINGS = 4,

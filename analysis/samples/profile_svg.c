@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/samples/profile.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 /* In pixels. */
 enum {

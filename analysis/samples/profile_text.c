@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "analysis/samples/profile.h"
-#include "common/cli.h"
-#include "common/json.h"
-#include "common/units.h"
+#include "common/util/cli.h"
+#include "common/util/json.h"
+#include "common/util/units.h"
 
 static guint row_count(const struct profile *profile, uint64_t top)
 {

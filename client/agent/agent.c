@@ -7,8 +7,8 @@
 #include "client/agent/message_json.h"
 #include "client/agent/processes.h"
 #include "client/agent/transfer.h"
-#include "common/cli.h"
-#include "common/output_file.h"
+#include "common/util/cli.h"
+#include "common/util/output_file.h"
 #include "dbus/names.h"
 
 struct agent {

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "client/link/frame.h"
-#include "client/program.h"
+#include "client/protocol/frame.h"
+#include "client/util/program.h"
 #include "dbus/names.h"
 
 #define NO_DAEMON "no ringtapd is on the system bus"

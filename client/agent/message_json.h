@@ -3,7 +3,7 @@
 
 #include <dbus/dbus.h>
 
-#include "common/json.h"
+#include "common/util/json.h"
 
 /* Appends each argument to `array`. A dictionary becomes an object, and a descriptor null. */
 void message_append_json(DBusMessage *message, json_object *array);

@@ -9,8 +9,8 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "client/program.h"
-#include "common/output_file.h"
+#include "client/util/program.h"
+#include "common/util/output_file.h"
 
 enum {
 	GRACE_MS = 3000,

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/types.h>
 
-#include "client/link/link.h"
+#include "client/protocol/link.h"
 
 struct process {
 	pid_t pid;       /* 0 unless it runs */

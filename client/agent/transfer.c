@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "client/symbols/namer.h"
-#include "common/json.h"
+#include "common/util/json.h"
 
 static int send_data(struct link *link, const void *data, size_t size, struct error *err)
 {

@@ -1,7 +1,7 @@
 /* Passes a fetched trace from the daemon's pipe to the client, and adds the names of samples. */
 #pragma once
 
-#include "client/link/link.h"
+#include "client/protocol/link.h"
 
 struct transfer {
 	int fd;             /* not owned */

@@ -1,8 +1,8 @@
 /* The subcommands. argv[0] is the subcommand's name; each returns an exit status. */
 #pragma once
 
-#include "client/session/tracer.h"
-#include "common/cli.h"
+#include "client/link/tracer.h"
+#include "common/util/cli.h"
 
 int command_record(int argc, const char **argv);
 int command_start(int argc, const char **argv);
@@ -35,7 +35,7 @@ void invocation_parse(struct invocation *invocation, struct cli_syntax syntax, i
 int invocation_connect(struct invocation *invocation, struct error *err);
 void invocation_deinit(struct invocation *invocation);
 
-/* The flags of common/options.h, and --profile. Start from zeroes. */
+/* The flags of common/options/options.h, and --profile. Start from zeroes. */
 struct capture_flags {
 	struct capture_options options;
 	/* Private. */

@@ -3,7 +3,7 @@
 
 #include "client/commands/commands.h"
 #include "client/save/download.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 static int parse_limits(const char *last, const char *max_size, struct fetch_limits *limits,
 			struct error *err)

@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "client/commands/commands.h"
-#include "common/profile.h"
+#include "common/options/profile.h"
 
 void invocation_parse(struct invocation *invocation, struct cli_syntax syntax, int argc,
 		      const char **argv)

@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <string.h>
 
-#include "client/android/atrace.h"
-#include "client/android/sets.h"
+#include "client/adb/sets.h"
 #include "client/commands/commands.h"
-#include "client/perfetto/source.h"
-#include "client/record/kernel.h"
-#include "client/shell.h"
+#include "client/record/atrace/atrace.h"
+#include "client/record/kernel/kernel.h"
+#include "client/record/perfetto/source.h"
+#include "client/util/shell.h"
 
 #define RECORD_SUMMARY                                                                             \
 	"Records until the time is up, COMMAND ends, a trigger fires, or Ctrl-C, SIGTERM,\n"       \

@@ -5,7 +5,7 @@
 
 #include "client/commands/commands.h"
 #include "client/save/summary.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 static int name_width(json_object *rows)
 {

@@ -6,9 +6,9 @@
 
 #include "client/commands/commands.h"
 #include "client/compat/tool.h"
+#include "client/link/helper.h"
 #include "client/save/destination.h"
-#include "client/session/helper.h"
-#include "client/shell.h"
+#include "client/util/shell.h"
 
 #define TOOL_NAMES "record_cros_trace, capture_trace.sh or systrace.py"
 

@@ -4,8 +4,8 @@
 #include <getopt.h>
 #include <stdint.h>
 
-#include "client/words.h"
-#include "common/error.h"
+#include "client/util/words.h"
+#include "common/util/error.h"
 
 struct old_command {
 	struct words flags[128]; /* by letter: every value given, and "" for each use of a switch */

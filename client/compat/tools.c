@@ -3,11 +3,11 @@
 #include <string.h>
 #include <time.h>
 
-#include "client/android/adb.h"
+#include "client/adb/adb.h"
 #include "client/compat/tool.h"
-#include "client/perfetto/plan.h"
+#include "client/record/perfetto/plan.h"
 #include "client/save/destination.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 /* Adds "OPTION NUMBERunit", given a number of at least `min`. */
 static int add_number(struct words *record, const char *option, const char *typed, const char *unit,

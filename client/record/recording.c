@@ -4,10 +4,10 @@
 #include <signal.h>
 #include <string.h>
 
-#include "client/live_line.h"
-#include "client/program.h"
-#include "common/cli.h"
-#include "common/units.h"
+#include "client/save/live_line.h"
+#include "client/util/program.h"
+#include "common/util/cli.h"
+#include "common/util/units.h"
 
 enum {
 	REDRAW_MS = 1000,

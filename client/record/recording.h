@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "client/link/tracer.h"
 #include "client/save/summary.h"
-#include "client/session/tracer.h"
 
 struct recording;
 

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "client/program.h"
-#include "common/units.h"
+#include "client/util/program.h"
+#include "common/util/units.h"
 
 void destination_options_table(struct destination_options *options,
 			       struct poptOption table[DESTINATION_OPTION_ROWS])

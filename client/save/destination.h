@@ -8,9 +8,9 @@
 #include <stdint.h>
 #include <zstd.h>
 
-#include "client/words.h"
-#include "common/output_file.h"
-#include "common/trace_format.h"
+#include "client/util/words.h"
+#include "common/trace/trace_format.h"
+#include "common/util/output_file.h"
 
 struct destination_options {
 	char *path;

@@ -1,8 +1,8 @@
 #include "client/save/download.h"
 
-#include "client/live_line.h"
-#include "client/program.h"
-#include "common/units.h"
+#include "client/save/live_line.h"
+#include "client/util/program.h"
+#include "common/util/units.h"
 
 enum {
 	REDRAW_MS = 200

@@ -5,10 +5,10 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "client/live_line.h"
-#include "client/session/tracer.h"
-#include "common/cli.h"
-#include "common/units.h"
+#include "client/link/tracer.h"
+#include "client/save/live_line.h"
+#include "common/util/cli.h"
+#include "common/util/units.h"
 
 void summary_init(struct summary *summary, struct poptOption table[SUMMARY_OPTION_ROWS])
 {

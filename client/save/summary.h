@@ -4,7 +4,7 @@
 #include <popt.h>
 
 #include "client/save/destination.h"
-#include "common/json.h"
+#include "common/util/json.h"
 
 struct summary {
 	json_object *fields; /* always with the lists "missing" and "warnings" */

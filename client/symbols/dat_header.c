@@ -1,7 +1,7 @@
 #include "client/symbols/dat_header.h"
 
-#include "common/macros.h"
-#include "common/tracedat.h"
+#include "common/trace/tracedat.h"
+#include "common/util/macros.h"
 
 enum {
 	SECTION_TAG_BYTES = 10,

@@ -1,7 +1,7 @@
 /* What a scan needs from the header of a trace.dat version 6 in our own byte order. */
 #pragma once
 
-#include "common/page.h"
+#include "common/trace/page.h"
 
 enum sampler_event {
 	SAMPLER_SAMPLE,

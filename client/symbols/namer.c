@@ -6,8 +6,8 @@
 #include <uthash.h>
 #include <zstd.h>
 
-#include "client/symbols/names.h"
 #include "client/symbols/scan.h"
+#include "common/symbols/names.h"
 
 enum {
 	MAX_FILE_WARNINGS = 4

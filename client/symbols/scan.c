@@ -5,7 +5,7 @@
 #include <utstring.h>
 
 #include "client/symbols/dat_header.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 static const size_t max_header_bytes = 64 * MIB;
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "client/symbols/binary.h"
+#include "common/symbols/binary.h"
 
 /* Pointers are good during the call alone. */
 struct scan_visitor {

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <utlist.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/files.h"
 #include "daemon/log.h"
 #include "daemon/sources/watch.h"

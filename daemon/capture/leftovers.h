@@ -7,7 +7,7 @@
 #include <event2/event.h>
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 struct leftovers {
 	int dir;

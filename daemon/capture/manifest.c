@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "common/ini_file.h"
-#include "common/units.h"
+#include "common/util/ini_file.h"
+#include "common/util/units.h"
 #include "daemon/files.h"
 #include "daemon/store/catalog.h"
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/options.h"
-#include "common/stack.h"
+#include "common/options/options.h"
+#include "common/trace/stack.h"
 #include "daemon/store/slice.h"
 
 #define MANIFEST_FILE "manifest"

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/log.h"
 
 /* About what each CPU has for the names of threads, for triggers and for samples. */

@@ -1,5 +1,5 @@
 /* What a capture holds: as a snapshot to make traces from, and as the figures of its status. */
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/capture/capture.h"
 #include "daemon/log.h"
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <utlist.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/capture/quota.h"
 #include "daemon/fetch/store_copy.h"
 #include "daemon/files.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/random.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/capture/quota.h"
 #include "daemon/log.h"
 

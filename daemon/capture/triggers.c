@@ -1,7 +1,7 @@
 /* Decides which hits are saved, and when. */
 #include <errno.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/capture/quota.h"
 #include "daemon/capture/save.h"
 #include "daemon/timer.h"

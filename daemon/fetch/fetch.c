@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/fetch/budget.h"
 #include "daemon/job.h"
 #include "daemon/log.h"

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "common/tracedat.h"
-#include "common/units.h"
+#include "common/trace/tracedat.h"
+#include "common/util/units.h"
 #include "daemon/store/catalog.h"
 #include "daemon/store/ringtap_events.h"
 

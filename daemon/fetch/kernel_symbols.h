@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/string_list.h"
+#include "common/util/string_list.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/mentions.h"
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/error.h"
-#include "common/page.h"
+#include "common/trace/page.h"
+#include "common/util/error.h"
 
 /* Stored with each chunk. Numbers are never reused, and every one ever released stays readable. */
 enum pack_method {

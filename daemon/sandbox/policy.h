@@ -12,7 +12,7 @@
 
 #include <seccomp.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* Adds the rules to `filter`, whose one architecture is `arch`. Errors name the line. */
 int policy_add_rules(scmp_filter_ctx filter, uint32_t arch, const char *text, struct error *err);

@@ -1,7 +1,7 @@
 /* Confines this process to the system calls that seccomp/ lists for its architecture. */
 #pragma once
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /*
  * Applies to every thread, for good. Any other call is not made: the process prints its number and

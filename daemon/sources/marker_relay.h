@@ -6,8 +6,8 @@
 
 #include <event2/event.h>
 
-#include "common/error.h"
-#include "common/page.h"
+#include "common/trace/page.h"
+#include "common/util/error.h"
 
 struct marker_listener {
 	/* Times are on the clock `mono`. After a crash, the last page may come again. */

@@ -1,7 +1,7 @@
 /* Narrows an instance to some processes. */
 #pragma once
 
-#include "common/options.h"
+#include "common/options/options.h"
 #include "daemon/tracefs/instance.h"
 
 /* Covers their threads and descendants, present and future. A pid that is not there is EINVAL. */

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <utlist.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/store/stage.h"
 #include "daemon/tracefs/rings.h"
 

@@ -4,7 +4,7 @@
  */
 #include <errno.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/files.h"
 #include "daemon/sources/sampler_counters.h"
 #include "daemon/sources/sampler_stacks.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/stack.h"
+#include "common/trace/stack.h"
 #include "daemon/sources/sampler_output.h"
 
 /* What tells one file from another; also the start of a hash key, so it has no padding. */

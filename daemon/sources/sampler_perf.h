@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 enum {
 	PERF_THIS_THREAD = 0,

@@ -1,6 +1,6 @@
 #include "daemon/sources/sampler_records.h"
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/store/ledger.h"
 
 #define NO_RECORD UINT64_MAX

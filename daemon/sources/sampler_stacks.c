@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <sys/ioctl.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/files.h"
 #include "daemon/sources/sampler_records.h"
 #include "daemon/store/ledger.h"

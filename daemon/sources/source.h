@@ -6,7 +6,7 @@
 
 #include <event2/event.h>
 
-#include "common/options.h"
+#include "common/options/options.h"
 #include "daemon/store/store.h"
 #include "daemon/tracefs/instance.h"
 #include "daemon/tracefs/selection.h"

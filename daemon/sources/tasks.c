@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <sched.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/sources/process_scan.h"
 #include "daemon/sources/source.h"
 #include "daemon/tracefs/tap.h"

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 
 void trigger_judge_add(struct trigger_judge *judge, const struct sighting *sighting)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/trigger_spec.h"
+#include "common/options/trigger_spec.h"
 #include "daemon/sources/frame_timer.h"
 
 enum sighting_kind {

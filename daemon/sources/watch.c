@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "common/flip_events.h"
-#include "common/units.h"
+#include "common/frames/flip_events.h"
+#include "common/util/units.h"
 #include "daemon/files.h"
 #include "daemon/sources/source.h"
 #include "daemon/sources/trigger_judge.h"

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "common/page.h"
+#include "common/trace/page.h"
 
 struct trigger_watch;
 

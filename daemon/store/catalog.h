@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/page.h"
+#include "common/trace/page.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/own_event.h"
 

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
-#include "common/page.h"
+#include "common/trace/page.h"
+#include "common/util/error.h"
 
 struct event_format {
 	struct tep_handle *tep;

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "common/error.h"
-#include "common/page.h"
+#include "common/trace/page.h"
+#include "common/util/error.h"
 #include "daemon/store/buffer.h"
 #include "daemon/store/own_event.h"
 

@@ -4,7 +4,7 @@
 #include <uthash.h>
 #include <xxhash.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/store/ringtap_events.h"
 #include "daemon/store/store.h"
 

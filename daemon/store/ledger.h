@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/string_list.h"
+#include "common/util/string_list.h"
 #include "daemon/store/buffer.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/own_event.h"

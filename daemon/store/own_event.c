@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 static void print_argument(FILE *out, const struct own_field *field)
 {

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/store/ledger.h"
 #include "daemon/store/store.h"
 

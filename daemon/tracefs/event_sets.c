@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/ini_file.h"
+#include "common/util/ini_file.h"
 #include "daemon/files.h"
 
 #define SUFFIX ".set"

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/error.h"
-#include "common/string_list.h"
+#include "common/util/error.h"
+#include "common/util/string_list.h"
 
 #define EVENT_SETS_DIR SYSCONFDIR "/ringtap/sets"
 

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <tracefs.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/files.h"
 #include "daemon/log.h"
 

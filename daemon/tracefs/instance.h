@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
-#include "common/page.h"
+#include "common/trace/page.h"
+#include "common/util/error.h"
 
 enum {
 	INSTANCE_NAME_SIZE = 96

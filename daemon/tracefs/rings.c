@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/uio.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/files.h"
 #include "daemon/log.h"
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <fnmatch.h>
 
-#include "common/flip_events.h"
-#include "common/trigger_spec.h"
-#include "common/units.h"
+#include "common/frames/flip_events.h"
+#include "common/options/trigger_spec.h"
+#include "common/util/units.h"
 #include "daemon/files.h"
 #include "daemon/tracefs/event_sets.h"
 #include "daemon/tracefs/instance.h"

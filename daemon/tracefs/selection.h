@@ -1,7 +1,7 @@
 /* Turns a request's sets and patterns into the events that this device has. */
 #pragma once
 
-#include "common/options.h"
+#include "common/options/options.h"
 
 #define MARKER_EVENT "ftrace:print"
 

@@ -1,6 +1,6 @@
 #include "daemon/tracefs/trace_clock.h"
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/tracefs/instance.h"
 
 struct trace_clock trace_clock_named(const char *name, const char *instance_name)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "common/output_file.h"
+#include "common/util/output_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -6,7 +6,7 @@
 #include "analysis/export/export.h"
 #include "analysis/read/dat/dat.h"
 #include "analysis/read/record.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 static struct tracedat_bytes bytes_of(struct span span)
 {

@@ -3,7 +3,7 @@
 
 #include "analysis/export/dat/pages.h"
 #include "analysis/read/trace.h"
-#include "common/tracedat.h"
+#include "common/trace/tracedat.h"
 
 struct dat_copy {
 	struct trace *trace;

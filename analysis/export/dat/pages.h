@@ -8,7 +8,7 @@
 
 #include "analysis/read/event.h"
 #include "analysis/read/spool.h"
-#include "common/page.h"
+#include "common/trace/page.h"
 
 struct dat_run {
 	GArray *chunks; /* struct dat_chunk; NULL without events */

@@ -8,7 +8,7 @@
 
 #include "analysis/export/export.h"
 #include "analysis/samples/samples.h"
-#include "common/json.h"
+#include "common/util/json.h"
 
 DEFINE_CLEANUP(struct archive *, archive_write_free)
 DEFINE_CLEANUP(struct archive_entry *, archive_entry_free)

@@ -18,7 +18,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* tables.c lists the columns of each. */
 enum table {

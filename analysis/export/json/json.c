@@ -3,7 +3,7 @@
  * a source's own Chrome events, and what no viewer would find in the text: GPU jobs, and markers
  * in other syntaxes. Those are asynchronous or instant, so that ARC has no nesting to reject.
  */
-#include "common/json.h"
+#include "common/util/json.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -11,8 +11,8 @@
 #include "analysis/export/export.h"
 #include "analysis/export/text/lines.h"
 #include "analysis/model/model.h"
-#include "common/units.h"
-#include "common/utf8.h"
+#include "common/util/units.h"
+#include "common/util/utf8.h"
 
 enum {
 	GPU_PID = 0x7fffff00, /* above every real one */

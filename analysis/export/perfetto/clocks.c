@@ -4,7 +4,7 @@
  * snapshots keeps its times, unless it is merged with one that has them.
  */
 #include "analysis/export/perfetto/internal.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 /* The clocks of a snapshot are read in turn. A smaller difference than this is no suspend. */
 #define READING_NOISE_NS ((int64_t)NS_PER_MS)

@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "analysis/export/perfetto/perfetto.h"
-#include "common/json.h"
+#include "common/util/json.h"
 
 enum {
 	MAX_EXPLAINED_EVENTS = 150000 /* of about 100 bytes each */

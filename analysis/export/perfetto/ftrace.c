@@ -1,7 +1,7 @@
 /* Gathers ftrace events into a bundle for each CPU. */
 #include "analysis/export/perfetto/compact.h"
 #include "analysis/export/perfetto/internal.h"
-#include "common/units.h"
+#include "common/util/units.h"
 
 #define MAX_BUNDLE_BYTES (32 * KIB)
 #define MAX_BYTES_OF_ALL_BUNDLES (4 * MIB)

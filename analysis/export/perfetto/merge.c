@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "analysis/export/perfetto/internal.h"
-#include "common/cli.h"
+#include "common/util/cli.h"
 
 static void note_kinds(struct other_trace *other, struct span bundle)
 {

@@ -1,7 +1,7 @@
 #include "analysis/export/perfetto/proto.h"
 
-#include "common/macros.h"
-#include "common/utf8.h"
+#include "common/util/macros.h"
+#include "common/util/utf8.h"
 
 void proto_deinit(struct proto *proto)
 {

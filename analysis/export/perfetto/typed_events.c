@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 #define FENCE "context $driver seqno $timeline"
 #define TIMECODE                                                                                   \

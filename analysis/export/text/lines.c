@@ -6,7 +6,7 @@
 #include "analysis/export/text/chrome.h"
 #include "analysis/read/bounds.h"
 #include "analysis/read/scan.h"
-#include "common/utf8.h"
+#include "common/util/utf8.h"
 
 enum {
 	BATCH_SIZE = 256 << 10,

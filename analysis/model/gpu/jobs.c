@@ -1,6 +1,6 @@
 #include "analysis/model/gpu/jobs.h"
 
-#include "common/units.h"
+#include "common/util/units.h"
 
 enum {
 	/* Past this, the oldest is forgotten: its end was not recorded. */

@@ -6,7 +6,7 @@
 #include "analysis/read/chrome/chrome.h"
 #include "analysis/read/scan.h"
 #include "analysis/read/text/line.h"
-#include "common/json.h"
+#include "common/util/json.h"
 
 enum value {
 	VALUE_PH,

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/read/trace.h"
-#include "common/page.h"
+#include "common/trace/page.h"
 
-/* The option ids that common/tracedat.h has no use for. */
+/* The option ids that common/trace/tracedat.h has no use for. */
 enum {
 	TRACEDAT_TSC2NSEC = 14,
 	TRACEDAT_STRINGS = 15,

@@ -3,7 +3,7 @@
 
 #include "analysis/read/dat/dat.h"
 #include "analysis/read/unpack.h"
-#include "common/tracedat.h"
+#include "common/trace/tracedat.h"
 
 /* The pages of one CPU of one buffer. */
 struct dat_pages {

@@ -1,5 +1,5 @@
 /* An event's format file, a NUL, and a record of that event. */
-#include "common/tracedat.h"
+#include "common/trace/tracedat.h"
 #include "tests/fuzz/analysis/exercise.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

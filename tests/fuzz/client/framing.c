@@ -1,5 +1,5 @@
 /* What arrives over ssh. However it is cut into reads, it must give the same frames. */
-#include "client/link/link.h"
+#include "client/protocol/link.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Sums up the frames before the end or the first error. */

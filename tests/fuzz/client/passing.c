@@ -1,7 +1,7 @@
 /* What the small client looks into as it passes: a trace.dat, its names, and Perfetto's output. */
-#include "client/perfetto/inspect.h"
-#include "client/symbols/names.h"
+#include "client/record/perfetto/inspect.h"
 #include "client/symbols/scan.h"
+#include "common/symbols/names.h"
 #include "tests/fuzz/fuzz.h"
 
 static volatile size_t seen;

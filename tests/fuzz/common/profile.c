@@ -1,7 +1,7 @@
 /* A profile, and with it every option, time, size and trigger as people type them. */
-#include "common/profile.h"
+#include "common/options/profile.h"
 
-#include "common/trigger_spec.h"
+#include "common/options/trigger_spec.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,10 +1,10 @@
-#include "client/link/frame.h"
+#include "client/protocol/frame.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#include "client/link/link.h"
+#include "client/protocol/link.h"
 #include "tests/unit/random.h"
 #include "tests/unit/unit.h"
 

@@ -1,8 +1,8 @@
-#include "client/perfetto/inspect.h"
+#include "client/record/perfetto/inspect.h"
 
 #include <string.h>
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 #include "tests/unit/unit.h"
 
 /* clang-format off */

@@ -6,10 +6,10 @@
 #include <time.h>
 #include <zstd.h>
 
-#include "client/symbols/names.h"
-#include "common/stack.h"
-#include "common/tracedat.h"
-#include "common/units.h"
+#include "common/symbols/names.h"
+#include "common/trace/stack.h"
+#include "common/trace/tracedat.h"
+#include "common/util/units.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,6 +1,6 @@
-#include "common/page.h"
+#include "common/trace/page.h"
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 #include "tests/unit/random.h"
 #include "tests/unit/unit.h"
 

@@ -1,9 +1,9 @@
-#include "common/profile.h"
+#include "common/options/profile.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "tests/unit/unit.h"
 
 static int parse(const char *text, struct capture_options *options, struct error *err)

@@ -1,4 +1,4 @@
-#include "common/units.h"
+#include "common/util/units.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The sampler's bookkeeping, fed with made-up records: what a real kernel gives only by chance. */
 #include <string.h>
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/files.h"
 #include "daemon/sources/sampler_records.h"
 #include "daemon/store/ledger.h"

@@ -1,6 +1,6 @@
 #include "daemon/store/task_table.h"
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "daemon/files.h"
 #include "daemon/store/ledger.h"
 #include "daemon/store/snapshot.h"

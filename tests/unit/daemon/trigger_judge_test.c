@@ -1,6 +1,6 @@
 #include "daemon/sources/trigger_judge.h"
 
-#include "common/units.h"
+#include "common/util/units.h"
 #include "tests/unit/unit.h"
 
 struct court {

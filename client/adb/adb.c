@@ -1,0 +1,72 @@
+#include "client/adb/adb.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "client/link/helper.h"
+#include "client/util/shell.h"
+
+size_t arcvm_host_length(const char *host)
+{
+	const char *dash = strrchr(host, '-');
+
+	return dash && dash > host && !strcmp(dash, "-arcvm") ? (size_t)(dash - host)
+							      : strlen(host);
+}
+
+void adb_command(const struct adb *adb, const char *before, const char *const *command,
+		 struct words *argv)
+{
+	CLEANUP(freep) char *line = shell_join(command);
+
+	words_add(argv, "adb");
+	if (adb->serial)
+		WORDS_ADD(argv, "-s", adb->serial);
+	words_add(argv, "shell");
+	words_addf(argv, "%s%s", before, line);
+}
+
+static int ask(const struct adb *adb, struct session *session, const char *before,
+	       const char *const *command, struct helper *answer, struct error *err)
+{
+	CLEANUP(words_deinit) struct words argv = { 0 };
+
+	adb_command(adb, before, command, &argv);
+	return helper_run(answer, session, argv.items, err);
+}
+
+int adb_list_categories(struct adb *adb, struct session *session, struct error *err)
+{
+	CLEANUP(helper_deinit) struct helper answer = { 0 };
+
+	/* Its status is no guide: an atrace without categories fails, and an old adb hides that. */
+	if (ask(adb, session, "", (const char *[]){ "atrace", "--list", NULL }, &answer, err) < 0)
+		return error_result(err);
+	for (char *rest = answer.text[0]; rest;) {
+		char name[64], dash[3];
+
+		if (sscanf(strsep(&rest, "\n"), " %63[a-zA-Z0-9_] %2s", name, dash) == 2 &&
+		    strcmp(dash, "-") == 0)
+			words_add(&adb->categories, name);
+	}
+	return 0;
+}
+
+int adb_has_program(const struct adb *adb, struct session *session, const char *program,
+		    struct error *err)
+{
+	CLEANUP(helper_deinit) struct helper answer = { 0 };
+	const char *test =
+		"has() { type \"$1\" >/dev/null 2>&1 && echo present || echo absent; }; ";
+
+	if (ask(adb, session, test, (const char *[]){ "has", program, NULL }, &answer, err) < 0)
+		return error_result(err);
+	if (answer.process.status != 0)
+		return helper_error(&answer, "adb", err);
+	return strstr(answer.text[0], "present") != NULL;
+}
+
+void adb_deinit(struct adb *adb)
+{
+	words_deinit(&adb->categories);
+}

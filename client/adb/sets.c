@@ -1,0 +1,70 @@
+#include "client/adb/sets.h"
+
+#include <errno.h>
+#include <string.h>
+
+const struct android_set android_sets[] = {
+	{ "markers", true, "ftrace/print", NULL, NULL },
+	{ "sched", true,
+	  "sched/sched_switch sched/sched_waking sched/sched_wakeup_new sched/sched_process_fork "
+	  "sched/sched_process_exec sched/sched_process_exit task/task_newtask task/task_rename",
+	  "sched", "-s" },
+	{ "sched-detail", false,
+	  "sched/sched_wakeup sched/sched_process_free sched/sched_process_hang "
+	  "sched/sched_process_wait",
+	  NULL, NULL },
+	{ "freq", true, "power/cpu_frequency", "freq", "-f" },
+	{ "idle", false, "power/cpu_idle", "idle", "-i" },
+	{ "power", false, "power/cpu_frequency power/cpu_idle power/suspend_resume", NULL, NULL },
+	{ "cpu-load", false, "cpufreq_interactive/*", "load", "-l" },
+	{ "workqueue", false, "workqueue/*", "workq", "-w" },
+	{ "irq", false, "irq/*", "irq", NULL },
+	{ "thermal", false, "thermal/thermal_temperature thermal/cdev_update", "thermal", NULL },
+	{ "vblank", true, "drm/drm_vblank_event drm/drm_vblank_event_delivered", NULL, NULL },
+	{ "fence", false, "dma_fence/* fence/*", "sync", NULL },
+	{ "stats", true, "", NULL, NULL },
+	{ 0 },
+};
+
+bool android_set_is_chosen(const struct android_set *set, const struct capture_options *options)
+{
+	bool defaults = string_list_has(&options->sets, "default") ||
+			(!options->sets.count && !options->events.count);
+
+	return (defaults && set->by_default) || string_list_has(&options->sets, set->name) ||
+	       (!strcmp(set->name, "sched") && string_list_has(&options->sets, "sched-detail"));
+}
+
+int android_check_options(const struct capture_options *options, struct error *err)
+{
+	const uint32_t supported = 1 << OPTION_SETS | 1 << OPTION_EVENTS | 1 << OPTION_MODE |
+				   1 << OPTION_BUFFER | 1 << OPTION_CPU_BUFFER |
+				   1 << OPTION_DURATION | 1 << OPTION_MEMORY_PERIOD |
+				   1 << OPTION_CPU_PERIOD;
+	CLEANUP(string_list_clear) struct string_list known = { 0 };
+
+	for (enum option_id id = 0; id < OPTION_COUNT; id++)
+		if (options_given(options, id) && !(supported >> id & 1))
+			return error_set(err, EINVAL, "--%s needs ringtapd, so not with --adb",
+					 option_specs[id].flag ?: option_specs[id].key);
+	if (options->mode && strcmp(options->mode, "stream") == 0)
+		return error_set(err, EINVAL, "--mode stream needs ringtapd, so not with --adb");
+	string_list_add(&known, "default");
+	for (const struct android_set *set = android_sets; set->name; set++)
+		string_list_add(&known, set->name);
+	for (size_t i = 0; i < options->sets.count; i++)
+		if (!string_list_has(&known, options->sets.items[i]))
+			return error_set(err, EINVAL,
+					 "Android has no set '%s': use -e, or one of %s",
+					 options->sets.items[i], string_list_join(&known).text);
+	for (size_t i = 0; i < options->events.count; i++) {
+		const char *event = options->events.items[i], *colon = strchr(event, ':');
+		const char *glob = strpbrk(event, "*?[");
+
+		if (!colon || (glob && (glob != colon + 1 || strcmp(glob, "*") != 0)))
+			return error_set(
+				err, EINVAL,
+				"on Android an event is SYSTEM:EVENT or SYSTEM:*, not '%s'", event);
+	}
+	return 0;
+}

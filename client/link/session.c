@@ -1,0 +1,322 @@
+#include "client/link/session.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+
+#include "client/util/program.h"
+#include "dbus/dict.h"
+
+enum {
+	/* sudo passes on a Ctrl-C that we may have had already. */
+	REPEATED_SIGNAL_MS = 1000,
+	KILL_MS = 5000,
+};
+
+static int watch_signals(struct session *session, struct error *err)
+{
+	struct sigaction hangup;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGUSR1);
+	/* Under nohup a hang-up is to change nothing. */
+	if (sigaction(SIGHUP, NULL, &hangup) < 0 || hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	session->signal_fd = signalfd(-1, &set, SFD_CLOEXEC);
+	return session->signal_fd < 0 ? error_errno(err, "signalfd") : 0;
+}
+
+int session_open(struct session *session, const struct target *target, struct error *err)
+{
+	*session = (struct session){ .target = target, .signals = json_object_new_array() };
+	if (watch_signals(session, err) < 0 || transport_open(&session->transport, target, err) < 0)
+		return error_result(err);
+	session->link = (struct link){ .in = session->transport.in,
+				       .out = session->transport.out,
+				       .decoder.awaits_hello = true };
+	while (session->link.decoder.awaits_hello)
+		if (session_step(session, WAIT_FOR_EVER, err) < 0)
+			return error_result(err);
+	return 0;
+}
+
+void session_close(struct session *session)
+{
+	if (!session->target)
+		return;
+	/* A local agent is never killed: it has programs to end. */
+	transport_close(&session->transport, session->broken && session->target->host);
+	link_deinit(&session->link);
+	closep(&session->signal_fd);
+	json_object_put(session->signals);
+	json_object_put(session->answer);
+	*session = (struct session){ 0 };
+}
+
+static int fail(struct session *session, struct error *err)
+{
+	session->broken = true;
+	if (err->code == ECONNRESET)
+		return transport_explain_end(&session->transport, session->target,
+					     !session->link.decoder.awaits_hello, err);
+	if (err->code == EPROTO && session->target->host)
+		return error_prefix(err, "%s", session->target->host);
+	return error_result(err);
+}
+
+static int check_usable(const struct session *session, struct error *err)
+{
+	return session->broken ? error_set(err, ECONNRESET, "the connection is closed") : 0;
+}
+
+static int read_signal(struct session *session, struct error *err)
+{
+	struct signalfd_siginfo info;
+
+	if (read(session->signal_fd, &info, sizeof(info)) < 0)
+		return error_errno(err, "reading a signal");
+
+	bool insists = session->stop_signal && info.ssi_signo == SIGINT &&
+		       now_ms() - session->stop_ms >= REPEATED_SIGNAL_MS;
+
+	if (!session->stop_signal) {
+		session->stop_signal = (int)info.ssi_signo;
+		session->stop_by_terminal = info.ssi_code == SI_KERNEL;
+		session->stop_ms = now_ms();
+	}
+	return insists || !session->defers_signals ? error_set(err, EINTR, "interrupted") : 0;
+}
+
+static void handle_process_frame(struct session *session, const struct frame *frame)
+{
+	struct remote_process *process = session->processes[frame->slot];
+
+	if (!process)
+		return;
+	if (frame->type == FRAME_EXITED) {
+		process->exited = true;
+		process->status = frame->size ? *(const uint8_t *)frame->data : EXIT_FAILURE;
+		session->processes[frame->slot] = NULL;
+		return;
+	}
+	FILE *out = process->output[frame->type - FRAME_STDOUT];
+
+	/* Its owner finds a failed write with ferror(). */
+	if (out && fwrite(frame->data, 1, frame->size, out) == frame->size)
+		fflush(out);
+}
+
+static int handle_frame(struct session *session, const struct frame *frame, struct error *err)
+{
+	json_object *value;
+
+	switch (frame->type) {
+	case FRAME_REPLY:
+	case FRAME_ERROR:
+	case FRAME_END:
+	case FRAME_SIGNAL:
+		value = frame_json(frame, json_type_array);
+		if (!value)
+			return error_set(err, EPROTO, "a reply is garbled");
+		if (frame->type == FRAME_SIGNAL)
+			return json_object_array_add(session->signals, value);
+		json_object_put(session->answer);
+		session->answer = value;
+		session->answer_type = frame->type;
+		return 0;
+	case FRAME_DATA:
+		if (!session->sink)
+			return error_set(err, EPROTO, "data came unasked");
+		return session->sink(session->sink_context, frame->data, frame->size, err);
+	case FRAME_STDOUT:
+	case FRAME_STDERR:
+	case FRAME_EXITED:
+		handle_process_frame(session, frame);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static int step(struct session *session, int timeout_ms, struct error *err)
+{
+	struct pollfd fds[] = { { session->signal_fd, POLLIN, 0 },
+				{ session->link.in, POLLIN, 0 } };
+	struct frame frame;
+	int found = frame_decoder_next(&session->link.decoder, &frame, err);
+
+	if (found == 0) {
+		if (poll(fds, ARRAY_SIZE(fds), timeout_ms) <= 0)
+			return 0;
+		if (fds[0].revents)
+			return read_signal(session, err);
+		if (link_read(&session->link, err) < 0)
+			return error_result(err);
+		found = frame_decoder_next(&session->link.decoder, &frame, err);
+	}
+	return found <= 0 ? found : handle_frame(session, &frame, err);
+}
+
+int session_step(struct session *session, int timeout_ms, struct error *err)
+{
+	if (check_usable(session, err) < 0)
+		return error_result(err);
+	return step(session, timeout_ms, err) < 0 ? fail(session, err) : 0;
+}
+
+static int send_frame(struct session *session, const struct frame *frame, struct error *err)
+{
+	if (check_usable(session, err) < 0)
+		return error_result(err);
+	return link_send(&session->link, frame, err) < 0 ? fail(session, err) : 0;
+}
+
+static int await_answer(struct session *session, uint8_t type, json_object **results,
+			struct error *err)
+{
+	while (!session->answer)
+		if (session_step(session, WAIT_FOR_EVER, err) < 0)
+			return error_result(err);
+
+	CLEANUP(json_object_putp) json_object *answer = TAKE(session->answer);
+
+	if (session->answer_type == FRAME_ERROR) {
+		const char *name = json_object_get_string(json_object_array_get_idx(answer, 0));
+		const char *text = json_object_get_string(json_object_array_get_idx(answer, 1));
+
+		return error_set(err, bus_error_code(name ?: ""), "%s", text ?: "it failed");
+	}
+	if (session->answer_type != type) {
+		error_format(err, EPROTO, "a reply came out of turn");
+		return fail(session, err);
+	}
+	if (results)
+		*results = TAKE(answer);
+	return 0;
+}
+
+int session_call(struct session *session, DBusMessage *call, json_object **results,
+		 struct error *err)
+{
+	char *data;
+	int size;
+
+	/* A message without a serial number is not valid. */
+	dbus_message_set_serial(call, 1);
+	if (!dbus_message_marshal(call, &data, &size))
+		return error_set(err, ENOMEM, "out of memory");
+
+	int result = send_frame(session, &(struct frame){ FRAME_CALL, 0, data, size }, err);
+
+	dbus_free(data);
+	return result < 0 ? result : await_answer(session, FRAME_REPLY, results, err);
+}
+
+int session_receive(struct session *session, session_sink *sink, void *context,
+		    json_object **warnings, struct error *err)
+{
+	session->sink = sink;
+	session->sink_context = context;
+
+	int result = await_answer(session, FRAME_END, warnings, err);
+
+	session->sink = NULL;
+	return result;
+}
+
+/* PROCESS_SLOTS where there is none. */
+static uint8_t slot_of(const struct session *session, const struct remote_process *process)
+{
+	uint8_t slot = 0;
+
+	while (slot < PROCESS_SLOTS && session->processes[slot] != process)
+		slot++;
+	return slot;
+}
+
+int session_spawn(struct session *session, const struct spawn_request *request,
+		  struct remote_process *process, struct error *err)
+{
+	CLEANUP(json_object_putp) json_object *fields = json_object_new_object(), *results = NULL;
+	json_object *argv = json_set(fields, "argv", json_object_new_array());
+	uint8_t slot = slot_of(session, NULL);
+
+	if (slot == PROCESS_SLOTS)
+		return error_set(err, EAGAIN, "too many programs are running");
+	/* json-c passes any bytes through, which a file's name may need. */
+	for (const char *const *word = request->argv; *word; word++)
+		json_object_array_add(argv, json_object_new_string(*word));
+	json_set_text(fields, "input", request->input);
+	json_set_bool(fields, "hold", request->hold);
+	json_set_bool(fields, "foreground", request->foreground);
+	json_set_bool(fields, "stdout_to_stderr", request->stdout_to_stderr);
+
+	const char *text = json_compact(fields);
+
+	if (send_frame(session, &(struct frame){ FRAME_SPAWN, slot, text, strlen(text) }, err) <
+		    0 ||
+	    await_answer(session, FRAME_REPLY, &results, err) < 0)
+		return error_result(err);
+	process->pid = json_object_get_int(json_object_array_get_idx(results, 0));
+	process->exited = false;
+	session->processes[slot] = process;
+	return 0;
+}
+
+static int send_to_process(struct session *session, struct remote_process *process,
+			   enum frame_type type, uint8_t argument, struct error *err)
+{
+	struct frame frame = { type, slot_of(session, process), &argument, 1 };
+
+	return frame.slot == PROCESS_SLOTS ? 0 : send_frame(session, &frame, err);
+}
+
+int session_resume(struct session *session, struct remote_process *process, struct error *err)
+{
+	return send_to_process(session, process, FRAME_RESUME, 0, err);
+}
+
+int session_kill(struct session *session, struct remote_process *process, int signal_number,
+		 struct error *err)
+{
+	return send_to_process(session, process, FRAME_KILL, signal_number, err);
+}
+
+int session_wait(struct session *session, struct remote_process *process, int timeout_ms,
+		 struct error *err)
+{
+	int64_t deadline = now_ms() + timeout_ms;
+
+	while (process->pid && !process->exited) {
+		int left = timeout_ms < 0 ? WAIT_FOR_EVER : (int)MAX(deadline - now_ms(), 0);
+
+		if (left == 0)
+			return error_set(err, ETIMEDOUT, "it did not end in time");
+		if (session_step(session, left, err) < 0)
+			return error_result(err);
+	}
+	return 0;
+}
+
+int session_end(struct session *session, struct remote_process *process, int signal_number,
+		int grace_ms, struct error *err)
+{
+	int result = session_kill(session, process, signal_number, err)
+			     ?: session_wait(session, process, grace_ms, err);
+
+	if (result == -ETIMEDOUT)
+		result = session_kill(session, process, SIGKILL, err)
+				 ?: session_wait(session, process, KILL_MS, err);
+
+	uint8_t slot = slot_of(session, process);
+
+	if (slot < PROCESS_SLOTS)
+		session->processes[slot] = NULL;
+	return result;
+}

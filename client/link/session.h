@@ -1,0 +1,83 @@
+/*
+ * One connection to a device's agent, local or remote. While it is open, SIGINT, SIGTERM, SIGHUP
+ * and SIGUSR1 are blocked and read here; a wait that one of them ends fails with EINTR. They stay
+ * blocked afterwards, so that a late one cannot cut a file short.
+ */
+#pragma once
+
+#include <dbus/dbus.h>
+
+#include "client/link/transport.h"
+#include "client/protocol/link.h"
+
+enum {
+	WAIT_FOR_EVER = -1
+};
+
+/* A program on the device. The caller sets `output`, and owns what it points to. */
+struct remote_process {
+	FILE *output[2]; /* where its standard output and error go; NULL discards */
+	pid_t pid;       /* 0 until it has started */
+	bool exited;
+	int status;
+};
+
+struct spawn_request {
+	const char *const *argv;
+	const char *input;     /* its standard input, or NULL */
+	bool hold;             /* it gets its pid, but waits for session_resume() */
+	bool foreground;       /* on this machine only: it has our terminal and streams */
+	bool stdout_to_stderr; /* in the foreground */
+};
+
+typedef int session_sink(void *context, const void *data, size_t size, struct error *err);
+
+struct session {
+	const struct target *target;
+	/*
+	 * With this set, the first signal is only noted, and only a later Ctrl-C ends a wait. A
+	 * closing terminal and timeout(1) both send their signal twice.
+	 */
+	bool defers_signals;
+	int stop_signal;       /* the first one, or 0 */
+	bool stop_by_terminal; /* so a foreground program got it too */
+	json_object *signals;  /* the daemon's, oldest first, as in FRAME_SIGNAL */
+	bool broken;           /* no further request can succeed */
+	/* Private. */
+	struct transport transport;
+	struct link link;
+	int signal_fd;
+	int64_t stop_ms;
+	struct remote_process *processes[PROCESS_SLOTS];
+	json_object *answer;
+	uint8_t answer_type;
+	session_sink *sink;
+	void *sink_context;
+};
+
+int session_open(struct session *session, const struct target *target, struct error *err);
+/* The agent ends the programs that still run. Suits CLEANUP on a zeroed struct. */
+void session_close(struct session *session);
+
+/* Handles what arrives next, or nothing once `timeout_ms` has passed. */
+int session_step(struct session *session, int timeout_ms, struct error *err);
+
+/* `results` is the array of the reply's arguments, and may be NULL. A D-Bus error sets a code. */
+int session_call(struct session *session, DBusMessage *call, json_object **results,
+		 struct error *err);
+/* After a call that returned a descriptor: passes all of its data to `sink`. */
+int session_receive(struct session *session, session_sink *sink, void *context,
+		    json_object **warnings, struct error *err);
+
+/* `process` must last until it has exited or the session is closed. */
+int session_spawn(struct session *session, const struct spawn_request *request,
+		  struct remote_process *process, struct error *err);
+int session_resume(struct session *session, struct remote_process *process, struct error *err);
+int session_kill(struct session *session, struct remote_process *process, int signal_number,
+		 struct error *err);
+/* Waits for its exit; ETIMEDOUT if it still runs. */
+int session_wait(struct session *session, struct remote_process *process, int timeout_ms,
+		 struct error *err);
+/* Sends the signal, and SIGKILL after `grace_ms`. Afterwards `process` is out of use, always. */
+int session_end(struct session *session, struct remote_process *process, int signal_number,
+		int grace_ms, struct error *err);

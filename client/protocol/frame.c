@@ -1,0 +1,137 @@
+#include "client/protocol/frame.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <string.h>
+#include <zstd.h>
+
+enum {
+	MAGIC_SIZE = sizeof(HELLO_MAGIC) - 1,
+	MAX_HELLO = 128,
+};
+
+int frame_decoder_feed(struct frame_decoder *decoder, const void *data, size_t size,
+		       struct error *err)
+{
+	size_t held = decoder->end - decoder->start;
+
+	if (size == 0)
+		return 0;
+	if (decoder->start > 0)
+		memmove(decoder->buffer, decoder->buffer + decoder->start, held);
+	decoder->start = 0;
+	decoder->end = held;
+	if (held + size > decoder->capacity) {
+		size_t capacity = MAX(held + size, 2 * decoder->capacity);
+		uint8_t *larger = realloc(decoder->buffer, capacity);
+
+		if (!larger)
+			return error_errno(err, "receiving a message");
+		decoder->buffer = larger;
+		decoder->capacity = capacity;
+	}
+	memcpy(decoder->buffer + held, data, size);
+	decoder->end += size;
+	return 0;
+}
+
+static int check_hello(const uint8_t *text, size_t size, struct error *err)
+{
+	char line[MAX_HELLO + 1] = "", *version;
+
+	memcpy(line, text, size);
+	if (size > 0 && line[size - 1] == '\r')
+		return error_set(err, EPROTO,
+				 "ssh gave the other side a terminal, which garbles data; "
+				 "remove -t or RequestTTY");
+	unsigned long protocol = strtoul(line, &version, 10);
+
+	if (protocol != LINK_PROTOCOL)
+		return error_set(err, EPROTO,
+				 "the other side has ringtap%s with protocol %lu, and this is "
+				 "ringtap %s with protocol %d; upgrade the older one",
+				 version, protocol, RINGTAP_VERSION, LINK_PROTOCOL);
+	return 0;
+}
+
+static int skip_to_hello(struct frame_decoder *decoder, struct error *err)
+{
+	const uint8_t *at = decoder->buffer + decoder->start;
+	size_t held = decoder->end - decoder->start;
+	const uint8_t *magic = memmem(at, held, HELLO_MAGIC, MAGIC_SIZE);
+	size_t banner = magic ? (size_t)(magic - at) : held - MIN(held, MAGIC_SIZE - 1);
+
+	decoder->start += banner;
+	decoder->banner_size += banner;
+	if (decoder->banner_size > MAX_BANNER)
+		return error_set(err, EPROTO,
+				 "the other side printed over 1 MiB without starting ringtap");
+	if (!magic)
+		return 0;
+
+	const uint8_t *text = magic + MAGIC_SIZE;
+	size_t size = MIN(held - banner - MAGIC_SIZE, MAX_HELLO);
+	const uint8_t *newline = memchr(text, '\n', size);
+
+	if (!newline)
+		return size < MAX_HELLO ? 0 : error_set(err, EPROTO, "the greeting is garbled");
+	if (check_hello(text, newline - text, err) < 0)
+		return error_result(err);
+	decoder->start = newline + 1 - decoder->buffer;
+	decoder->awaits_hello = false;
+	return 0;
+}
+
+static int unpack(struct frame_decoder *decoder, struct frame *frame, struct error *err)
+{
+	/* The values that mean "unknown" and "error" are above the limit too. */
+	unsigned long long size = ZSTD_getFrameContentSize(frame->data, frame->size);
+
+	if (size > FRAME_MAX_PAYLOAD)
+		return error_set(err, EPROTO, "a compressed message is garbled or too large");
+
+	uint8_t *unpacked = realloc(decoder->unpacked, size + 1);
+
+	if (!unpacked)
+		return error_errno(err, "receiving a message");
+	decoder->unpacked = unpacked;
+	if (ZSTD_decompress(unpacked, size, frame->data, frame->size) != size)
+		return error_set(err, EPROTO, "a compressed message is garbled");
+	frame->data = unpacked;
+	frame->size = size;
+	return 0;
+}
+
+int frame_decoder_next(struct frame_decoder *decoder, struct frame *frame, struct error *err)
+{
+	uint32_t size;
+
+	if (decoder->awaits_hello && decoder->buffer && skip_to_hello(decoder, err) < 0)
+		return error_result(err);
+	if (decoder->awaits_hello || decoder->end - decoder->start < FRAME_HEADER_SIZE)
+		return 0;
+
+	const uint8_t *header = decoder->buffer + decoder->start;
+
+	memcpy(&size, header + 4, sizeof(size));
+	size = le32toh(size);
+	if (header[1] > FRAME_COMPRESSED || header[2] >= PROCESS_SLOTS || header[3] != 0 ||
+	    size > FRAME_MAX_PAYLOAD)
+		return error_set(err, EPROTO,
+				 "a message is garbled; does something else write to the "
+				 "connection's standard output?");
+	if (decoder->end - decoder->start < FRAME_HEADER_SIZE + size)
+		return 0;
+	decoder->start += FRAME_HEADER_SIZE + size;
+	*frame = (struct frame){ header[0], header[2], header + FRAME_HEADER_SIZE, size };
+	if (header[1] == FRAME_COMPRESSED && unpack(decoder, frame, err) < 0)
+		return error_result(err);
+	return 1;
+}
+
+void frame_decoder_deinit(struct frame_decoder *decoder)
+{
+	free(decoder->buffer);
+	free(decoder->unpacked);
+	*decoder = (struct frame_decoder){ 0 };
+}

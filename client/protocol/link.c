@@ -1,0 +1,88 @@
+#include "client/protocol/link.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <string.h>
+
+#include "common/util/output_file.h"
+
+enum {
+	MIN_COMPRESSED = 512,
+	READ_SIZE = 64 << 10,
+};
+
+int link_enable_compression(struct link *link, struct error *err)
+{
+	link->compressor = ZSTD_createCCtx();
+	if (!link->compressor)
+		return error_set(err, ENOMEM, "out of memory");
+	ZSTD_CCtx_setParameter(link->compressor, ZSTD_c_checksumFlag, 1);
+	return 0;
+}
+
+void link_deinit(struct link *link)
+{
+	ZSTD_freeCCtx(TAKE(link->compressor));
+	frame_decoder_deinit(&link->decoder);
+}
+
+static int closed(struct error *err)
+{
+	return error_set(err, ECONNRESET, "the connection closed");
+}
+
+int link_send(struct link *link, const struct frame *frame, struct error *err)
+{
+	if (frame->size > FRAME_MAX_PAYLOAD)
+		return error_set(err, EMSGSIZE, "a message is over the limit of 16 MiB");
+
+	CLEANUP(freep) uint8_t *packet = calloc(1, FRAME_HEADER_SIZE + frame->size);
+	size_t size = frame->size;
+
+	if (!packet)
+		return error_errno(err, "sending a message");
+	packet[0] = frame->type;
+	packet[2] = frame->slot;
+	if (link->compressor && size >= MIN_COMPRESSED) {
+		/* Fails when the result would be no smaller. */
+		size_t packed = ZSTD_compress2(link->compressor, packet + FRAME_HEADER_SIZE, size,
+					       frame->data, size);
+
+		if (!ZSTD_isError(packed)) {
+			packet[1] = FRAME_COMPRESSED;
+			size = packed;
+		}
+	}
+	if (packet[1] != FRAME_COMPRESSED && size > 0)
+		memcpy(packet + FRAME_HEADER_SIZE, frame->data, size);
+	memcpy(packet + 4, &(uint32_t){ htole32(size) }, sizeof(uint32_t));
+	return write_all(link->out, packet, FRAME_HEADER_SIZE + size) < 0 ? closed(err) : 0;
+}
+
+int link_send_json(struct link *link, enum frame_type type, uint8_t slot, json_object *value,
+		   struct error *err)
+{
+	struct frame frame = { .type = type, .slot = slot };
+
+	frame.data = json_object_to_json_string_length(value, JSON_C_TO_STRING_PLAIN, &frame.size);
+	return frame.data ? link_send(link, &frame, err) : error_set(err, ENOMEM, "out of memory");
+}
+
+int link_read(struct link *link, struct error *err)
+{
+	uint8_t data[READ_SIZE];
+	ssize_t size = TEMP_FAILURE_RETRY(read(link->in, data, sizeof(data)));
+
+	return size <= 0 ? closed(err) : frame_decoder_feed(&link->decoder, data, size, err);
+}
+
+json_object *frame_json(const struct frame *frame, json_type type)
+{
+	CLEANUP(freep) char *text = strndup(frame->data, frame->size);
+	json_object *value = text ? json_tokener_parse(text) : NULL;
+
+	if (json_object_is_type(value, type))
+		return value;
+	json_object_put(value);
+	return NULL;
+}

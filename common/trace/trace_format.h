@@ -1,0 +1,31 @@
+/* The formats that `convert`, `record` and `fetch` write. */
+#pragma once
+
+#include "common/util/error.h"
+
+enum trace_format {
+	TRACE_FORMAT_DAT,     /* trace.dat version 6, as the daemon sends it */
+	TRACE_FORMAT_DAT_ZST, /* the same, as one zstd stream */
+	TRACE_FORMAT_DAT7,
+	TRACE_FORMAT_GPUVIS, /* version 6, with GPU jobs restated in events that gpuvis knows */
+	TRACE_FORMAT_ZIP,    /* that and the samples, for gpuvis */
+	TRACE_FORMAT_PERFETTO,
+	TRACE_FORMAT_TEXT,
+	TRACE_FORMAT_JSON,
+	TRACE_FORMAT_HTML,
+	TRACE_FORMAT_COUNT,
+};
+
+#define TRACE_FORMAT_NAMES "dat, dat.zst, dat7, gpuvis, zip, perfetto, text, json or html"
+
+/* As --format takes it. */
+const char *trace_format_name(enum trace_format format);
+/* The usual one, with its dot. */
+const char *trace_format_ending(enum trace_format format);
+
+/*
+ * The format called `name`, or, if that is NULL, the one that the ending of `path` picks, in any
+ * letter case. "-" and a name without an ending get trace.dat. Anything else is the user's mistake.
+ */
+int trace_format_choose(const char *name, const char *path, enum trace_format *format,
+			struct error *err);
