@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 
 #include "daemon/bus/service.h"
-#include "daemon/files.h"
-#include "daemon/log.h"
 #include "daemon/sandbox/sandbox.h"
-#include "daemon/supervisor.h"
+#include "daemon/util/files.h"
+#include "daemon/util/log.h"
+#include "daemon/util/supervisor.h"
 
 enum {
 	MMAP_THRESHOLD_BYTES = 128 * 1024

@@ -1,6 +1,6 @@
 #include "daemon/bus/loop.h"
 
-#include "daemon/timer.h"
+#include "daemon/util/timer.h"
 #include "dbus/dict.h"
 
 static void free_event(void *event)

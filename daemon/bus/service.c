@@ -8,9 +8,9 @@
 #include "daemon/bus/call.h"
 #include "daemon/bus/callers.h"
 #include "daemon/bus/loop.h"
-#include "daemon/log.h"
-#include "daemon/supervisor.h"
-#include "daemon/timer.h"
+#include "daemon/util/log.h"
+#include "daemon/util/supervisor.h"
+#include "daemon/util/timer.h"
 #include "dbus/names.h"
 
 enum {

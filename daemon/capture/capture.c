@@ -5,10 +5,10 @@
 #include <utlist.h>
 
 #include "common/util/units.h"
-#include "daemon/files.h"
-#include "daemon/log.h"
-#include "daemon/sources/watch.h"
-#include "daemon/timer.h"
+#include "daemon/sources/triggers/watch.h"
+#include "daemon/util/files.h"
+#include "daemon/util/log.h"
+#include "daemon/util/timer.h"
 
 static uint64_t now_ns(const struct capture *capture)
 {

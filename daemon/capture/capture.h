@@ -11,8 +11,8 @@
 #include "daemon/capture/leftovers.h"
 #include "daemon/capture/manifest.h"
 #include "daemon/capture/recorder.h"
+#include "daemon/capture/settings.h"
 #include "daemon/fetch/subject.h"
-#include "daemon/settings.h"
 
 enum {
 	MAX_MARK_BYTES = 1000

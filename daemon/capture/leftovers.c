@@ -1,9 +1,9 @@
 #include "daemon/capture/leftovers.h"
 
-#include "daemon/files.h"
-#include "daemon/log.h"
 #include "daemon/sources/source.h"
-#include "daemon/timer.h"
+#include "daemon/util/files.h"
+#include "daemon/util/log.h"
+#include "daemon/util/timer.h"
 
 enum {
 	RETRY_MS = 2000

@@ -6,8 +6,8 @@
 
 #include "common/util/ini_file.h"
 #include "common/util/units.h"
-#include "daemon/files.h"
 #include "daemon/store/catalog.h"
+#include "daemon/util/files.h"
 
 #define OPTION_PREFIX "option."
 #define NUMBER(key, member)                                                                        \

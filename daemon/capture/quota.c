@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "common/util/units.h"
-#include "daemon/log.h"
+#include "daemon/util/log.h"
 
 /* About what each CPU has for the names of threads, for triggers and for samples. */
 #define SIDE_RING_BYTES (2 * MIB)

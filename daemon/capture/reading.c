@@ -1,7 +1,7 @@
 /* What a capture holds: as a snapshot to make traces from, and as the figures of its status. */
 #include "common/util/units.h"
 #include "daemon/capture/capture.h"
-#include "daemon/log.h"
+#include "daemon/util/log.h"
 
 /* Draining makes short chunks, which pack badly, so callers who ask often share one. */
 #define REFRESH_NS (250 * NS_PER_MS)

@@ -1,7 +1,7 @@
 #include "daemon/capture/recorder.h"
 
-#include "daemon/files.h"
-#include "daemon/timer.h"
+#include "daemon/util/files.h"
+#include "daemon/util/timer.h"
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
 

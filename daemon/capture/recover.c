@@ -2,9 +2,9 @@
 #include <errno.h>
 
 #include "daemon/capture/save.h"
-#include "daemon/files.h"
-#include "daemon/log.h"
 #include "daemon/tracefs/rings.h"
+#include "daemon/util/files.h"
+#include "daemon/util/log.h"
 
 static int adopt(struct capture *capture, struct error *err)
 {

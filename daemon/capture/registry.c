@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "daemon/capture/save.h"
-#include "daemon/files.h"
-#include "daemon/sources/marker_relay.h"
+#include "daemon/sources/markers/relay.h"
+#include "daemon/util/files.h"
 
 #define CAPTURES_DIR "captures"
 

@@ -7,9 +7,9 @@
 #include "common/util/units.h"
 #include "daemon/capture/quota.h"
 #include "daemon/fetch/store_copy.h"
-#include "daemon/files.h"
-#include "daemon/job.h"
-#include "daemon/log.h"
+#include "daemon/util/files.h"
+#include "daemon/util/job.h"
+#include "daemon/util/log.h"
 
 struct save {
 	struct registry *registry;

@@ -5,7 +5,7 @@
 
 #include "common/util/units.h"
 #include "daemon/capture/quota.h"
-#include "daemon/log.h"
+#include "daemon/util/log.h"
 
 void start_report_deinit(struct start_report *report)
 {

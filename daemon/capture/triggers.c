@@ -4,7 +4,7 @@
 #include "common/util/units.h"
 #include "daemon/capture/quota.h"
 #include "daemon/capture/save.h"
-#include "daemon/timer.h"
+#include "daemon/util/timer.h"
 
 static uint64_t interval_end_ns(const struct capture *capture)
 {

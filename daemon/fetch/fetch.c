@@ -6,8 +6,8 @@
 
 #include "common/util/units.h"
 #include "daemon/fetch/budget.h"
-#include "daemon/job.h"
-#include "daemon/log.h"
+#include "daemon/util/job.h"
+#include "daemon/util/log.h"
 
 enum {
 	PIPE_BYTES = 1 << 20,

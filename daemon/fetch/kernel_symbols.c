@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "daemon/files.h"
 #include "daemon/store/store.h"
 #include "daemon/tracefs/instance.h"
+#include "daemon/util/files.h"
 
 /* Each record is the address, then one line. Stored: the numbers never change. */
 enum record_type {

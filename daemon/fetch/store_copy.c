@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "daemon/files.h"
+#include "daemon/util/files.h"
 
 uint64_t store_copy_size(const struct subject *subject, const struct excerpt *excerpt)
 {

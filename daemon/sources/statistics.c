@@ -3,12 +3,12 @@
 #include <inttypes.h>
 
 #include "common/util/units.h"
-#include "daemon/files.h"
 #include "daemon/sources/source.h"
 #include "daemon/store/event_writer.h"
 #include "daemon/store/ledger.h"
 #include "daemon/store/ringtap_events.h"
-#include "daemon/timer.h"
+#include "daemon/util/files.h"
+#include "daemon/util/timer.h"
 
 /* A change between two clocks that is smaller than this is not worth remembering across a wrap. */
 #define CLOCK_DRIFT_NS (100 * (int64_t)NS_PER_US)

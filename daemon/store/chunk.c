@@ -5,7 +5,7 @@
 #include <sys/uio.h>
 #include <xxhash.h>
 
-#include "daemon/files.h"
+#include "daemon/util/files.h"
 
 static uint64_t header_checksum(const struct chunk *chunk)
 {

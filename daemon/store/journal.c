@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
-#include "daemon/files.h"
+#include "daemon/util/files.h"
 
 enum {
 	ALIGNMENT = 8,

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "daemon/log.h"
+#include "daemon/util/log.h"
 
 struct cut {
 	struct tally tally;

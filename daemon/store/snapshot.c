@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <utlist.h>
 
-#include "daemon/files.h"
+#include "daemon/util/files.h"
 
 int snapshot_take(struct store *store, struct snapshot **out, struct error *err)
 {

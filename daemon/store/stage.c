@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "daemon/files.h"
+#include "daemon/util/files.h"
 
 #define STAGE_PREFIX "stage."
 

@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <utlist.h>
 
-#include "daemon/log.h"
 #include "daemon/store/catalog.h"
 #include "daemon/store/snapshot.h"
 #include "daemon/store/stage.h"
+#include "daemon/util/log.h"
 
 enum {
 	CHUNK_RAW_BYTES = 256 * 1024,

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
-#include "daemon/files.h"
-#include "daemon/log.h"
+#include "daemon/util/files.h"
+#include "daemon/util/log.h"
 
 struct file_header {
 	uint64_t checksum;

@@ -7,7 +7,7 @@
 #include <strings.h>
 
 #include "common/util/ini_file.h"
-#include "daemon/files.h"
+#include "daemon/util/files.h"
 
 #define SUFFIX ".set"
 

@@ -7,8 +7,8 @@
 #include <tracefs.h>
 
 #include "common/util/units.h"
-#include "daemon/files.h"
-#include "daemon/log.h"
+#include "daemon/util/files.h"
+#include "daemon/util/log.h"
 
 #define COPY_MARKERS "options/copy_trace_marker"
 

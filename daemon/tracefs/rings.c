@@ -5,8 +5,8 @@
 #include <sys/uio.h>
 
 #include "common/util/units.h"
-#include "daemon/files.h"
-#include "daemon/log.h"
+#include "daemon/util/files.h"
+#include "daemon/util/log.h"
 
 enum {
 	MAX_READ_PAGES = 64,

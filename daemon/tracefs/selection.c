@@ -6,11 +6,11 @@
 #include "common/frames/flip_events.h"
 #include "common/options/trigger_spec.h"
 #include "common/util/units.h"
-#include "daemon/files.h"
 #include "daemon/tracefs/event_sets.h"
 #include "daemon/tracefs/instance.h"
 #include "daemon/tracefs/near_names.h"
 #include "daemon/tracefs/trace_clock.h"
+#include "daemon/util/files.h"
 
 enum {
 	MAX_INCLUDE_DEPTH = 8,

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "common/util/units.h"
-#include "daemon/timer.h"
+#include "daemon/util/timer.h"
 
 struct tap {
 	const struct instance *instance;

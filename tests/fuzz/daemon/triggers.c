@@ -1,5 +1,5 @@
 /* A marker on each line, as any program on the device may write them, seen by the triggers. */
-#include "daemon/sources/trigger_judge.h"
+#include "daemon/sources/triggers/judge.h"
 #include "tests/fuzz/fuzz.h"
 
 static void hit(UNUSED void *context, UNUSED uint64_t ts, const char *reason)

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "common/util/units.h"
-#include "daemon/files.h"
-#include "daemon/sources/sampler_records.h"
+#include "daemon/sources/sampler/records.h"
 #include "daemon/store/ledger.h"
 #include "daemon/store/slice.h"
+#include "daemon/util/files.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,9 +1,9 @@
 #include "daemon/store/task_table.h"
 
 #include "common/util/units.h"
-#include "daemon/files.h"
 #include "daemon/store/ledger.h"
 #include "daemon/store/snapshot.h"
+#include "daemon/util/files.h"
 #include "tests/unit/unit.h"
 
 enum {

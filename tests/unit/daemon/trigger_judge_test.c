@@ -1,4 +1,4 @@
-#include "daemon/sources/trigger_judge.h"
+#include "daemon/sources/triggers/judge.h"
 
 #include "common/util/units.h"
 #include "tests/unit/unit.h"
