@@ -33,7 +33,7 @@ PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(sort $(for
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 .PHONY: $(MAKECMDGOALS)
 deps:
-	scripts/install-packages
+	.ci/install-packages
 $(filter-out deps,$(MAKECMDGOALS)): deps
 	$(MAKE) --no-print-directory -j$(shell nproc) $@
 else
@@ -41,7 +41,7 @@ else
 .PHONY: all clean generated
 all:
 
-include $(wildcard */build.mk tests/*/build.mk)
+include $(wildcard */build.mk tests/*/build.mk) docs/man/build.mk .ci/lint.mk
 
 # Components hang files that sources include on `generated`.
 $(BUILD)/obj/%.o: %.c | generated

@@ -1,8 +1,7 @@
 CLIENT_PACKAGES += dbus-1 libzstd libdw libelf
 PACKAGES += $(CLIENT_PACKAGES)
 
-CLIENT_SOURCES := $(filter-out client/main.c, \
-	$(call sources_under,client))
+CLIENT_SOURCES := $(filter-out client/main.c,$(call sources_under,client))
 
 COMPAT_TOOLS := record_cros_trace capture_trace.sh systrace.py
 

@@ -6,5 +6,5 @@ demo: all workloads
 		$(BUILD)/demo $(DEMO_ARGS)
 
 check-arm:
-	scripts/install-packages scripts/packages-arm.txt
+	.ci/install-packages .ci/packages-arm.txt
 	RINGTAP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests/device/on_arm.py $(CHECK_ARGS)

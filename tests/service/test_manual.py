@@ -34,7 +34,7 @@ def test_the_client():
     assert {"record", "convert"} <= set(commands())
     assert [name for name in commands() if f"ringtap {name}" not in manual] == []
     real = set().union(*(flags(output(BUILD / "ringtap", name, "--help")) for name in commands()))
-    assert real - set(re.findall(FLAG, manual)) == set(), "describe these in man/ringtap.1.scd"
+    assert real - set(re.findall(FLAG, manual)) == set(), "describe these in docs/man/ringtap.1.scd"
     assert flags(manual) - real <= {"--version"}
 
 

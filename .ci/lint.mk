@@ -20,7 +20,7 @@ lint-format:
 
 lint-tidy: generated
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P $(shell nproc) -I {} scripts/tidy {} $(PROJECT_CFLAGS)
+		xargs -P $(shell nproc) -I {} .ci/tidy {} $(PROJECT_CFLAGS)
 
 lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)

@@ -7,7 +7,7 @@ static: $(BUILD)/static/ringtap $(BUILD)/static/ringtapd
 
 test-programs: static
 
-STATIC_SUPPORT = $(call objects,static/standalone.c) $(BUILD)/libbusglue.a $(BUILD)/libcommon.a
+STATIC_SUPPORT = $(call objects,common/static/standalone.c) $(BUILD)/libbusglue.a $(BUILD)/libcommon.a
 static_libs = -static -s $(filter-out -lsystemd,$(call libs,$(1) $(COMMON_PACKAGES)))
 
 $(BUILD)/static/%: PKG_CONFIG_FLAGS += --static
