@@ -41,7 +41,7 @@ else
 .PHONY: all clean generated
 all:
 
-include $(wildcard */build.mk tests/*/build.mk) docs/man/build.mk .ci/lint.mk
+include $(wildcard */build.mk tests/*/build.mk tests/*/*/build.mk) docs/man/build.mk .ci/lint.mk
 
 # Components hang files that sources include on `generated`.
 $(BUILD)/obj/%.o: %.c | generated

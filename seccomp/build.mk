@@ -1,4 +1,4 @@
 PACKAGES += libseccomp
 
 # The assembler includes the policy, so the compiler's list of dependencies lacks it.
-$(call objects,daemon/sandbox/sandbox.c tests/unit/daemon/policy_test.c): $(wildcard seccomp/*.policy)
+$(call objects,daemon/sandbox/sandbox.c tests/daemon/sandbox/policy_test.c): $(wildcard seccomp/*.policy)

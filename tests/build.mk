@@ -4,13 +4,13 @@
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-# tests/unit/COMPONENT/NAME_test.c is a cmocka program. It is linked with UNIT_ARCHIVES_COMPONENT,
+# tests/COMPONENT/.../NAME_test.c is a cmocka program. It is linked with UNIT_ARCHIVES_COMPONENT,
 # libcommon.a and the libraries of UNIT_PACKAGES_COMPONENT, which the component's build.mk sets.
 unit_component = $(firstword $(subst /, ,$(1)))
-units: $(patsubst tests/%.c,$(BUILD)/%,$(shell find tests/unit -name '*_test.c'))
+units: $(patsubst tests/%.c,$(BUILD)/unit/%,$(shell find tests -name '*_test.c'))
 
 .SECONDEXPANSION:
-$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $$(UNIT_ARCHIVES_$$(call unit_component,$$*)) \
+$(BUILD)/unit/%: $(BUILD)/obj/tests/%.o $$(UNIT_ARCHIVES_$$(call unit_component,$$*)) \
 		$(BUILD)/libcommon.a
 	@mkdir -p $(@D)
 	$(LINK) $(call libs,cmocka $(UNIT_PACKAGES_$(call unit_component,$*)) $(COMMON_PACKAGES)) -lm

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "tests/programs/workload.h"
+#include "tests/support/programs/workload.h"
 
 int main(void)
 {

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tests/programs/workload.h"
+#include "tests/support/programs/workload.h"
 
 /* Larger than most second-level caches, so that a neighbour's memory traffic shows. */
 #define SCENE_WORDS (1 << 19)

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/programs/workload.h"
+#include "tests/support/programs/workload.h"
 
 static void stay_on_last_cpu(void)
 {

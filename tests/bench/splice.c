@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "tests/programs/workload.h"
+#include "tests/support/programs/workload.h"
 
 int main(int argc, char **argv)
 {

@@ -1,5 +1,0 @@
-test-programs: deb $(BUILD)/tests/forbidden_call.so
-
-$(BUILD)/tests/forbidden_call.so: tests/service/forbidden_call.c
-	@mkdir -p $(@D)
-	$(LINK) -shared -fPIC

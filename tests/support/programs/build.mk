@@ -1,0 +1,13 @@
+# Workloads for the tests: tests/support/programs/NAME.c becomes $(BUILD)/tests/NAME.
+
+WORKLOADS := $(patsubst tests/support/programs/%.c,$(BUILD)/tests/%,$(wildcard tests/support/programs/*.c))
+
+.PHONY: workloads
+workloads: $(WORKLOADS)
+test-programs: workloads
+
+$(WORKLOADS): $(BUILD)/tests/%: $(BUILD)/obj/tests/programs/%.o
+	@mkdir -p $(@D)
+	$(LINK) $(WORKLOAD_LIBS)
+
+$(BUILD)/obj/tests/programs/split.o: PROJECT_CFLAGS += -fno-omit-frame-pointer -fno-ipa-icf
