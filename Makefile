@@ -14,7 +14,16 @@ PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -I$(BUILD)/
 	-ffunction-sections -fdata-sections \
 	-DRINGTAP_VERSION='"$(VERSION)"' -DSYSCONFDIR='"$(SYSCONFDIR)"' \
 	$(PACKAGE_CFLAGS) $(VARIANT_FLAGS)
-LINK = $(CC) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections -o $@ $^
+
+# Each step prints one short line; V=1 prints its commands.
+ifeq ($(V),1)
+export V
+else
+MAKEFLAGS += --silent
+step = @printf '  %-5s %s\n' $(1) $(2);
+endif
+
+LINK = $(call step,LINK,$@) $(CC) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections -o $@ $^
 
 # $(call objects,SOURCES), $(call sources_under,FOLDERS) and $(call libs,PKG_CONFIG_NAMES);
 # among those names, -lNAME stands for a library that has no pkg-config file.
@@ -46,7 +55,7 @@ include $(wildcard */build.mk tests/*/build.mk tests/*/*/build.mk) docs/man/buil
 # Components hang files that sources include on `generated`.
 $(BUILD)/obj/%.o: %.c | generated
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(call step,CC,$<) $(CC) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/%.a:
 	rm -f $@ && $(AR) rcs $@ $^

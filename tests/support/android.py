@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from .debian import tool, unpacked
-from .paths import peer, shared
+from .paths import peer, trace_file
 
 ROOT = "/opt/android"
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
@@ -69,7 +69,7 @@ def _install(device):
         _script(folder / "old-host/adb", f'#!/bin/sh\nshift\n({adb} shell -tt "$@") || true')
         for name, text in STAND_INS.items():
             _script(folder / "bin" / name, text)
-        shutil.copy(shared("traces/public/atrace-markers.z"), folder / "trace.z")
+        shutil.copy(trace_file("public/atrace-markers.z"), folder / "trace.z")
         device.put(folder, ROOT)
 
 

@@ -24,8 +24,15 @@ def _below(variable, relative):
 
 
 def shared(relative):
-    """A public trace or format archive. Skips the test where there is no such collection."""
+    """Another project's trace or formats. Skips the test where there is no such collection."""
     return _below("RINGTAP_SHARED", relative)
+
+
+def trace_file(name):
+    """A trace that tests/support/traces/README.md lists, or another project's under public/."""
+    if name.startswith("public/"):
+        return shared(f"traces/{name}")
+    return ROOT / "tests/support/traces" / name
 
 
 def peer(relative):

@@ -8,7 +8,7 @@ from support.text_lines import lines_of
 from support.game_trace import SECOND, US
 from support.real_traces import KNOWN
 from support.analysis import convert, report
-from support.paths import shared
+from support.paths import trace_file
 from support.tracedat import TraceBuilder
 
 GOOD = "            game-10    [001] d..2  100.000001: "
@@ -45,7 +45,7 @@ def test_each_rule_can_fail_alone(rule):
 
 
 def test_a_current_kernels_own_text_is_rejected():
-    text = shared("traces/recorded/trace-7.2-tgid.txt").read_text()
+    text = trace_file("recorded/trace-7.2-tgid.txt").read_text()
     assert "four_flags" in arc.broken_rules(text)
 
 
@@ -171,5 +171,5 @@ def test_loss_is_a_comment(trace, export, tmp_path):
 @pytest.mark.parametrize("name", [name for name in KNOWN if "chrome" not in name and
                                   "v7" not in name])
 def test_real_traces(name, tmp_path):
-    text = arc.accepted_text(convert(shared(f"traces/{name}"), tmp_path / "a.json"))
+    text = arc.accepted_text(convert(trace_file(name), tmp_path / "a.json"))
     assert len(arc.lines(text)) == KNOWN[name][0]

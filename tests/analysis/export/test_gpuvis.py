@@ -9,7 +9,7 @@ from support.text_lines import events, lines_of, reported
 from support.game_trace import game
 from support.analysis import convert, report
 from support.gpu_traces import BASE, MS, SCENES
-from support.paths import shared
+from support.paths import trace_file
 
 STEPS = ["drm_sched_job", "drm_run_job", "drm_sched_process_job"]
 
@@ -52,7 +52,7 @@ def test_jobs_that_it_knows_are_not_doubled(name, save, tmp_path):
 
 
 def test_version_7_becomes_what_it_can_open(tmp_path):
-    source = shared("traces/recorded/instance-7.2-v7-zstd.dat")
+    source = trace_file("recorded/instance-7.2-v7-zstd.dat")
     copy = export(source, tmp_path)
     assert copy.read_bytes().startswith(b"\x17\x08\x44tracing6\0\0\x08\0\x10\0\0header_page\0")
     assert events(reported(copy)) == events(reported(source))

@@ -6,7 +6,7 @@ import pytest
 
 from support import analysis
 from support.frame_traces import BASE, GAME, LOADER, MS, REFRESH, RIVAL, Game
-from support.paths import shared
+from support.paths import trace_file
 
 PIPELINES = ["game", "worker", "nobody"]
 
@@ -201,7 +201,7 @@ def test_names_cannot_drive_the_terminal(saved):
 
 @pytest.mark.parametrize("name", ["frames-7.2-v6.dat", "frames-7.2-v7-zstd.dat"])
 def test_recorded_late_fences(source, name):
-    path = shared(f"traces/recorded/{name}")
+    path = trace_file(f"recorded/{name}")
     rows = csv.DictReader(io.StringIO(analysis.run("frames", path, "--slice=frame",
                                                    "--csv").stdout))
     starts = [int(row["ts_ns"]) for row in rows]

@@ -8,7 +8,7 @@ import pytest
 
 from support import analysis
 from support.frame_traces import BASE, GAME, MS, REFRESH, RIVAL, Display
-from support.paths import shared
+from support.paths import trace_file
 from support.tracedat import real_formats
 
 SLICE = ("--slice", "frame")
@@ -141,7 +141,7 @@ def test_text_shows_the_ten_longest_unless_asked(saved):
     ("public/atrace-markers.txt", ["--slice=Choreographer#doFrame"], 15, 16.7),
     ("public/amdgpu-steamvr.zip", ["--slice=[Compositor] End Present"], 252, 11.1)])
 def test_real_traces(name, flags, count, p50):
-    report = analysis.report("frames", shared(f"traces/{name}"), *flags)
+    report = analysis.report("frames", trace_file(name), *flags)
     assert report["p50_ms"] == pytest.approx(p50, abs=0.2)
     assert count in (None, report["frames"])
 

@@ -2,7 +2,7 @@ import pytest
 
 from support import analysis
 from support.frame_traces import BASE, GAME, MS, REFRESH, Display
-from support.paths import shared
+from support.paths import trace_file
 
 STATUS = {"pass": 0, "fail": 3, "inconclusive": 4}
 LOOSE = ["--max-p99=900ms", "--max-late=1000", "--min-fps=1"]
@@ -60,7 +60,7 @@ def test_a_cut_file_never_passes(saved):
 
 
 def test_recorded_loss():
-    analysis.run("frames", shared("traces/recorded/lost-7.2-v6.dat"), *LOOSE, status=4)
+    analysis.run("frames", trace_file("recorded/lost-7.2-v6.dat"), *LOOSE, status=4)
 
 
 def test_any_display_can_fail(judge):

@@ -6,7 +6,7 @@ import pytest
 
 from support.analysis import convert, report
 from support.gpu_traces import GAME, SCENES, WORKER, Scene, job_of, ticks
-from support.paths import shared
+from support.paths import trace_file
 
 
 def jobs_in(path):
@@ -24,7 +24,7 @@ def test_jobs_from_pages_and_from_text(name, tmp_path):
 
 
 def test_recorded_amd_jobs():
-    rows = report("query", shared("traces/public/amdgpu-steamvr.zip"), "gpu:")
+    rows = report("query", trace_file("public/amdgpu-steamvr.zip"), "gpu:")
     assert Counter(row["name"] for row in rows) == {"gfx": 639, "sdma1": 2}
     gfx = [row for row in rows if row["name"] == "gfx"]
     assert all(a["ts_ns"] + a["dur_ns"] <= b["ts_ns"] for a, b in zip(gfx, gfx[1:]))

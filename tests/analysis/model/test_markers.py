@@ -4,7 +4,7 @@ import json
 import pytest
 
 from support.analysis import report
-from support.paths import shared
+from support.paths import trace_file
 from support.tracedat import real_formats
 
 MS = 1_000_000
@@ -142,7 +142,7 @@ def test_drivers_markers(trace, query, spans, event, phase, name):
     ("atrace-markers.txt", 463 + 17),  # B and S
     ("chrome-simple.json", 18), ("chrome-async.json", 11)])
 def test_public_traces_have_their_slices(name, count):
-    assert len(report("query", shared(f"traces/public/{name}"), ":", "--anywhere")) == count
+    assert len(report("query", trace_file(f"public/{name}"), ":", "--anywhere")) == count
 
 
 @pytest.fixture

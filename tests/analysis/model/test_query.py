@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from support.analysis import report, run
-from support.paths import ROOT, shared
+from support.paths import ROOT, trace_file
 
 MS = 1_000_000
 HOSTILE = "a\x1b[2J\udcff</script>"
@@ -112,7 +112,7 @@ def test_names_cannot_steer_the_terminal_or_break_json(trace, tmp_path, command)
 
 
 def test_loss_is_stated():
-    assert "6058 events were lost" in run("query", shared("traces/recorded/lost-7.2-v6.dat")).stderr
+    assert "6058 events were lost" in run("query", trace_file("recorded/lost-7.2-v6.dat")).stderr
 
 
 @pytest.mark.parametrize("line", re.findall(r"(?m)^ringtap ((?:query|dump) trace\.dat.*)$",
@@ -120,4 +120,4 @@ def test_loss_is_stated():
 def test_documented_example_finds_something(line):
     command, _, *arguments = shlex.split(line, comments=True)
     name = "public/amdgpu-steamvr.zip" if "gpu:" in line else "recorded/frames-7.2-v6.dat"
-    assert report(command, shared(f"traces/{name}"), *arguments)
+    assert report(command, trace_file(name), *arguments)

@@ -2,7 +2,7 @@
 import pytest
 
 from support.analysis import report
-from support.paths import shared
+from support.paths import trace_file
 
 HARDIRQ = 8
 
@@ -110,14 +110,14 @@ def test_idle_and_frequencies(trace, query):
 
 
 def test_trace_of_2012_has_its_switches_and_wakeups():
-    rows = report("query", shared("traces/public/systrace-2012.html"), "cpu:", "--stats")
+    rows = report("query", trace_file("public/systrace-2012.html"), "cpu:", "--stats")
     assert {row["name"]: row["count"] for row in rows if "idle" not in row["name"]} == {
         "run": 58, "wakeup": 33}
 
 
 def test_recorded_states_leave_no_holes():
     ends = {}
-    rows = report("query", shared("traces/recorded/frames-7.2-v6.dat"), "state:")
+    rows = report("query", trace_file("recorded/frames-7.2-v6.dat"), "state:")
     for row in rows:
         assert ends.get(row["tid"], row["ts_ns"]) == row["ts_ns"], row
         ends[row["tid"]] = row["ts_ns"] + row["dur_ns"]

@@ -2,7 +2,7 @@
 import pytest
 
 from support.analysis import report
-from support.paths import shared
+from support.paths import trace_file
 from support.tracedat import real_formats
 
 S = 1_000_000_000
@@ -26,7 +26,7 @@ def test_precise_time_moves_with_the_date(trace, query):
 
 
 def test_vblanks_are_told_apart_by_crtc():
-    path = shared("traces/public/amdgpu-steamvr.zip")
+    path = trace_file("public/amdgpu-steamvr.zip")
     crtcs = [row["args"]["crtc"] for row in report("query", path, "display:vblank")]
     assert (len(crtcs), set(crtcs)) == (247, {0, 1})
 
@@ -45,7 +45,7 @@ def test_delivery_that_was_asked_for_is_no_flip(trace, query):
 
 
 def test_recorded_fence_waits_keep_the_names_that_a_signal_erases():
-    rows = report("query", shared("traces/recorded/frames-7.2-v6.dat"), "fence:wait")
+    rows = report("query", trace_file("recorded/frames-7.2-v6.dat"), "fence:wait")
     assert len(rows) == 120
     assert [(n, row["args"]["driver"]) for n, row in enumerate(rows)
             if row["dur_ns"] > 35_000_000] == [(n, "vgem") for n in (29, 59, 89, 119)]
@@ -73,7 +73,7 @@ def test_the_daemons_readings_are_counters(trace, query):
 
 
 def test_recorded_temperatures():
-    rows = report("query", shared("traces/public/arm32-thermal.dat.zst"), "counter:(unit=°C)")
+    rows = report("query", trace_file("public/arm32-thermal.dat.zst"), "counter:(unit=°C)")
     assert len(rows) == 6 and all(20 < row["args"]["value"] < 100 for row in rows)
 
 
@@ -88,7 +88,7 @@ def test_losses_that_no_page_shows(trace, query):
 
 
 def test_recorded_losses():
-    rows = report("query", shared("traces/recorded/lost-7.2-v6.dat"), "loss:")
+    rows = report("query", trace_file("recorded/lost-7.2-v6.dat"), "loss:")
     assert len(rows) == 10
     assert [sum(row["args"]["events"] for row in rows if row["args"]["cpu"] == cpu)
             for cpu in (0, 1)] == [3448, 2610]

@@ -6,7 +6,7 @@ import pytest
 from support.text_lines import events, lines_of, text_of, trace_cmd
 from support.game_trace import SECOND
 from support.analysis import convert, report, run
-from support.paths import peer, shared
+from support.paths import peer, trace_file
 
 MARKER = "tracing_mark_write: B|7|draw"
 COLUMNS = {
@@ -49,7 +49,7 @@ def test_trace_cmd_report(flags, newer, save):
                        for selector in ("android:frame", "cpu:run", "fence:wait", "display:flip")
                        for row in report("query", path, selector))
 
-    binary = shared("traces/recorded/instance-7.2-v6.dat")
+    binary = trace_file("recorded/instance-7.2-v6.dat")
     text = save(trace_cmd("report", *flags.split(), binary,
                           program=peer("bin/trace-cmd") if newer else "trace-cmd"))
     ours, theirs = report("info", binary), report("info", text)
@@ -58,7 +58,7 @@ def test_trace_cmd_report(flags, newer, save):
 
 
 def test_loss_in_trace_cmd_report(save):
-    info = report("info", save(trace_cmd("report", shared("traces/recorded/lost-7.2-v6.dat"))))
+    info = report("info", save(trace_cmd("report", trace_file("recorded/lost-7.2-v6.dat"))))
     assert (info["events"], info["gaps"], info["lost_per_cpu"]) == (12044, 10, [3448, 2610])
 
 
@@ -97,7 +97,7 @@ def test_events_that_the_kernel_prints_without_a_name(save):
 
 @pytest.mark.parametrize("name", ["6.1-notgid", "7.2-tgid"])
 def test_the_kernels_words_are_kept(name):
-    path = shared(f"traces/recorded/trace-{name}.txt")
+    path = trace_file(f"recorded/trace-{name}.txt")
     assert [f"{each[3]}: {each[4]}" for each in events(lines_of(path))] == [
         row[17:].split(": ", 1)[1]
         for row in path.read_text().splitlines() if not row.startswith("#")]

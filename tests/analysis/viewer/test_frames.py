@@ -1,7 +1,7 @@
 """The frames track and the list of late frames, against `ringtap frames`."""
 from support import viewer_traces
 from support.analysis import report
-from support.paths import shared
+from support.paths import trace_file
 from support.tracedat import TraceBuilder
 from support.viewer_traces import GAME, LATE_FRAMES, MS, PERIOD, frame_start
 
@@ -63,7 +63,7 @@ def test_a_trace_without_flips_suggests_a_slice(show):
 
 
 def test_recorded_frames_agree_with_the_report(show):
-    trace = shared("traces/recorded/frames-7.2-v6.dat")
+    trace = trace_file("recorded/frames-7.2-v6.dat")
     late = report("frames", trace)["late"]
     assert "fence" in [frame["cause"] for frame in late]
     assert [row[2:4] for row in show(trace).table("Frame")] == [

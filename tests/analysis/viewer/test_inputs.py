@@ -5,7 +5,7 @@ import pytest
 
 from support import trace_processor
 from support.analysis import convert, report
-from support.paths import shared
+from support.paths import trace_file
 from support.tracedat import TraceBuilder
 from support.viewer_traces import MS, START, Sampled
 
@@ -30,7 +30,7 @@ def count(page, text):
     ("recorded/trace-7.2-tgid.txt", None, None),
 ])
 def test_real_traces(show, name, text, matches):
-    path = shared(f"traces/{name}")
+    path = trace_file(name)
     page = show(path)
     assert f"{report('info', path)['events']:,} events" in page.text("#facts")
     assert page.run("""
@@ -42,7 +42,7 @@ def test_real_traces(show, name, text, matches):
 
 
 def test_amd_trace(show):
-    page = show(shared("traces/public/amdgpu-steamvr.zip"))
+    page = show(trace_file("public/amdgpu-steamvr.zip"))
     assert {"gfx", "sdma1", "CPU 3", "CRTC 1 vblanks"} <= set(page.texts(".track .text"))
     ruler = page.box("#ruler")
     page.drag((ruler["left"] + 5, ruler["top"] + 5), (ruler["right"] + 5, ruler["top"] + 5))

@@ -9,10 +9,10 @@ import pytest
 from support import pftrace
 from support.analysis import convert, report
 from support.device_trace import Trace
-from support.paths import shared
+from support.paths import trace_file
 from support.trace_processor import load
 
-FRAMES = "traces/recorded/frames-7.2-v6.dat"
+FRAMES = "recorded/frames-7.2-v6.dat"
 SCHED = "SELECT ts, cpu, tid FROM sched JOIN thread USING (utid) ORDER BY cpu, ts, sched.id"
 MARKERS = """SELECT ts, tid, slice.name FROM slice JOIN thread_track ON track_id = thread_track.id
              JOIN thread USING (utid) WHERE slice.name != 'dma_fence_wait' ORDER BY 1, 2, 3"""
@@ -46,7 +46,7 @@ class Peer:
 @pytest.mark.parametrize("name", ["frames-7.2-v6.dat", "frames-6.1-v7-zstd.dat",
                                   "instance-7.2-v6.dat"])
 def test_perfetto_agrees_with_trace_cmd_row_for_row(name, tmp_path):
-    path = shared(f"traces/recorded/{name}")
+    path = trace_file(f"recorded/{name}")
     peer, exported = Peer(path), convert(path, tmp_path / "out.pftrace")
     sched, markers, async_markers, counters, events, vblanks, waits, states, threads = load(
         exported, SCHED, MARKERS, ASYNC, COUNTERS, EVENTS,
@@ -72,9 +72,9 @@ def test_perfetto_agrees_with_trace_cmd_row_for_row(name, tmp_path):
 
 @pytest.mark.parametrize("ending, options", [("txt", []), ("json", []), ("html", ["--with-text"])])
 def test_text_exports_agree_with_trace_cmd(ending, options, tmp_path):
-    peer = Peer(shared(FRAMES))
+    peer = Peer(trace_file(FRAMES))
     sched, markers, async_markers, counters = load(
-        convert(shared(FRAMES), tmp_path / f"out.{ending}", *options),
+        convert(trace_file(FRAMES), tmp_path / f"out.{ending}", *options),
         SCHED, MARKERS, ASYNC, COUNTERS)
     assert [row[1:] for row in sched] == [row[1:] for row in peer.sched]
     for found, expected in [(markers, peer.markers), (async_markers, peer.async_markers),
@@ -85,7 +85,7 @@ def test_text_exports_agree_with_trace_cmd(ending, options, tmp_path):
 
 def amd_trace_for_trace_cmd(path):
     """The file keeps tgids under an option id that has since got another meaning."""
-    with zipfile.ZipFile(shared("traces/public/amdgpu-steamvr.zip")) as archive:
+    with zipfile.ZipFile(trace_file("public/amdgpu-steamvr.zip")) as archive:
         data = bytearray(archive.read(archive.namelist()[0]))
     at = data.index(b"options  \0") + 10
     while (option := struct.unpack_from("<HI", data, at))[0] != 8:
@@ -97,7 +97,7 @@ def amd_trace_for_trace_cmd(path):
 
 def test_amd_trace(tmp_path):
     peer = Peer(amd_trace_for_trace_cmd(tmp_path / "amd.dat"))
-    exported = convert(shared("traces/public/amdgpu-steamvr.zip"), tmp_path / "out.pftrace")
+    exported = convert(trace_file("public/amdgpu-steamvr.zip"), tmp_path / "out.pftrace")
     sched, markers, events, jobs, vblanks, processes = load(
         exported, SCHED, MARKERS, EVENTS,
         """SELECT track.name, count(*) FROM slice JOIN track ON track_id = track.id
@@ -111,7 +111,7 @@ def test_amd_trace(tmp_path):
 
 
 def test_losses_are_marked_and_no_run_spans_one(tmp_path):
-    path = shared("traces/recorded/lost-7.2-v6.dat")
+    path = trace_file("recorded/lost-7.2-v6.dat")
     runs, marks, flagged = load(
         convert(path, tmp_path / "out.pftrace"),
         """SELECT ts, cpu, tid, dur FROM sched JOIN thread USING (utid) WHERE tid != 0""",
@@ -131,8 +131,8 @@ def test_losses_are_marked_and_no_run_spans_one(tmp_path):
 
 
 def test_markers_from_text(tmp_path):
-    path = shared("traces/public/atrace-markers.txt")
-    markers, counters = load(convert(shared("traces/public/atrace-markers.z"),
+    path = trace_file("public/atrace-markers.txt")
+    markers, counters = load(convert(trace_file("public/atrace-markers.z"),
                                      tmp_path / "out.pftrace"), MARKERS, COUNTERS)
     assert Counter(name for _, _, name in markers) == Counter(
         re.findall(r": B\|\d+\|(.*)", path.read_text()))
@@ -141,7 +141,7 @@ def test_markers_from_text(tmp_path):
 
 def test_old_kernel_gets_thread_states_from_sched_wakeup(tmp_path):
     sched, wakers = load(
-        convert(shared("traces/public/systrace-2012.html"), tmp_path / "out.pftrace"), SCHED,
+        convert(trace_file("public/systrace-2012.html"), tmp_path / "out.pftrace"), SCHED,
         "SELECT ts FROM thread_state WHERE state = 'R' AND waker_utid IS NOT NULL")
     assert len(sched) == 58 and 25 <= len(wakers) <= 33
 
@@ -151,14 +151,14 @@ def test_old_kernel_gets_thread_states_from_sched_wakeup(tmp_path):
     ("chrome-simple.json", "ts, category, name", 18),
     ("chrome-async.json", "ts, category, name, dur", 11)])
 def test_chrome_slices_are_those_that_perfetto_reads_itself(name, columns, count, tmp_path):
-    path = shared(f"traces/public/{name}")
+    path = trace_file(f"public/{name}")
     select = f"SELECT {columns} FROM slice ORDER BY 1, 3"
     slices, = load(convert(path, tmp_path / "out.pftrace"), select)
     assert [slices] == load(path, select) and len(slices) == count
 
 
 def test_32_bit_thermal_trace(tmp_path):
-    path = shared("traces/public/arm32-thermal.dat.zst")
+    path = trace_file("public/arm32-thermal.dat.zst")
     events, temperatures, texts = load(
         convert(path, tmp_path / "out.pftrace"), EVENTS,
         """SELECT value FROM counter JOIN counter_track track ON track_id = track.id
@@ -171,7 +171,7 @@ def test_32_bit_thermal_trace(tmp_path):
 
 
 def test_video_buffers(tmp_path):
-    path = shared("traces/recorded/v4l2-7.2-v7-zstd.dat")
+    path = trace_file("recorded/v4l2-7.2-v7-zstd.dat")
     events, slices = load(convert(path, tmp_path / "out.pftrace"), EVENTS,
                           "SELECT count(*) FROM slice WHERE name GLOB 'VIDIOC_DQBUF*'")
     assert (dict(events), slices) == (Peer(path).counts, [(60,)])
