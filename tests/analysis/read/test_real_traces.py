@@ -42,7 +42,8 @@ def test_atrace_packed_and_plain():
 
 @pytest.mark.parametrize("name, slices", [("simple", 18), ("async", 11)])
 def test_chrome_slices(name, slices):
-    assert len(report("query", trace_file(f"public/chrome-{name}.json"), ":", "--anywhere")) == slices
+    path = trace_file(f"public/chrome-{name}.json")
+    assert len(report("query", path, ":", "--anywhere")) == slices
 
 
 @pytest.mark.parametrize("version", ["v6", "v7-zstd"])
@@ -62,8 +63,8 @@ def test_flips_without_vblanks():
 
 @pytest.mark.parametrize("option", ["dat", "dat7", "dat.zst", "gpuvis", "zip", "text", "json"])
 def test_loss_is_stated_in_every_export(option, tmp_path):
-    done = run("convert", trace_file("recorded/lost-7.2-v6.dat"), "-o", tmp_path / "out", "--format",
-               option)
+    done = run("convert", trace_file("recorded/lost-7.2-v6.dat"), "-o", tmp_path / "out",
+               "--format", option)
     assert "6058 events were lost in 10 gaps" in done.stderr
     info = report("info", tmp_path / "out")
     assert (info["events"], info["gaps"], info["lost_per_cpu"]) == (12044, 10, [3448, 2610])
@@ -80,7 +81,8 @@ def test_32_bit_text_is_what_trace_cmd_prints(tmp_path):
 
 
 def test_trace_cmd_reads_the_copy_of_a_file_that_it_refuses(tmp_path):
-    assert len(reported(convert(trace_file("public/amdgpu-steamvr.zip"), tmp_path / "a.dat"))) == 53507
+    converted = convert(trace_file("public/amdgpu-steamvr.zip"), tmp_path / "a.dat")
+    assert len(reported(converted)) == 53507
 
 
 @pytest.mark.parametrize("name", ["recorded/frames-7.2-v6.dat", *KERNEL_TEXT])

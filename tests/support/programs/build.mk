@@ -6,8 +6,8 @@ WORKLOADS := $(patsubst tests/support/programs/%.c,$(BUILD)/tests/%,$(wildcard t
 workloads: $(WORKLOADS)
 test-programs: workloads
 
-$(WORKLOADS): $(BUILD)/tests/%: $(BUILD)/obj/tests/programs/%.o
+$(WORKLOADS): $(BUILD)/tests/%: $(BUILD)/obj/tests/support/programs/%.o
 	@mkdir -p $(@D)
 	$(LINK) $(WORKLOAD_LIBS)
 
-$(BUILD)/obj/tests/programs/split.o: PROJECT_CFLAGS += -fno-omit-frame-pointer -fno-ipa-icf
+$(BUILD)/obj/tests/support/programs/split.o: PROJECT_CFLAGS += -fno-omit-frame-pointer -fno-ipa-icf
