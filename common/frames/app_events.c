@@ -1,0 +1,24 @@
+#include "common/frames/app_events.h"
+
+#include <string.h>
+
+const char *const app_event_prefixes[APP_EVENT_COUNT] = {
+	[APP_WAYLAND_COMMIT] = "wayland_commit",
+	[APP_WAYLAND_ATTACH] = "wayland_attach",
+	[APP_WAYLAND_FRAME] = "wayland_frame",
+	[APP_X11_PRESENT] = "x11_present",
+	[APP_X11_PUT_IMAGE] = "x11_put_image",
+	[APP_EGL_SWAP] = "egl_swap",
+	[APP_GLX_SWAP] = "glx_swap",
+	[APP_VULKAN_PRESENT] = "vulkan_present",
+};
+
+enum app_event app_event_find(const char *name)
+{
+	enum app_event event = 0;
+
+	while (event < APP_EVENT_COUNT &&
+	       strncmp(name, app_event_prefixes[event], strlen(app_event_prefixes[event])) != 0)
+		event++;
+	return event;
+}
