@@ -12,7 +12,7 @@
 
 static uint64_t now_ns(const struct capture *capture)
 {
-	return trace_clock_now(&capture->recorder.context.clock);
+	return trace_clock_now(&capture->sources.context.clock);
 }
 
 static void tell_changed(const struct registry *registry)
@@ -102,7 +102,7 @@ int capture_open_store(struct capture *capture, const struct page_layout *layout
 static void on_triggered(struct source_context *context, uint64_t ts, const char *reason)
 {
 	struct capture *capture =
-		(struct capture *)((char *)context - offsetof(struct capture, recorder.context));
+		(struct capture *)((char *)context - offsetof(struct capture, sources.context));
 	struct error ignored;
 
 	capture_hit(capture, ts, reason, &ignored);
@@ -111,7 +111,7 @@ static void on_triggered(struct source_context *context, uint64_t ts, const char
 int capture_start_sources(struct capture *capture, struct selection *selection,
 			  struct string_list *warnings, struct error *err)
 {
-	struct source_context *context = &capture->recorder.context;
+	struct source_context *context = &capture->sources.context;
 	const struct manifest *manifest = &capture->manifest;
 	int result;
 
@@ -129,7 +129,7 @@ int capture_start_sources(struct capture *capture, struct selection *selection,
 		.triggered = on_triggered,
 	};
 	capture_apply_limits(capture);
-	result = recorder_start(&capture->recorder, err);
+	result = source_group_start(&capture->sources, err);
 	context->selection = NULL;
 	context->adopting = false;
 	context->warnings = NULL;
@@ -217,10 +217,10 @@ void capture_stop(struct capture *capture, const char *reason)
 	manifest->interval.end_ns = MIN(manifest->interval.end_ns, now_ns(capture));
 	manifest->state = CAPTURE_STOPPING;
 	capture_try_writing_manifest(capture);
-	recorder_halt(&capture->recorder);
-	recorder_flush(&capture->recorder);
+	source_group_halt(&capture->sources);
+	source_group_flush(&capture->sources);
 	halted_ns = now_ns(capture);
-	recorder_free_sources(&capture->recorder);
+	source_group_deinit(&capture->sources);
 	leftovers_remove(&capture->registry->leftovers, manifest->instance);
 	capture_seal(capture, halted_ns);
 }
@@ -252,7 +252,7 @@ void capture_release(struct capture *capture)
 
 int capture_mark(struct capture *capture, const char *text, struct error *err)
 {
-	const struct source_context *context = &capture->recorder.context;
+	const struct source_context *context = &capture->sources.context;
 
 	if (!capture_is_running(capture))
 		return error_set(err, EAGAIN, "the capture '%s' is not running", capture->name);

@@ -10,8 +10,8 @@
 
 #include "daemon/capture/leftovers.h"
 #include "daemon/capture/manifest.h"
-#include "daemon/capture/recorder.h"
 #include "daemon/capture/settings.h"
+#include "daemon/capture/source_group.h"
 #include "daemon/fetch/subject.h"
 
 enum {
@@ -52,7 +52,7 @@ struct capture {
 	char name[CAPTURE_NAME_SIZE];
 	struct manifest manifest;
 	struct store *store; /* of one that an earlier daemon stopped, NULL until it is read */
-	struct recorder recorder;
+	struct source_group sources;
 	struct trigger_state trigger;
 	struct event *timer;  /* stops a running capture, and deletes a stopped one */
 	uint64_t measured_ns; /* when manifest.contents was brought up to date, on `mono` */

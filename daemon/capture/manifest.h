@@ -6,7 +6,7 @@
 
 #include "common/options/options.h"
 #include "common/trace/stack.h"
-#include "daemon/store/slice.h"
+#include "daemon/store/excerpt.h"
 
 #define MANIFEST_FILE "manifest"
 

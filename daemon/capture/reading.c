@@ -14,8 +14,8 @@ int capture_snapshot(struct capture *capture, struct snapshot **snapshot,
 
 	if (capture_is_running(capture)) {
 		interval.end_ns =
-			MIN(interval.end_ns, trace_clock_now(&capture->recorder.context.clock));
-		recorder_flush(&capture->recorder);
+			MIN(interval.end_ns, trace_clock_now(&capture->sources.context.clock));
+		source_group_flush(&capture->sources);
 	} else if (!capture->store) {
 		if (capture_open_store(capture, NULL, 0, err) < 0)
 			return error_prefix(err, "the capture '%s' cannot be read", capture->name);
@@ -46,13 +46,14 @@ static int measure(struct capture *capture, struct error *err)
 		return error_result(err);
 	reader.layout = snapshot->layout;
 	for (size_t i = 0; i < snapshot_stream_count(snapshot); i++) {
-		struct slice slice;
+		struct stream_excerpt excerpt;
 
 		if (i / snapshot->cpus == BUFFER_RINGTAP)
 			continue;
-		if (slice_measure(&slice, &snapshot->streams[i], facts.interval, &reader, err) < 0)
+		if (stream_excerpt_measure(&excerpt, &snapshot->streams[i], facts.interval, &reader,
+					   err) < 0)
 			return error_result(err);
-		tally_add(&tally, &slice.tally);
+		tally_add(&tally, &excerpt.tally);
 	}
 	contents->held_bytes = capture->store->held_bytes;
 	contents->held_ms = (facts.interval.end_ns - facts.interval.start_ns) / NS_PER_MS;

@@ -58,7 +58,7 @@ static void undo_update(struct capture *capture)
 
 	capture_restore_options(capture);
 	ledger_put_gap(capture->store, "events", "a change of options was cut short", since_ns,
-		       trace_clock_now(&capture->recorder.context.clock));
+		       trace_clock_now(&capture->sources.context.clock));
 }
 
 static int carry_on(struct capture *capture, struct error *err)

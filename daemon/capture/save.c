@@ -99,7 +99,7 @@ static void arm_parent(const struct save *save, const struct error *failure)
 	parent->trigger.armed_ns = save->cooled_ns;
 	if (capture_is_running(parent))
 		parent->trigger.armed_ns =
-			MAX(save->cooled_ns, trace_clock_now(&parent->recorder.context.clock));
+			MAX(save->cooled_ns, trace_clock_now(&parent->sources.context.clock));
 	if (failure)
 		save_report_failure(parent, failure);
 	else

@@ -63,14 +63,14 @@ static int run(struct capture *capture, const struct start_request *request,
 
 	if (capture_start_sources(capture, &report->selection, &report->warnings, err) < 0)
 		return error_result(err);
-	started_ns = capture->recorder.context.started_ns;
+	started_ns = capture->sources.context.started_ns;
 	if (!manifest->interval.start_ns)
 		manifest->interval.start_ns = started_ns;
 	set_terms(manifest, request, started_ns);
 	manifest->state = CAPTURE_RUNNING;
 	if (capture_write_manifest(capture, err) < 0) {
 		manifest->state = CAPTURE_STARTING;
-		recorder_free_sources(&capture->recorder);
+		source_group_deinit(&capture->sources);
 		return error_result(err);
 	}
 	if (paused_ns)
@@ -179,13 +179,13 @@ static int resume(struct capture *capture, struct start_request *request,
 
 static int update_sources(struct capture *capture, struct start_report *report, struct error *err)
 {
-	struct source_context *context = &capture->recorder.context;
+	struct source_context *context = &capture->sources.context;
 	int result;
 
 	context->statistics = capture->manifest.statistics = report->selection.statistics;
 	context->selection = &report->selection;
 	context->warnings = &report->warnings;
-	result = recorder_update(&capture->recorder, err);
+	result = source_group_update(&capture->sources, err);
 	context->selection = NULL;
 	context->warnings = NULL;
 	return result;
@@ -211,7 +211,7 @@ static int update(struct capture *capture, struct start_request *request,
 		  struct start_report *report, struct error *err)
 {
 	struct manifest *manifest = &capture->manifest;
-	const uint64_t now_ns = trace_clock_now(&capture->recorder.context.clock);
+	const uint64_t now_ns = trace_clock_now(&capture->sources.context.clock);
 	int result;
 
 	manifest->updating_ns = now_ns;

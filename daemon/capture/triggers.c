@@ -35,7 +35,7 @@ static void on_due(int fd UNUSED, short what UNUSED, void *argument)
 {
 	struct capture *capture = argument;
 	const uint64_t now_ns = capture_is_running(capture)
-					? trace_clock_now(&capture->recorder.context.clock)
+					? trace_clock_now(&capture->sources.context.clock)
 					: UINT64_MAX;
 
 	if (now_ns < interval_end_ns(capture))

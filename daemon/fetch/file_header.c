@@ -154,12 +154,13 @@ static void add_buffers(struct parts *parts, const struct excerpt *excerpt,
 
 	for (enum buffer_id buffer = 0; buffer < BUFFER_COUNT; buffer++) {
 		uint64_t *cpu_bytes = parts->cpu_bytes + (size_t)buffer * header->cpus;
-		const struct slice *slices = excerpt->slices + (size_t)buffer * header->cpus;
+		const struct stream_excerpt *streams =
+			excerpt->streams + (size_t)buffer * header->cpus;
 		bool any = buffer == BUFFER_MAIN;
 
 		cpu_bytes[0] = preamble->buffers[buffer].size;
 		for (uint32_t cpu = 0; cpu < header->cpus; cpu++) {
-			cpu_bytes[cpu] += slices[cpu].pages * header->layout.size;
+			cpu_bytes[cpu] += streams[cpu].pages * header->layout.size;
 			any |= cpu_bytes[cpu] > 0;
 		}
 		if (any)

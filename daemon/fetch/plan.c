@@ -23,7 +23,7 @@ int plan_make(struct plan *plan, struct subject *subject, uint64_t start_ns, str
 	for (size_t i = 0; i < BUFFER_COUNT; i++)
 		plan->size += plan->preamble.buffers[i].size;
 	for (size_t i = 0; i < snapshot_stream_count(subject->snapshot); i++)
-		plan->size += plan->excerpt.slices[i].pages * subject->snapshot->layout.size;
+		plan->size += plan->excerpt.streams[i].pages * subject->snapshot->layout.size;
 	return 0;
 }
 
@@ -35,7 +35,7 @@ void plan_deinit(struct plan *plan)
 	*plan = (struct plan){ 0 };
 }
 
-static int write_plain(const struct plan *plan, struct subject *subject, slice_sink *sink,
+static int write_plain(const struct plan *plan, struct subject *subject, byte_sink *sink,
 		       void *context, struct error *err)
 {
 	const uint32_t cpus = subject->snapshot->cpus;
@@ -47,7 +47,8 @@ static int write_plain(const struct plan *plan, struct subject *subject, slice_s
 
 		if ((i % cpus == 0 && first->size &&
 		     sink(context, first->bytes, first->size, err) < 0) ||
-		    slice_write(&plan->excerpt.slices[i], &subject->reader, sink, context, err) < 0)
+		    stream_excerpt_write(&plan->excerpt.streams[i], &subject->reader, sink, context,
+					 err) < 0)
 			return error_result(err);
 	}
 	return 0;
@@ -56,7 +57,7 @@ static int write_plain(const struct plan *plan, struct subject *subject, slice_s
 struct compressor {
 	ZSTD_CCtx *zstd;
 	uint8_t *output;
-	slice_sink *sink;
+	byte_sink *sink;
 	void *context;
 };
 
@@ -88,7 +89,7 @@ static int compress_more(void *compressor, const void *data, size_t size, struct
 	return run_zstd(compressor, (ZSTD_inBuffer){ data, size, 0 }, ZSTD_e_continue, err);
 }
 
-int plan_write(const struct plan *plan, struct subject *subject, bool compress, slice_sink *sink,
+int plan_write(const struct plan *plan, struct subject *subject, bool compress, byte_sink *sink,
 	       void *context, struct error *err)
 {
 	CLEANUP(compressor_deinit)

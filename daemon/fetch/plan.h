@@ -17,5 +17,5 @@ int plan_make(struct plan *plan, struct subject *subject, uint64_t start_ns, str
 void plan_deinit(struct plan *plan);
 
 /* The same plan always gives the same bytes, compressed too. */
-int plan_write(const struct plan *plan, struct subject *subject, bool compress, slice_sink *sink,
+int plan_write(const struct plan *plan, struct subject *subject, bool compress, byte_sink *sink,
 	       void *context, struct error *err);

@@ -9,7 +9,7 @@ uint64_t store_copy_size(const struct subject *subject, const struct excerpt *ex
 	uint64_t bytes = 0;
 
 	for (size_t i = 0; i < snapshot_stream_count(subject->snapshot); i++)
-		bytes += excerpt->slices[i].to - excerpt->slices[i].from;
+		bytes += excerpt->streams[i].to - excerpt->streams[i].from;
 	return bytes;
 }
 
@@ -22,18 +22,19 @@ static int write_journal(int dir, const char *name, const struct journal_records
 }
 
 /* The loss after the last chunk is known from the chunk that follows, which is not copied. */
-static int copy_slice(const struct slice *slice, struct stream *copy, int dir, struct error *err)
+static int copy_excerpt(const struct stream_excerpt *excerpt, struct stream *copy, int dir,
+			struct error *err)
 {
-	const uint64_t end_ns = slice->interval.end_ns;
+	const uint64_t end_ns = excerpt->interval.end_ns;
 	struct chunk gap = { .first_ts = end_ns,
 			     .last_ts = end_ns,
-			     .lost = slice->trailing_lost,
-			     .leading_lost = slice->trailing_lost };
+			     .lost = excerpt->trailing_lost,
+			     .leading_lost = excerpt->trailing_lost };
 
 	/* With no chunk to say how much came before it, the empty one does. */
-	if (slice->from == slice->to)
-		copy->view.evicted.events = copy->view.total.events = slice->tally.evicted;
-	if (stream_copy(slice->view, slice->from, slice->to, copy, dir, err) < 0 ||
+	if (excerpt->from == excerpt->to)
+		copy->view.evicted.events = copy->view.total.events = excerpt->tally.evicted;
+	if (stream_copy(excerpt->view, excerpt->from, excerpt->to, copy, dir, err) < 0 ||
 	    ((gap.lost || (copy->view.total.events && !copy->exists)) &&
 	     stream_append(copy, dir, &gap, NULL, NULL, err) < 0))
 		return error_result(err);
@@ -53,7 +54,7 @@ int store_copy(const struct subject *subject, const struct excerpt *excerpt, uin
 		int result;
 
 		stream_init(&copy, i / snapshot->cpus, i % snapshot->cpus);
-		result = copy_slice(&excerpt->slices[i], &copy, dir, err);
+		result = copy_excerpt(&excerpt->streams[i], &copy, dir, err);
 		closep(&copy.view.fd);
 		if (result < 0)
 			return result;

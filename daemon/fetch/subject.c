@@ -42,18 +42,19 @@ int excerpt_take(struct excerpt *excerpt, struct subject *subject, struct interv
 	const struct snapshot *snapshot = subject->snapshot;
 
 	*excerpt = (struct excerpt){ .interval = interval };
-	excerpt->slices = calloc(snapshot_stream_count(snapshot), sizeof(*excerpt->slices));
-	if (!excerpt->slices)
+	excerpt->streams = calloc(snapshot_stream_count(snapshot), sizeof(*excerpt->streams));
+	if (!excerpt->streams)
 		return error_set(err, ENOMEM, "out of memory for reading the store");
 	for (size_t i = 0; i < snapshot_stream_count(snapshot); i++) {
-		struct slice *slice = &excerpt->slices[i];
+		struct stream_excerpt *stream = &excerpt->streams[i];
 
-		if (slice_measure(slice, &snapshot->streams[i], interval, &subject->reader, err) <
-			    0 ||
-		    slice_collect_mentions(slice, &subject->reader, &excerpt->mentions, err) < 0)
+		if (stream_excerpt_measure(stream, &snapshot->streams[i], interval,
+					   &subject->reader, err) < 0 ||
+		    stream_excerpt_collect_mentions(stream, &subject->reader, &excerpt->mentions,
+						    err) < 0)
 			return error_result(err);
 		if (i / snapshot->cpus != BUFFER_RINGTAP)
-			tally_add(&excerpt->tally, &slice->tally);
+			tally_add(&excerpt->tally, &stream->tally);
 	}
 	mention_processes(&excerpt->mentions, &subject->tasks);
 	return kernel_symbols_learn(&subject->symbols, &excerpt->mentions, err);
@@ -61,7 +62,7 @@ int excerpt_take(struct excerpt *excerpt, struct subject *subject, struct interv
 
 void excerpt_deinit(struct excerpt *excerpt)
 {
-	free(TAKE(excerpt->slices));
+	free(TAKE(excerpt->streams));
 	mention_set_deinit(&excerpt->mentions);
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/fetch/kernel_symbols.h"
+#include "daemon/store/excerpt.h"
 #include "daemon/store/ledger.h"
-#include "daemon/store/slice.h"
 #include "daemon/store/snapshot.h"
 #include "daemon/store/task_table.h"
 
@@ -33,8 +33,8 @@ void subject_deinit(struct subject *subject);
 /* An interval of the subject. Zeroed, it is fit for excerpt_deinit(). */
 struct excerpt {
 	struct interval interval;
-	struct slice *slices; /* buffer by buffer */
-	struct tally tally;   /* without the `ringtap` buffer, which is our own talk */
+	struct stream_excerpt *streams; /* buffer by buffer */
+	struct tally tally;             /* without the `ringtap` buffer, which is our own talk */
 	struct mention_set mentions;
 };
 

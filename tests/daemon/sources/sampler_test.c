@@ -3,8 +3,8 @@
 
 #include "common/util/units.h"
 #include "daemon/sources/sampler/records.h"
+#include "daemon/store/excerpt.h"
 #include "daemon/store/ledger.h"
-#include "daemon/store/slice.h"
 #include "daemon/util/files.h"
 #include "tests/support/unit.h"
 
@@ -101,14 +101,16 @@ static int find_frame(void *frame, const void *pages, size_t size, struct error 
 /* Also gives the innermost frame of the CPU's last sample. */
 static struct tally stored(uint32_t cpu, uint64_t *frame)
 {
-	struct slice slice;
+	struct stream_excerpt excerpt;
 
 	sampler_output_flush(&output);
-	assert_int_equal(slice_measure(&slice, &store_stream(store, BUFFER_SAMPLES, cpu)->view,
+	assert_int_equal(
+		stream_excerpt_measure(&excerpt, &store_stream(store, BUFFER_SAMPLES, cpu)->view,
 				       (struct interval){ 0, UINT64_MAX }, &store->reader, &err),
+		0);
+	assert_int_equal(stream_excerpt_write(&excerpt, &store->reader, find_frame, frame, &err),
 			 0);
-	assert_int_equal(slice_write(&slice, &store->reader, find_frame, frame, &err), 0);
-	return slice.tally;
+	return excerpt.tally;
 }
 
 static void map(int32_t tgid, uint64_t start, uint64_t end, uint64_t inode)

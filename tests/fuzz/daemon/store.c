@@ -8,8 +8,8 @@
 #include <xxhash.h>
 
 #include "daemon/store/catalog.h"
+#include "daemon/store/excerpt.h"
 #include "daemon/store/ledger.h"
-#include "daemon/store/slice.h"
 #include "daemon/store/task_table.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -98,14 +98,14 @@ static void read_streams(struct store *store, struct interval interval)
 	for (size_t i = 0; i < store_stream_count(store); i++) {
 		CLEANUP(mention_set_deinit) struct mention_set mentions = { 0 };
 		uint64_t written = 0;
-		struct slice slice;
+		struct stream_excerpt excerpt;
 		struct error err;
 
-		if (slice_measure(&slice, &store->streams[i].view, interval, &store->reader, &err) <
-		    0)
+		if (stream_excerpt_measure(&excerpt, &store->streams[i].view, interval,
+					   &store->reader, &err) < 0)
 			continue;
-		slice_collect_mentions(&slice, &store->reader, &mentions, &err);
-		slice_write(&slice, &store->reader, discard, &written, &err);
+		stream_excerpt_collect_mentions(&excerpt, &store->reader, &mentions, &err);
+		stream_excerpt_write(&excerpt, &store->reader, discard, &written, &err);
 	}
 }
 

@@ -14,7 +14,7 @@ struct tally {
 	uint64_t evicted; /* events, kept or lost, before the interval */
 };
 
-struct slice {
+struct stream_excerpt {
 	const struct stream_view *view;
 	struct interval interval;
 	uint64_t from, to; /* offsets of the chunks that overlap it */
@@ -31,15 +31,17 @@ static inline void tally_add(struct tally *sum, const struct tally *more)
 }
 
 /* Unpacks only the chunks at the ends, and reads the headers between only when it must. */
-int slice_measure(struct slice *slice, const struct stream_view *view, struct interval interval,
-		  struct chunk_reader *reader, struct error *err);
-int slice_collect_mentions(const struct slice *slice, struct chunk_reader *reader,
-			   struct mention_set *mentions, struct error *err);
+int stream_excerpt_measure(struct stream_excerpt *excerpt, const struct stream_view *view,
+			   struct interval interval, struct chunk_reader *reader,
+			   struct error *err);
+int stream_excerpt_collect_mentions(const struct stream_excerpt *excerpt,
+				    struct chunk_reader *reader, struct mention_set *mentions,
+				    struct error *err);
 
-typedef int slice_sink(void *context, const void *data, size_t size, struct error *err);
+typedef int byte_sink(void *context, const void *data, size_t size, struct error *err);
 /*
- * Gives exactly slice->pages pages. A damaged chunk in the middle becomes empty pages, the first of
- * which carries its events as lost.
+ * Gives exactly excerpt->pages pages. A damaged chunk in the middle becomes empty pages, the first
+ * of which carries its events as lost.
  */
-int slice_write(const struct slice *slice, struct chunk_reader *reader, slice_sink *sink,
-		void *context, struct error *err);
+int stream_excerpt_write(const struct stream_excerpt *excerpt, struct chunk_reader *reader,
+			 byte_sink *sink, void *context, struct error *err);

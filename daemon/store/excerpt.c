@@ -1,4 +1,4 @@
-#include "daemon/store/slice.h"
+#include "daemon/store/excerpt.h"
 
 #include <errno.h>
 
@@ -47,11 +47,11 @@ static bool cut_page(const struct page_layout *layout, uint8_t *page, uint8_t *s
 	return writer.length;
 }
 
-static int cut_chunk(const struct slice *slice, struct chunk_reader *reader, uint64_t offset,
-		     const struct chunk *chunk, struct cut *cut, struct error *err)
+static int cut_chunk(const struct stream_excerpt *excerpt, struct chunk_reader *reader,
+		     uint64_t offset, const struct chunk *chunk, struct cut *cut, struct error *err)
 {
 	const size_t size = reader->layout.size;
-	const int result = chunk_reader_unpack(reader, slice->view->fd, offset, chunk, err);
+	const int result = chunk_reader_unpack(reader, excerpt->view->fd, offset, chunk, err);
 
 	*cut = (struct cut){ 0 };
 	if (result == -EBADMSG) {
@@ -60,7 +60,7 @@ static int cut_chunk(const struct slice *slice, struct chunk_reader *reader, uin
 	}
 	for (uint32_t i = 0; result == 0 && i < chunk->pages; i++)
 		if (cut_page(&reader->layout, reader->pages + i * size,
-			     reader->pages + chunk->pages * size, slice->interval, cut))
+			     reader->pages + chunk->pages * size, excerpt->interval, cut))
 			memmove(reader->pages + cut->pages++ * size, reader->pages + i * size,
 				size);
 	return result;
@@ -77,107 +77,109 @@ static int read_before(const struct stream_view *view, uint64_t end, uint32_t si
 	return chunk_size(chunk) == size ? 0 : error_set(err, EBADMSG, "the store is damaged");
 }
 
-/* Moves slice->to back past the chunks after the interval. Returns 1 if a chunk is left. */
-static int find_last(struct slice *slice, struct chunk *last, uint64_t *trailing_lost,
+/* Moves excerpt->to back past the chunks after the interval. Returns 1 if a chunk is left. */
+static int find_last(struct stream_excerpt *excerpt, struct chunk *last, uint64_t *trailing_lost,
 		     struct error *err)
 {
-	const struct stream_view *view = slice->view;
+	const struct stream_view *view = excerpt->view;
 
 	*trailing_lost = view->pending_lost;
-	for (uint32_t size = view->last_size; slice->to > view->head; size = last->previous_size) {
-		if (read_before(view, slice->to, size, last, err) < 0)
+	for (uint32_t size = view->last_size; excerpt->to > view->head;
+	     size = last->previous_size) {
+		if (read_before(view, excerpt->to, size, last, err) < 0)
 			return error_result(err);
-		if (last->first_ts <= slice->interval.end_ns)
+		if (last->first_ts <= excerpt->interval.end_ns)
 			return 1;
 		*trailing_lost = last->leading_lost + (last->pages ? 0 : *trailing_lost);
-		slice->to -= size;
+		excerpt->to -= size;
 	}
 	return 0;
 }
 
 /* `first` comes in as the last chunk, which overlaps the interval. */
-static int find_first(struct slice *slice, struct chunk *first, struct error *err)
+static int find_first(struct stream_excerpt *excerpt, struct chunk *first, struct error *err)
 {
-	const struct stream_view *view = slice->view;
+	const struct stream_view *view = excerpt->view;
 	struct chunk earlier;
 
 	if (chunk_read_header(view->fd, view->head, &earlier, err) < 0)
 		return error_result(err);
-	if (earlier.last_ts >= slice->interval.start_ns) {
-		slice->from = view->head;
+	if (earlier.last_ts >= excerpt->interval.start_ns) {
+		excerpt->from = view->head;
 		*first = earlier;
 		return 0;
 	}
-	for (slice->from = slice->to - chunk_size(first);; slice->from -= chunk_size(first)) {
-		if (read_before(view, slice->from, first->previous_size, &earlier, err) < 0)
+	for (excerpt->from = excerpt->to - chunk_size(first);; excerpt->from -= chunk_size(first)) {
+		if (read_before(view, excerpt->from, first->previous_size, &earlier, err) < 0)
 			return error_result(err);
-		if (earlier.last_ts < slice->interval.start_ns)
+		if (earlier.last_ts < excerpt->interval.start_ns)
 			return 0;
 		*first = earlier;
 	}
 }
 
-/* Replaces a chunk's share of the slice's totals by what is left of it after cutting. */
-static int measure_end(struct slice *slice, struct chunk_reader *reader, uint64_t offset,
+/* Replaces a chunk's share of the excerpt's totals by what is left of it after cutting. */
+static int measure_end(struct stream_excerpt *excerpt, struct chunk_reader *reader, uint64_t offset,
 		       const struct chunk *chunk, struct error *err)
 {
 	struct cut cut;
 
-	if (is_inside(chunk, slice->interval))
+	if (is_inside(chunk, excerpt->interval))
 		return 0;
-	if (cut_chunk(slice, reader, offset, chunk, &cut, err) < 0)
+	if (cut_chunk(excerpt, reader, offset, chunk, &cut, err) < 0)
 		return error_result(err);
-	slice->pages = slice->pages - chunk->pages + cut.pages;
-	slice->tally.events -= chunk->events;
-	slice->tally.lost -= chunk->lost;
-	tally_add(&slice->tally, &cut.tally);
+	excerpt->pages = excerpt->pages - chunk->pages + cut.pages;
+	excerpt->tally.events -= chunk->events;
+	excerpt->tally.lost -= chunk->lost;
+	tally_add(&excerpt->tally, &cut.tally);
 	return 0;
 }
 
-int slice_measure(struct slice *slice, const struct stream_view *view, struct interval interval,
-		  struct chunk_reader *reader, struct error *err)
+int stream_excerpt_measure(struct stream_excerpt *excerpt, const struct stream_view *view,
+			   struct interval interval, struct chunk_reader *reader, struct error *err)
 {
 	struct chunk_totals after;
 	struct chunk first, last;
 	uint64_t trailing_lost;
 	int found;
 
-	*slice = (struct slice){ .view = view, .interval = interval, .to = view->tail };
-	found = find_last(slice, &last, &trailing_lost, err);
+	*excerpt = (struct stream_excerpt){ .view = view, .interval = interval, .to = view->tail };
+	found = find_last(excerpt, &last, &trailing_lost, err);
 	if (found < 0)
 		return found;
 	after = found ? chunk_totals_after(&last) : view->evicted;
 	if (!found || last.last_ts < interval.start_ns) {
-		slice->from = slice->to;
-		slice->trailing_lost = trailing_lost;
-		slice->tally = (struct tally){ 0, trailing_lost, after.events + after.lost };
+		excerpt->from = excerpt->to;
+		excerpt->trailing_lost = trailing_lost;
+		excerpt->tally = (struct tally){ 0, trailing_lost, after.events + after.lost };
 		return 0;
 	}
 	first = last;
-	if (find_first(slice, &first, err) < 0)
+	if (find_first(excerpt, &first, err) < 0)
 		return error_result(err);
-	slice->trailing_lost = last.last_ts <= interval.end_ns ? trailing_lost : 0;
-	slice->pages = after.pages - first.before.pages;
-	slice->tally = (struct tally){
+	excerpt->trailing_lost = last.last_ts <= interval.end_ns ? trailing_lost : 0;
+	excerpt->pages = after.pages - first.before.pages;
+	excerpt->tally = (struct tally){
 		.events = after.events - first.before.events,
-		.lost = after.lost - first.before.lost + slice->trailing_lost,
+		.lost = after.lost - first.before.lost + excerpt->trailing_lost,
 		.evicted = first.before.events + first.before.lost,
 	};
-	if (measure_end(slice, reader, slice->from, &first, err) < 0)
+	if (measure_end(excerpt, reader, excerpt->from, &first, err) < 0)
 		return error_result(err);
-	if (slice->from + chunk_size(&first) == slice->to)
+	if (excerpt->from + chunk_size(&first) == excerpt->to)
 		return 0;
-	return measure_end(slice, reader, slice->to - chunk_size(&last), &last, err);
+	return measure_end(excerpt, reader, excerpt->to - chunk_size(&last), &last, err);
 }
 
-int slice_collect_mentions(const struct slice *slice, struct chunk_reader *reader,
-			   struct mention_set *mentions, struct error *err)
+int stream_excerpt_collect_mentions(const struct stream_excerpt *excerpt,
+				    struct chunk_reader *reader, struct mention_set *mentions,
+				    struct error *err)
 {
-	const int fd = slice->view->fd;
+	const int fd = excerpt->view->fd;
 	const uint64_t *items;
 	struct chunk chunk;
 
-	for (uint64_t at = slice->from; at < slice->to; at += chunk_size(&chunk)) {
+	for (uint64_t at = excerpt->from; at < excerpt->to; at += chunk_size(&chunk)) {
 		if (chunk_read_header(fd, at, &chunk, err) < 0 ||
 		    chunk_reader_mentions(reader, fd, at, &chunk, &items, err) < 0)
 			return error_result(err);
@@ -205,22 +207,22 @@ static int unpack_or_blank(struct chunk_reader *reader, int fd, uint64_t offset,
 	return 0;
 }
 
-int slice_write(const struct slice *slice, struct chunk_reader *reader, slice_sink *sink,
-		void *context, struct error *err)
+int stream_excerpt_write(const struct stream_excerpt *excerpt, struct chunk_reader *reader,
+			 byte_sink *sink, void *context, struct error *err)
 {
-	const int fd = slice->view->fd;
+	const int fd = excerpt->view->fd;
 	struct chunk chunk;
 
-	for (uint64_t at = slice->from; at < slice->to; at += chunk_size(&chunk)) {
+	for (uint64_t at = excerpt->from; at < excerpt->to; at += chunk_size(&chunk)) {
 		struct cut cut;
 		bool is_end;
 
 		if (chunk_read_header(fd, at, &chunk, err) < 0)
 			return error_result(err);
 		cut.pages = chunk.pages;
-		is_end = at == slice->from || at + chunk_size(&chunk) == slice->to;
-		if ((is_end && !is_inside(&chunk, slice->interval)
-			     ? cut_chunk(slice, reader, at, &chunk, &cut, err)
+		is_end = at == excerpt->from || at + chunk_size(&chunk) == excerpt->to;
+		if ((is_end && !is_inside(&chunk, excerpt->interval)
+			     ? cut_chunk(excerpt, reader, at, &chunk, &cut, err)
 			     : unpack_or_blank(reader, fd, at, &chunk, err)) < 0 ||
 		    sink(context, reader->pages, (size_t)cut.pages * reader->layout.size, err) < 0)
 			return error_result(err);
