@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "common/trace/ringtap_events.h"
 #include "common/trace/tracedat.h"
 #include "common/util/units.h"
 #include "daemon/store/catalog.h"
-#include "daemon/store/ringtap_events.h"
 
 #define VERSION_TEXT "ringtap " RINGTAP_VERSION
 
@@ -103,11 +103,12 @@ static void add_catalog(struct parts *parts, const struct subject *subject,
 	}
 	if (uname)
 		add_option(parts, TRACEDAT_UNAME, uname);
-	for (size_t i = 0; i < RINGTAP_EVENT_COUNT; i++)
+	/* The sampler's are in the catalog. */
+	for (size_t i = 0; i < RINGTAP_FIRST_SAMPLER_EVENT; i++)
 		if (mention_set_has(&excerpt->mentions,
 				    mention_of(MENTION_EVENT_ID, ringtap_events[i].id)))
 			parts->formats[header->format_count++] = (struct tracedat_format){
-				"ringtap",
+				OWN_SYSTEM,
 				bytes_of(own(parts, own_event_format(&ringtap_events[i])))
 			};
 	qsort(parts->formats, header->format_count, sizeof(*parts->formats), compare_systems);

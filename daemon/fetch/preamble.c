@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "daemon/store/ringtap_events.h"
+#include "common/trace/ringtap_events.h"
 
 static bool add_page(struct preamble_pages *pages)
 {

@@ -2,11 +2,11 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "common/trace/ringtap_events.h"
 #include "common/util/units.h"
 #include "daemon/sources/source.h"
 #include "daemon/store/event_writer.h"
 #include "daemon/store/ledger.h"
-#include "daemon/store/ringtap_events.h"
 #include "daemon/util/files.h"
 #include "daemon/util/timer.h"
 

@@ -38,7 +38,7 @@ int catalog_add_own(struct store *store, const struct own_event *event, struct e
 
 	if (!text)
 		return error_set(err, ENOMEM, "out of memory for an event's format");
-	return catalog_add_format(store, "ringtap", text, err);
+	return catalog_add_format(store, OWN_SYSTEM, text, err);
 }
 
 int catalog_begin(struct store *store, struct error *err)

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "common/trace/own_event.h"
 #include "common/trace/page.h"
 #include "daemon/store/journal.h"
-#include "daemon/store/own_event.h"
 
 struct store;
 

@@ -5,10 +5,10 @@
  */
 #pragma once
 
+#include "common/trace/own_event.h"
 #include "common/trace/page.h"
 #include "common/util/error.h"
 #include "daemon/store/buffer.h"
-#include "daemon/store/own_event.h"
 
 struct store;
 struct event_writer;

@@ -4,8 +4,8 @@
 #include <uthash.h>
 #include <xxhash.h>
 
+#include "common/trace/ringtap_events.h"
 #include "common/util/units.h"
-#include "daemon/store/ringtap_events.h"
 #include "daemon/store/store.h"
 
 enum record_type {

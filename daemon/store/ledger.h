@@ -5,10 +5,10 @@
  */
 #pragma once
 
+#include "common/trace/own_event.h"
 #include "common/util/string_list.h"
 #include "daemon/store/buffer.h"
 #include "daemon/store/journal.h"
-#include "daemon/store/own_event.h"
 
 struct store;
 

@@ -245,7 +245,7 @@ void counters_write(struct counters *counters, uint32_t index, uint64_t ts)
 		if (running_ns < enabled_ns)
 			record.count = (uint64_t)((double)record.count * (double)enabled_ns /
 						  (double)running_ns);
-		own_payload_init(&payload, &sampler_events[SAMPLER_PERF_COUNTER], &record);
+		own_payload_init(&payload, &ringtap_events[RINGTAP_PERF_COUNTER], &record);
 		own_payload_attach_string(&payload, offsetof(struct perf_counter_record, name),
 					  counters->kinds[i].name);
 		event_writer_add_own(counters->output->writers[index], ts, &payload);

@@ -26,7 +26,7 @@ struct code_files {
 
 static struct ledger_key key_of(uint32_t id)
 {
-	return (struct ledger_key){ sampler_events[SAMPLER_MAPPING].id, id };
+	return (struct ledger_key){ ringtap_events[RINGTAP_MAPPING].id, id };
 }
 
 /* `cp` keeps the inode, so a program that is run again gets a new id, while ids are plentiful. */
@@ -106,7 +106,7 @@ static uint32_t take_free_id(struct code_files *files)
 
 static void describe(const struct code_file *file, int32_t tgid, struct own_payload *payload)
 {
-	own_payload_init(payload, &sampler_events[SAMPLER_MAPPING],
+	own_payload_init(payload, &ringtap_events[RINGTAP_MAPPING],
 			 &(struct mapping_record){ .id = file->id,
 						   .tgid = tgid,
 						   .inode = file->identity.inode,

@@ -5,31 +5,14 @@
 #include "daemon/store/catalog.h"
 #include "daemon/store/ledger.h"
 
-#define EVENT(index, name, record, ...)                                                            \
-	[index] = OWN_EVENT(OWN_FIRST_SAMPLER_ID + (index), name, record, __VA_ARGS__)
-
-const struct own_event sampler_events[SAMPLER_EVENT_COUNT] = {
-	EVENT(SAMPLER_SAMPLE, "sample", sample_record, OWN_PID(sample_record, tgid),
-	      OWN_U64_ARRAY(sample_record, kernel_stack), OWN_U64_ARRAY(sample_record, user_stack)),
-	EVENT(SAMPLER_PERF_COUNTER, "perf_counter", perf_counter_record,
-	      OWN_STRING(perf_counter_record, name), OWN_U64(perf_counter_record, count),
-	      OWN_U64(perf_counter_record, interval_ns)),
-	EVENT(SAMPLER_SAMPLING, "sampling", sampling_record, OWN_U32(sampling_record, hz),
-	      OWN_STRING(sampling_record, source), OWN_STRING(sampling_record, boot_id)),
-	EVENT(SAMPLER_MAPPING, "mapping", mapping_record, OWN_U32(mapping_record, id),
-	      OWN_U32(mapping_record, tgid), OWN_U64(mapping_record, inode),
-	      OWN_U64(mapping_record, seen_realtime_ns), OWN_STRING(mapping_record, build_id),
-	      OWN_STRING(mapping_record, path)),
-};
-
 int sampler_output_init(struct sampler_output *output, struct store *store, struct error *err)
 {
 	output->store = store;
 	output->writers = calloc(store->cpus, sizeof(struct event_writer *));
 	if (!output->writers)
 		return error_set(err, ENOMEM, "out of memory for sampling");
-	for (size_t i = 0; i < SAMPLER_EVENT_COUNT; i++)
-		if (catalog_add_own(store, &sampler_events[i], err) < 0)
+	for (size_t i = RINGTAP_FIRST_SAMPLER_EVENT; i < RINGTAP_EVENT_COUNT; i++)
+		if (catalog_add_own(store, &ringtap_events[i], err) < 0)
 			return error_result(err);
 	return sampler_output_add_cpus(output, err);
 }

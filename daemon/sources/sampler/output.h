@@ -1,49 +1,13 @@
-/* The events of the `samples` buffer, and its writers. docs/trace-format.md says what they mean. */
+/* The writers of the `samples` buffer. */
 #pragma once
 
+#include "common/trace/ringtap_events.h"
 #include "daemon/store/event_writer.h"
 #include "daemon/store/store.h"
 
 /* The sources of `gap` events. */
 #define GAP_OF_SAMPLES "samples"
 #define GAP_OF_COUNTERS "counters"
-
-struct sample_record {
-	struct own_header header;
-	int32_t tgid;
-	own_location kernel_stack, user_stack;
-	uint32_t unused;
-};
-
-struct perf_counter_record {
-	struct own_header header;
-	uint64_t count, interval_ns;
-	own_location name;
-	uint32_t unused;
-};
-
-struct sampling_record {
-	struct own_header header;
-	uint32_t hz;
-	own_location source, boot_id;
-};
-
-struct mapping_record {
-	struct own_header header;
-	uint32_t id, tgid;
-	uint64_t inode, seen_realtime_ns;
-	own_location build_id, path;
-};
-
-enum sampler_event {
-	SAMPLER_SAMPLE,
-	SAMPLER_PERF_COUNTER,
-	SAMPLER_SAMPLING,
-	SAMPLER_MAPPING,
-	SAMPLER_EVENT_COUNT
-};
-
-extern const struct own_event sampler_events[SAMPLER_EVENT_COUNT];
 
 struct sampler_output {
 	struct store *store;

@@ -72,7 +72,7 @@ static void take_sample(struct record_reader *reader, uint32_t cpu, uint64_t ts,
 		return;
 	user_depth = spaces_translate(&reader->spaces, &place, user, user_depth, frames);
 	own_payload_init(
-		&payload, &sampler_events[SAMPLER_SAMPLE],
+		&payload, &ringtap_events[RINGTAP_SAMPLE],
 		&(struct sample_record){ .header.pid = sample->tid, .tgid = sample->tgid });
 	own_payload_attach(&payload, offsetof(struct sample_record, kernel_stack), kernel,
 			   kernel_depth * sizeof(*kernel));

@@ -330,7 +330,7 @@ static void read_clocks(struct stacks *stacks)
 
 static void announce(struct stacks *stacks, uint64_t ts, const char *source)
 {
-	const struct own_event *event = &sampler_events[SAMPLER_SAMPLING];
+	const struct own_event *event = &ringtap_events[RINGTAP_SAMPLING];
 	const struct ledger_key key = { event->id, 0 };
 	struct own_payload *payload = &stacks->announcement;
 	char boot_id[BOOT_ID_LENGTH + 1];

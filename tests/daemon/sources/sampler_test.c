@@ -93,7 +93,7 @@ static int find_frame(void *frame, const void *pages, size_t size, struct error 
 	for (size_t at = 0; at < size; at += store->layout.size)
 		for (page_reader_init(&page, &store->layout, (const uint8_t *)pages + at);
 		     page_reader_next(&page, &event);)
-			if (event_id(&event) == sampler_events[SAMPLER_SAMPLE].id)
+			if (event_id(&event) == ringtap_events[RINGTAP_SAMPLE].id)
 				memcpy(frame, event.data + sizeof(struct sample_record), 8);
 	return 0;
 }

@@ -37,7 +37,8 @@ struct tick {
 	uint32_t tid;
 };
 
-static const struct own_event tick = OWN_EVENT(OWN_FIRST_ID, "tick", tick, OWN_PID(tick, tid));
+static const struct own_event tick = { OWN_EVENT(OWN_FIRST_ID, "tick", tick, OWN_PID(tick, tid)),
+				       .is_state = false };
 
 static void add_chunk(struct store *store, uint32_t cpu, uint64_t ts)
 {

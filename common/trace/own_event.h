@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define OWN_SYSTEM "ringtap"
+
 enum {
 	/* Above the kernel's ids, and below 32768, which KernelShark cannot hold. */
 	OWN_FIRST_ID = 32000,
@@ -48,18 +50,19 @@ struct own_field {
 struct own_event {
 	uint16_t id;
 	const char *name;
+	char full_name[40];             /* "ringtap:NAME" */
 	size_t size;                    /* of its struct */
 	const struct own_field *fields; /* ends with a field that has no name */
+	bool is_state; /* it still holds in a part of the trace that begins later */
 };
 
+/* The first members of a struct own_event. */
 #define OWN_EVENT(id, name, record, ...)                                                           \
+	id, name, OWN_SYSTEM ":" name, sizeof(struct record), (const struct own_field[])           \
 	{                                                                                          \
-		id, name, sizeof(struct record), (const struct own_field[])                        \
+		__VA_ARGS__,                                                                       \
 		{                                                                                  \
-			__VA_ARGS__,                                                               \
-			{                                                                          \
-				0                                                                  \
-			}                                                                          \
+			0                                                                          \
 		}                                                                                  \
 	}
 

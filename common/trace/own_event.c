@@ -1,4 +1,4 @@
-#include "daemon/store/own_event.h"
+#include "common/trace/own_event.h"
 
 #include <string.h>
 

@@ -1,7 +1,10 @@
-/* The events of the `ringtap` buffer. docs/trace-format.md says what they mean. */
+/*
+ * ringtap's own events, for the daemon that writes them and for every reader. docs/trace-format.md
+ * says what they mean. Readers find fields by name, since a file may be of another release.
+ */
 #pragma once
 
-#include "daemon/store/own_event.h"
+#include "common/trace/own_event.h"
 
 struct coverage_record {
 	struct own_header header;
@@ -60,7 +63,36 @@ struct trigger_record {
 	uint32_t unused;
 };
 
+struct sample_record {
+	struct own_header header;
+	int32_t tgid;
+	own_location kernel_stack, user_stack;
+	uint32_t unused;
+};
+
+struct perf_counter_record {
+	struct own_header header;
+	uint64_t count, interval_ns;
+	own_location name;
+	uint32_t unused;
+};
+
+struct sampling_record {
+	struct own_header header;
+	uint32_t hz;
+	own_location source, boot_id;
+};
+
+struct mapping_record {
+	struct own_header header;
+	uint32_t id, tgid;
+	uint64_t inode, seen_realtime_ns;
+	own_location build_id, path;
+};
+
+/* An event's id follows from its place in its group, so a new one goes at the group's end. */
 enum ringtap_event {
+	/* Of the buffer `ringtap`. */
 	RINGTAP_COVERAGE,
 	RINGTAP_TASK,
 	RINGTAP_CPU_FREQUENCY,
@@ -71,7 +103,21 @@ enum ringtap_event {
 	RINGTAP_FORKS,
 	RINGTAP_GAP,
 	RINGTAP_TRIGGER,
-	RINGTAP_EVENT_COUNT
+
+	/* Of the buffer `samples`. */
+	RINGTAP_SAMPLE,
+	RINGTAP_PERF_COUNTER,
+	RINGTAP_SAMPLING,
+	RINGTAP_MAPPING,
+
+	RINGTAP_EVENT_COUNT,
+	RINGTAP_FIRST_SAMPLER_EVENT = RINGTAP_SAMPLE,
 };
 
 extern const struct own_event ringtap_events[RINGTAP_EVENT_COUNT];
+
+/* "ringtap:NAME", as a constant for tables. */
+#define RINGTAP_FULL_NAME(index) ringtap_events[index].full_name
+
+/* NULL unless that is one of them. `system` may be NULL where it is not known. */
+const struct own_event *ringtap_event_find(const char *system, const char *name);
