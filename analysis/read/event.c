@@ -1,9 +1,9 @@
 #include "analysis/read/event.h"
 
-#include "analysis/read/print_format.h"
-#include "analysis/read/record.h"
-#include "analysis/read/scan.h"
-#include "analysis/read/source.h"
+#include "analysis/read/bytes/record.h"
+#include "analysis/read/bytes/scan.h"
+#include "analysis/read/cursor.h"
+#include "analysis/read/print/print_format.h"
 
 const struct field *event_type_field(const struct event_type *type, const char *name)
 {

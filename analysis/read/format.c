@@ -1,7 +1,7 @@
 #include "analysis/read/format.h"
 
-#include "analysis/read/record.h"
-#include "analysis/read/scan.h"
+#include "analysis/read/bytes/record.h"
+#include "analysis/read/bytes/scan.h"
 
 enum {
 	SIZE_OF_LONG = 0xff

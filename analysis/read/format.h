@@ -1,7 +1,7 @@
 /* The `format` file of an event. */
 #pragma once
 
-#include "analysis/read/source.h"
+#include "analysis/read/cursor.h"
 
 struct c_type {
 	uint8_t size;

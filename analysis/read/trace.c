@@ -3,8 +3,8 @@
 
 #include <stdarg.h>
 
-#include "analysis/read/print_format.h"
-#include "analysis/read/source.h"
+#include "analysis/read/cursor.h"
+#include "analysis/read/print/print_format.h"
 
 static void source_free(void *pointer)
 {

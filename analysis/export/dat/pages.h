@@ -6,8 +6,8 @@
 
 #include <glib.h>
 
+#include "analysis/read/bytes/spool.h"
 #include "analysis/read/event.h"
-#include "analysis/read/spool.h"
 #include "common/trace/page.h"
 
 struct dat_run {

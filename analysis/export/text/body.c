@@ -1,6 +1,6 @@
 #include "analysis/export/text/body.h"
 
-#include "analysis/read/scan.h"
+#include "analysis/read/bytes/scan.h"
 
 /* A task's three fields stand together, in the order that add_task() takes. */
 enum {

@@ -4,8 +4,8 @@
 
 #include "analysis/export/text/body.h"
 #include "analysis/export/text/chrome.h"
-#include "analysis/read/bounds.h"
-#include "analysis/read/scan.h"
+#include "analysis/read/bytes/bounds.h"
+#include "analysis/read/bytes/scan.h"
 #include "common/util/utf8.h"
 
 enum {

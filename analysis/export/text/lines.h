@@ -1,7 +1,7 @@
 /* A trace as lines of systrace text, in the layout of the kernels that every parser knows. */
 #pragma once
 
-#include "analysis/read/text_buffer.h"
+#include "analysis/read/bytes/text_buffer.h"
 #include "analysis/read/trace.h"
 
 enum text_dialect {

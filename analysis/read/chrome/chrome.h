@@ -1,7 +1,7 @@
 /* The events of a Chrome JSON file, collected one at a time and then given in time order. */
 #pragma once
 
-#include "analysis/read/source.h"
+#include "analysis/read/cursor.h"
 
 struct chrome_source;
 

@@ -4,9 +4,9 @@
  */
 #include <errno.h>
 
+#include "analysis/read/bytes/reader.h"
+#include "analysis/read/bytes/scan.h"
 #include "analysis/read/chrome/chrome.h"
-#include "analysis/read/reader.h"
-#include "analysis/read/scan.h"
 
 struct document {
 	struct trace *trace;

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "analysis/read/bytes/record.h"
+#include "analysis/read/bytes/scan.h"
 #include "analysis/read/format.h"
-#include "analysis/read/record.h"
-#include "analysis/read/scan.h"
 
 void dat_fail(struct dat_file *file, const char *format, ...)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/read/dat/dat.h"
-#include "analysis/read/unpack.h"
+#include "analysis/read/unpack/unpack.h"
 #include "common/trace/tracedat.h"
 
 /* The pages of one CPU of one buffer. */

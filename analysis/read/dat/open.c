@@ -1,6 +1,6 @@
 /* Opening a trace.dat, and what ringtap's own files add to it (docs/trace-format.md). */
+#include "analysis/read/bytes/scan.h"
 #include "analysis/read/dat/file.h"
-#include "analysis/read/scan.h"
 
 const struct dat_header *trace_dat_header(const struct trace *trace)
 {

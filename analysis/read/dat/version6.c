@@ -1,6 +1,6 @@
 /* trace.dat 6: the parts in a fixed order, then a table of CPUs for each buffer. */
+#include "analysis/read/bytes/record.h"
 #include "analysis/read/dat/file.h"
-#include "analysis/read/record.h"
 
 struct instance {
 	uint64_t offset;

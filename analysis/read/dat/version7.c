@@ -2,8 +2,8 @@
  * trace.dat 7: a chain of option lists that point to sections, any of which may be compressed.
  * Compressed parts are unpacked into the spool, after which they are read as in version 6.
  */
+#include "analysis/read/bytes/record.h"
 #include "analysis/read/dat/file.h"
-#include "analysis/read/record.h"
 
 enum {
 	SECTION_HEADER_SIZE = 16

@@ -1,10 +1,10 @@
 /* Both generations of systrace's page. */
 #include <errno.h>
 
-#include "analysis/read/reader.h"
-#include "analysis/read/scan.h"
-#include "analysis/read/source.h"
-#include "analysis/read/unpack.h"
+#include "analysis/read/bytes/reader.h"
+#include "analysis/read/bytes/scan.h"
+#include "analysis/read/cursor.h"
+#include "analysis/read/unpack/unpack.h"
 
 enum {
 	MAX_BLOCKS = 16

@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <glib.h>
 
-#include "analysis/read/bounds.h"
-#include "analysis/read/scan.h"
+#include "analysis/read/bytes/bounds.h"
+#include "analysis/read/bytes/scan.h"
 
 /*
  * The first pattern that matches the whole text is used; if none does, the text is split at each

@@ -3,8 +3,8 @@
 
 #include <glib.h>
 
-#include "analysis/read/bounds.h"
-#include "analysis/read/spool.h"
+#include "analysis/read/bytes/bounds.h"
+#include "analysis/read/bytes/spool.h"
 #include "analysis/read/symbols.h"
 #include "analysis/read/trace.h"
 

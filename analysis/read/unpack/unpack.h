@@ -1,7 +1,7 @@
 /* Unpacking into the trace's spool, which is where the limit on compression bombs is kept. */
 #pragma once
 
-#include "analysis/read/source.h"
+#include "analysis/read/cursor.h"
 
 enum packing {
 	PACKING_ZLIB, /* or gzip */

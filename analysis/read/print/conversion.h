@@ -1,8 +1,8 @@
 /* The conversions of the kernel's printf, such as %08llx and %ps. */
 #pragma once
 
-#include "analysis/read/source.h"
-#include "analysis/read/text_buffer.h"
+#include "analysis/read/bytes/text_buffer.h"
+#include "analysis/read/cursor.h"
 
 enum {
 	CONVERSION_UNSET = -1,

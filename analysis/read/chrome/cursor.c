@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/read/bytes/scan.h"
 #include "analysis/read/chrome/chrome.h"
-#include "analysis/read/scan.h"
 #include "analysis/read/text/line.h"
 #include "common/util/json.h"
 

@@ -1,7 +1,7 @@
-#include "analysis/read/print_format.h"
+#include "analysis/read/print/print_format.h"
 
-#include "analysis/read/conversion.h"
-#include "analysis/read/scan.h"
+#include "analysis/read/bytes/scan.h"
+#include "analysis/read/print/conversion.h"
 
 struct step {
 	struct span literal;

@@ -1,4 +1,4 @@
-#include "analysis/read/spool.h"
+#include "analysis/read/bytes/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
-#include "analysis/read/reader.h"
+#include "analysis/read/bytes/reader.h"
 
 #include <errno.h>
 #include <glib.h>
 
-#include "analysis/read/bounds.h"
-#include "analysis/read/scan.h"
+#include "analysis/read/bytes/bounds.h"
+#include "analysis/read/bytes/scan.h"
 
 enum {
 	BUFFER_SIZE = 2 * LIMIT_LINE

@@ -1,5 +1,5 @@
-#include "analysis/read/expression.h"
-#include "analysis/read/scan.h"
+#include "analysis/read/bytes/scan.h"
+#include "analysis/read/print/expression.h"
 
 enum {
 	MAX_DEPTH = 200,

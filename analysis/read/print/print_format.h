@@ -1,7 +1,7 @@
 /* An event's `print fmt`, compiled once into steps that each add a literal and an argument. */
 #pragma once
 
-#include "analysis/read/expression.h"
+#include "analysis/read/print/expression.h"
 
 struct print_format;
 

@@ -3,8 +3,8 @@
 
 #include <glib.h>
 
+#include "analysis/read/bytes/text_buffer.h"
 #include "analysis/read/format.h"
-#include "analysis/read/text_buffer.h"
 
 enum operation {
 	OP_UNKNOWN, /* a name whose value the kernel did not fill in */

@@ -1,4 +1,4 @@
-#include "analysis/read/unpack.h"
+#include "analysis/read/unpack/unpack.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -1,9 +1,9 @@
-#include "analysis/read/conversion.h"
+#include "analysis/read/print/conversion.h"
 
 #include <arpa/inet.h>
 
-#include "analysis/read/record.h"
-#include "analysis/read/scan.h"
+#include "analysis/read/bytes/record.h"
+#include "analysis/read/bytes/scan.h"
 
 enum {
 	MAX_WIDTH = 256

@@ -5,9 +5,9 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "analysis/read/reader.h"
-#include "analysis/read/scan.h"
-#include "analysis/read/source.h"
+#include "analysis/read/bytes/reader.h"
+#include "analysis/read/bytes/scan.h"
+#include "analysis/read/cursor.h"
 #include "analysis/read/text/layouts.h"
 #include "analysis/read/text/line.h"
 
