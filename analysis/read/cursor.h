@@ -9,11 +9,11 @@
 #include "analysis/read/trace.h"
 
 /* Events in time order. A reader embeds this as its first member. */
-struct source {
+struct cursor {
 	/* Returns 1 with `event` filled in, 0 at the end, or a negative error. */
-	int (*next)(struct source *source, struct error *err);
-	void (*rewind)(struct source *source);
-	void (*free)(struct source *source);
+	int (*next)(struct cursor *cursor, struct error *err);
+	void (*rewind)(struct cursor *cursor);
+	void (*free)(struct cursor *cursor);
 	struct event event;
 	bool any_order; /* the caller only counts, so CPUs need not be merged */
 	bool ended;     /* trace.c's */
@@ -35,8 +35,9 @@ struct type {
 	GArray *fields;
 	bool is_state; /* it outlasts the start of a window */
 	/* Of a binary type. */
-	struct span print_source;
+	struct span print_spec;
 	struct print_format *print; /* compiled on first use */
+	void (*print_free)(struct print_format *print);
 	struct known_state states[KNOWN_STATES];
 };
 
@@ -68,14 +69,14 @@ struct trace {
 	struct spool spool;        /* whatever had to be unpacked */
 	uint64_t unpack_allowance; /* how much the spool may hold */
 	GStringChunk *strings;
-	GPtrArray *sources, *types, *tasks, *buffers, *warnings;
+	GPtrArray *cursors, *types, *tasks, *buffers, *warnings;
 	GPtrArray *blocks; /* freed with the trace */
 	GHashTable *tasks_by_tid;
 	GArray *options;
 	char *text; /* LIMIT_LINE bytes for event_text() */
 
 	struct window window;
-	struct source *current; /* whose event was given last; NULL after a rewind */
+	struct cursor *current; /* whose event was given last; NULL after a rewind */
 	struct event restamped;
 	uint64_t last_ns;
 	struct trace_summary summary;
@@ -95,7 +96,7 @@ struct task *trace_add_task(struct trace *trace, int32_t tid);
 /* Learns from a ringtap:task event. */
 void trace_note_task_event(struct trace *trace, const struct event *event);
 
-/* Each adds a source to the trace, and fills in what it knows. */
+/* Each adds a cursor to the trace, and fills in what it knows. */
 int dat_open(struct trace *trace, struct extent extent, struct error *err);
 int text_open(struct trace *trace, struct extent file, struct error *err);
 int chrome_open(struct trace *trace, struct extent file, struct error *err);

@@ -1,38 +1,14 @@
 /*
  * An event and its fields, the same whatever file it came from.
  *
- * Events from text have the names and fields of their binary formats (read/text_layouts.c says
+ * Events from text have the names and fields of their binary formats (text/layouts.c says
  * how); an event unknown there gets a field for each `key=value`. Every marker is ftrace:print with
  * the field `buf`. A Chrome event is chrome:trace_event with the strings `ph`, `name`, `cat`, `id`
  * (from `id` or `id2`), `s`, `args` (JSON text) and the integers `pid` and `dur_ns`.
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
-/* Bytes that need not end in NUL. `data` is never NULL. */
-struct span {
-	const char *data;
-	size_t length;
-};
-
-static inline struct span span_of(const char *text)
-{
-	return (struct span){ text, strlen(text) };
-}
-
-static inline bool span_is(struct span span, const char *text)
-{
-	return span.length == strlen(text) && memcmp(span.data, text, span.length) == 0;
-}
-
-static inline bool span_starts_with(struct span span, const char *text)
-{
-	return span.length >= strlen(text) && memcmp(span.data, text, strlen(text)) == 0;
-}
+#include "analysis/read/bytes/span.h"
 
 enum field_kind {
 	FIELD_INTEGER,

@@ -167,7 +167,7 @@ struct type *format_parse(struct trace *trace, const char *system, struct span t
 
 		/* A print format may hold newlines. */
 		if (scan_literal(&rest, "print fmt:")) {
-			type->print_source = span_trim(rest);
+			type->print_spec = span_trim(rest);
 			break;
 		}
 		line = scan_until(&rest, '\n');

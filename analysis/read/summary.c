@@ -87,13 +87,13 @@ static void count_event(struct trace_summary *summary, const struct event *event
 /* As trace_next() without a window, but faster by giving up the order. */
 static int next_in_any_order(struct trace *trace, const struct event **event, struct error *err)
 {
-	struct source *source = trace->sources->pdata[0];
+	struct cursor *cursor = trace->cursors->pdata[0];
 	int result;
 
-	source->any_order = true;
-	result = source->next(source, err);
-	source->any_order = false;
-	*event = &source->event;
+	cursor->any_order = true;
+	result = cursor->next(cursor, err);
+	cursor->any_order = false;
+	*event = &cursor->event;
 	return result < 0 ? error_prefix(err, "%s", trace->info.path) : result;
 }
 

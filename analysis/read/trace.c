@@ -4,20 +4,20 @@
 #include <stdarg.h>
 
 #include "analysis/read/cursor.h"
-#include "analysis/read/print/print_format.h"
 
-static void source_free(void *pointer)
+static void cursor_free(void *pointer)
 {
-	struct source *source = pointer;
+	struct cursor *cursor = pointer;
 
-	source->free(source);
+	cursor->free(cursor);
 }
 
 static void type_free(void *pointer)
 {
 	struct type *type = pointer;
 
-	print_format_free(type->print);
+	if (type->print)
+		type->print_free(type->print);
 	g_array_unref(type->fields);
 	g_free(type);
 }
@@ -31,7 +31,7 @@ static struct trace *trace_new(const char *path)
 		.trailer = span_of(""),
 		.fd = -1,
 		.strings = g_string_chunk_new(16 * KIB),
-		.sources = g_ptr_array_new_with_free_func(source_free),
+		.cursors = g_ptr_array_new_with_free_func(cursor_free),
 		.types = g_ptr_array_new_with_free_func(type_free),
 		.tasks = g_ptr_array_new_with_free_func(g_free),
 		.buffers = g_ptr_array_new(),
@@ -66,7 +66,7 @@ void trace_close(struct trace *trace)
 {
 	if (!trace)
 		return;
-	g_ptr_array_unref(trace->sources);
+	g_ptr_array_unref(trace->cursors);
 	g_ptr_array_unref(trace->types);
 	g_ptr_array_unref(trace->tasks);
 	g_ptr_array_unref(trace->buffers);
@@ -85,23 +85,23 @@ void trace_close(struct trace *trace)
 	g_free(trace);
 }
 
-/* Makes trace->current the source with the earliest event. Returns as trace_next() does. */
+/* Makes trace->current the cursor with the earliest event. Returns as trace_next() does. */
 static int step(struct trace *trace, struct error *err)
 {
-	struct source *earliest = NULL;
+	struct cursor *earliest = NULL;
 
-	for (guint i = 0; i < trace->sources->len; i++) {
-		struct source *source = trace->sources->pdata[i];
+	for (guint i = 0; i < trace->cursors->len; i++) {
+		struct cursor *cursor = trace->cursors->pdata[i];
 
-		if (!source->ended && (!trace->current || source == trace->current)) {
-			int result = source->next(source, err);
+		if (!cursor->ended && (!trace->current || cursor == trace->current)) {
+			int result = cursor->next(cursor, err);
 
 			if (result < 0)
 				return error_prefix(err, "%s", trace->info.path);
-			source->ended = result == 0;
+			cursor->ended = result == 0;
 		}
-		if (!source->ended && (!earliest || source->event.ts_ns < earliest->event.ts_ns))
-			earliest = source;
+		if (!cursor->ended && (!earliest || cursor->event.ts_ns < earliest->event.ts_ns))
+			earliest = cursor;
 	}
 	trace->current = earliest;
 	return earliest != NULL;
@@ -154,11 +154,11 @@ int trace_next(struct trace *trace, const struct event **out, struct error *err)
 
 void trace_rewind(struct trace *trace)
 {
-	for (guint i = 0; i < trace->sources->len; i++) {
-		struct source *source = trace->sources->pdata[i];
+	for (guint i = 0; i < trace->cursors->len; i++) {
+		struct cursor *cursor = trace->cursors->pdata[i];
 
-		source->rewind(source);
-		source->ended = false;
+		cursor->rewind(cursor);
+		cursor->ended = false;
 	}
 	trace->current = NULL;
 	trace->last_ns = 0;
@@ -203,7 +203,7 @@ struct type *trace_add_type(struct trace *trace, const char *system, struct span
 		.format = span_of(""),
 	};
 	type->trace = trace;
-	type->print_source = span_of("");
+	type->print_spec = span_of("");
 	type->fields = g_array_new(FALSE, TRUE, sizeof(struct field));
 	type->is_state =
 		strcmp(system, "ringtap") == 0 && g_strv_contains(states, type->public.name);

@@ -1,7 +1,7 @@
 /* Taking a span apart from its front. What does not match is left in place. */
 #pragma once
 
-#include "analysis/read/event.h"
+#include "analysis/read/bytes/span.h"
 
 static inline bool is_digit(char c)
 {

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "analysis/read/event.h"
+#include "analysis/read/bytes/span.h"
 
 struct text {
 	char *at, *end;

@@ -3,10 +3,10 @@
 
 #include "analysis/read/cursor.h"
 
-struct chrome_source;
+struct chrome_cursor;
 
 /* The trace owns it. */
-struct chrome_source *chrome_source_new(struct trace *trace);
+struct chrome_cursor *chrome_cursor_new(struct trace *trace);
 /* `json` is one element of traceEvents. One that makes no sense is counted and skipped. */
-int chrome_source_add(struct chrome_source *source, struct span json, struct error *err);
-int chrome_source_finish(struct chrome_source *source, struct error *err);
+int chrome_cursor_add(struct chrome_cursor *cursor, struct span json, struct error *err);
+int chrome_cursor_finish(struct chrome_cursor *cursor, struct error *err);

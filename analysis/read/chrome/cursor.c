@@ -35,8 +35,8 @@ struct index_entry {
 	uint32_t size;
 };
 
-struct chrome_source {
-	struct source source;
+struct chrome_cursor {
+	struct cursor cursor;
 	struct trace *trace;
 	struct type *type;
 	struct json_tokener *tokener;
@@ -117,10 +117,10 @@ static const char *async_id(struct json_object *event)
 	return member_text(event, "id") ?: member_text(scoped, "local") ?: member_text(scoped, "global");
 }
 
-static int keep(struct chrome_source *source, struct index_entry entry, int32_t tid,
+static int keep(struct chrome_cursor *cursor, struct index_entry entry, int32_t tid,
 		const char *const values[VALUE_COUNT], struct error *err)
 {
-	struct spool *spool = &source->trace->spool;
+	struct spool *spool = &cursor->trace->spool;
 	struct record record = { .tid = tid };
 
 	entry.offset = spool->size;
@@ -132,15 +132,15 @@ static int keep(struct chrome_source *source, struct index_entry entry, int32_t 
 		if (values[i] && spool_write(spool, values[i], record.lengths[i], err) < 0)
 			return error_result(err);
 	entry.size = spool->size - entry.offset;
-	g_array_append_val(source->index, entry);
+	g_array_append_val(cursor->index, entry);
 	return 0;
 }
 
-static int add_event(struct chrome_source *source, struct json_object *event, struct error *err)
+static int add_event(struct chrome_cursor *cursor, struct json_object *event, struct error *err)
 {
 	struct json_object *args = member(event, "args"), *thread = member(event, "tid");
-	const int32_t pid = task_id(source->trace, member(event, "pid"), true);
-	const int32_t tid = thread ? task_id(source->trace, thread, false) : pid;
+	const int32_t pid = task_id(cursor->trace, member(event, "pid"), true);
+	const int32_t tid = thread ? task_id(cursor->trace, thread, false) : pid;
 	const char *phase = member_text(event, "ph");
 	struct index_entry entry = { 0 };
 	char pid_text[24], duration_text[24] = "";
@@ -148,20 +148,20 @@ static int add_event(struct chrome_source *source, struct json_object *event, st
 	struct task *task;
 
 	if (g_strcmp0(phase, "M") == 0) {
-		learn_metadata(source->trace, event, pid, tid);
+		learn_metadata(cursor->trace, event, pid, tid);
 		return 0;
 	}
 	if (!phase || !microseconds(member(event, "ts"), &entry.ts_ns)) {
-		source->odd_events++;
+		cursor->odd_events++;
 		return 0;
 	}
-	task = trace_add_task(source->trace, tid);
+	task = trace_add_task(cursor->trace, tid);
 	if (task && !task->tgid)
 		task->tgid = pid;
 	snprintf(pid_text, sizeof(pid_text), "%" PRId32, pid);
 	if (microseconds(member(event, "dur"), &duration_ns))
 		snprintf(duration_text, sizeof(duration_text), "%" PRIu64, duration_ns);
-	return keep(source, entry, tid,
+	return keep(cursor, entry, tid,
 		    (const char *[VALUE_COUNT]){
 			    phase, member_text(event, "name"), member_text(event, "cat"),
 			    async_id(event), member_text(event, "s"),
@@ -170,20 +170,20 @@ static int add_event(struct chrome_source *source, struct json_object *event, st
 		    err);
 }
 
-int chrome_source_add(struct chrome_source *source, struct span json, struct error *err)
+int chrome_cursor_add(struct chrome_cursor *cursor, struct span json, struct error *err)
 {
 	CLEANUP(json_object_putp) struct json_object *event = NULL;
 
-	json_tokener_reset(source->tokener);
-	event = json_tokener_parse_ex(source->tokener, json.data, (int)json.length);
+	json_tokener_reset(cursor->tokener);
+	event = json_tokener_parse_ex(cursor->tokener, json.data, (int)json.length);
 	if (!json_object_is_type(event, json_type_object)) {
-		source->odd_events++;
+		cursor->odd_events++;
 		return 0;
 	}
 	/* Old writers close the array with an empty event. Ours restate some of their text. */
 	if (!json_object_object_length(event) || member(event, "ringtap_restated"))
 		return 0;
-	return add_event(source, event, err);
+	return add_event(cursor, event, err);
 }
 
 static int by_time(const void *a, const void *b)
@@ -193,70 +193,70 @@ static int by_time(const void *a, const void *b)
 	return COMPARE(left->ts_ns, right->ts_ns);
 }
 
-int chrome_source_finish(struct chrome_source *source, struct error *err)
+int chrome_cursor_finish(struct chrome_cursor *cursor, struct error *err)
 {
-	struct trace *trace = source->trace;
+	struct trace *trace = cursor->trace;
 
-	g_array_sort(source->index, by_time);
-	trace->info.odd_lines += source->odd_events;
-	if (source->odd_events)
+	g_array_sort(cursor->index, by_time);
+	trace->info.odd_lines += cursor->odd_events;
+	if (cursor->odd_events)
 		trace_warn(trace,
 			   "skipped %" PRIu64 " of its JSON events, damaged or without ph or ts",
-			   source->odd_events);
-	return spool_extent(&trace->spool, 0, &source->records, err);
+			   cursor->odd_events);
+	return spool_extent(&trace->spool, 0, &cursor->records, err);
 }
 
-static int chrome_next(struct source *base, struct error *err)
+static int chrome_next(struct cursor *base, struct error *err)
 {
-	struct chrome_source *source = (struct chrome_source *)base;
+	struct chrome_cursor *cursor = (struct chrome_cursor *)base;
 	struct index_entry entry;
 	struct record record;
 	struct span rest;
 
-	if (source->position == source->index->len)
+	if (cursor->position == cursor->index->len)
 		return 0;
-	entry = g_array_index(source->index, struct index_entry, source->position++);
-	g_byte_array_set_size(source->record, entry.size);
-	if (extent_read(&source->records, entry.offset, source->record->data, entry.size) !=
+	entry = g_array_index(cursor->index, struct index_entry, cursor->position++);
+	g_byte_array_set_size(cursor->record, entry.size);
+	if (extent_read(&cursor->records, entry.offset, cursor->record->data, entry.size) !=
 	    (ssize_t)entry.size)
 		return error_errno(err, "reading a temporary file");
-	rest = (struct span){ (const char *)source->record->data, entry.size };
+	rest = (struct span){ (const char *)cursor->record->data, entry.size };
 	memcpy(&record, scan_bytes(&rest, sizeof(record)).data, sizeof(record));
 	for (int i = 0; i < VALUE_COUNT; i++)
-		source->values[i] = record.lengths[i] < 0 ? (struct span){ 0 }
+		cursor->values[i] = record.lengths[i] < 0 ? (struct span){ 0 }
 							  : scan_bytes(&rest, record.lengths[i]);
 	base->event = (struct event){
 		.ts_ns = entry.ts_ns,
-		.type = &source->type->public,
+		.type = &cursor->type->public,
 		.tid = record.tid,
-		.data = (const uint8_t *)source->values[VALUE_JSON].data,
-		.size = source->values[VALUE_JSON].length,
-		.values = source->values,
+		.data = (const uint8_t *)cursor->values[VALUE_JSON].data,
+		.size = cursor->values[VALUE_JSON].length,
+		.values = cursor->values,
 	};
 	return 1;
 }
 
-static void chrome_rewind(struct source *base)
+static void chrome_rewind(struct cursor *base)
 {
-	((struct chrome_source *)base)->position = 0;
+	((struct chrome_cursor *)base)->position = 0;
 }
 
-static void chrome_free(struct source *base)
+static void chrome_free(struct cursor *base)
 {
-	struct chrome_source *source = (struct chrome_source *)base;
+	struct chrome_cursor *cursor = (struct chrome_cursor *)base;
 
-	json_tokener_free(source->tokener);
-	g_array_unref(source->index);
-	g_byte_array_unref(source->record);
-	g_free(source);
+	json_tokener_free(cursor->tokener);
+	g_array_unref(cursor->index);
+	g_byte_array_unref(cursor->record);
+	g_free(cursor);
 }
 
-struct chrome_source *chrome_source_new(struct trace *trace)
+struct chrome_cursor *chrome_cursor_new(struct trace *trace)
 {
-	struct chrome_source *source = g_new(struct chrome_source, 1);
+	struct chrome_cursor *cursor = g_new(struct chrome_cursor, 1);
 
-	*source = (struct chrome_source){
-		.source = { .next = chrome_next, .rewind = chrome_rewind, .free = chrome_free },
+	*cursor = (struct chrome_cursor){
+		.cursor = { .next = chrome_next, .rewind = chrome_rewind, .free = chrome_free },
 		.trace = trace,
 		.type = trace_add_type(trace, "chrome", span_of("trace_event")),
 		.tokener = json_tokener_new_ex(LIMIT_JSON_DEPTH),
@@ -264,12 +264,12 @@ struct chrome_source *chrome_source_new(struct trace *trace)
 		.record = g_byte_array_new(),
 	};
 	for (uint32_t i = 0; i < ARRAY_SIZE(field_names); i++) {
-		struct field *field = type_add_field(source->type, span_of(field_names[i]));
+		struct field *field = type_add_field(cursor->type, span_of(field_names[i]));
 
 		field->kind = i < VALUE_PID ? FIELD_STRING : FIELD_INTEGER;
 		field->place = PLACE_TEXT;
 		field->offset = i;
 	}
-	g_ptr_array_add(trace->sources, source);
-	return source;
+	g_ptr_array_add(trace->cursors, cursor);
+	return cursor;
 }

@@ -11,7 +11,7 @@
 struct document {
 	struct trace *trace;
 	struct reader reader;
-	struct chrome_source *events;
+	struct chrome_cursor *events;
 	GString *value;
 	bool has_text, truncated;
 };
@@ -91,13 +91,13 @@ static int take_value(struct document *document, size_t most, struct error *err)
 static int read_events(struct document *document, struct error *err)
 {
 	if (!document->events)
-		document->events = chrome_source_new(document->trace);
+		document->events = chrome_cursor_new(document->trace);
 	scan_bytes(&document->reader.rest, 1);
 	while (peek(document) && !scan_literal(&document->reader.rest, "]")) {
 		if (take_value(document, LIMIT_JSON_EVENT, err) < 0)
 			return error_result(err);
 		if (!document->truncated &&
-		    chrome_source_add(document->events,
+		    chrome_cursor_add(document->events,
 				      (struct span){ document->value->str, document->value->len },
 				      err) < 0)
 			return error_result(err);
@@ -169,5 +169,5 @@ int chrome_open(struct trace *trace, struct extent file, struct error *err)
 	if (document.truncated)
 		trace_warn(trace,
 			   "its JSON is truncated or damaged; the events before that were read");
-	return document.events ? chrome_source_finish(document.events, err) : 0;
+	return document.events ? chrome_cursor_finish(document.events, err) : 0;
 }

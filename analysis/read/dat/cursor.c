@@ -25,8 +25,8 @@ struct turn {
 	struct stream *stream;
 };
 
-struct dat_source {
-	struct source source;
+struct dat_cursor {
+	struct cursor cursor;
 	struct trace *trace;
 	struct dat_scale scale;
 	const struct event_type **types, *unknown; /* by id */
@@ -36,15 +36,15 @@ struct dat_source {
 	bool primed, met_unknown;
 };
 
-static void warn_damage(struct dat_source *source, const struct stream *stream)
+static void warn_damage(struct dat_cursor *cursor, const struct stream *stream)
 {
-	trace_warn(source->trace, "CPU %u has damaged pages, whose events are missing",
+	trace_warn(cursor->trace, "CPU %u has damaged pages, whose events are missing",
 		   stream->pages.cpu);
 }
 
-static int next_page(struct dat_source *source, struct stream *stream, struct error *err)
+static int next_page(struct dat_cursor *cursor, struct stream *stream, struct error *err)
 {
-	struct page_layout layout = source->trace->dat_header->layout;
+	struct page_layout layout = cursor->trace->dat_header->layout;
 	const uint8_t *page;
 
 	layout.size = stream->pages.page_size;
@@ -74,7 +74,7 @@ static int next_page(struct dat_source *source, struct stream *stream, struct er
 }
 
 /* Returns 1 with stream->next filled in, 0 at its end, or a negative error. */
-static inline int advance(struct dat_source *source, struct stream *stream, struct error *err)
+static inline int advance(struct dat_cursor *cursor, struct stream *stream, struct error *err)
 {
 	for (;;) {
 		int result;
@@ -86,11 +86,11 @@ static inline int advance(struct dat_source *source, struct stream *stream, stru
 			continue;
 		}
 		if (stream->reader.corrupt && stream->taken <= stream->filled) {
-			warn_damage(source, stream);
+			warn_damage(cursor, stream);
 			stream->loss = true;
 		}
 		stream->reader.corrupt = false;
-		result = next_page(source, stream, err);
+		result = next_page(cursor, stream, err);
 		if (result <= 0)
 			return result;
 	}
@@ -102,12 +102,12 @@ static bool precedes(struct turn a, struct turn b)
 	return (a.ts < b.ts) | ((a.ts == b.ts) & (a.stream < b.stream));
 }
 
-static inline void sift_down(struct dat_source *source, size_t at)
+static inline void sift_down(struct dat_cursor *cursor, size_t at)
 {
-	struct turn *heap = source->heap, moving = heap[at];
+	struct turn *heap = cursor->heap, moving = heap[at];
 
-	for (size_t child; (child = 2 * at + 1) < source->heap_size; at = child) {
-		child += child + 1 < source->heap_size && precedes(heap[child + 1], heap[child]);
+	for (size_t child; (child = 2 * at + 1) < cursor->heap_size; at = child) {
+		child += child + 1 < cursor->heap_size && precedes(heap[child + 1], heap[child]);
 		if (!precedes(heap[child], moving))
 			break;
 		heap[at] = heap[child];
@@ -115,32 +115,32 @@ static inline void sift_down(struct dat_source *source, size_t at)
 	heap[at] = moving;
 }
 
-static int prime(struct dat_source *source, struct error *err)
+static int prime(struct dat_cursor *cursor, struct error *err)
 {
-	source->primed = true;
-	source->heap_size = 0;
-	for (size_t i = 0; i < source->stream_count; i++) {
-		struct stream *stream = &source->streams[i];
+	cursor->primed = true;
+	cursor->heap_size = 0;
+	for (size_t i = 0; i < cursor->stream_count; i++) {
+		struct stream *stream = &cursor->streams[i];
 		int result;
 
 		*stream = (struct stream){ stream->pages, .block = stream->block,
 					   .block_size = stream->block_size };
-		result = advance(source, stream, err);
+		result = advance(cursor, stream, err);
 		if (result < 0)
 			return result;
 		if (result)
-			source->heap[source->heap_size++] =
+			cursor->heap[cursor->heap_size++] =
 				(struct turn){ stream->next.ts, stream };
 	}
-	for (size_t i = source->heap_size / 2; i-- > 0;)
-		sift_down(source, i);
+	for (size_t i = cursor->heap_size / 2; i-- > 0;)
+		sift_down(cursor, i);
 	return 0;
 }
 
-static uint64_t to_ns(const struct dat_source *source, uint64_t ts)
+static uint64_t to_ns(const struct dat_cursor *cursor, uint64_t ts)
 {
-	const struct dat_scale scale = source->scale;
-	const uint64_t offset = source->trace->info.offset_ns;
+	const struct dat_scale scale = cursor->scale;
+	const uint64_t offset = cursor->trace->info.offset_ns;
 
 	if (scale.multiplier && scale.shift <= 32)
 		ts = ((ts & UINT32_MAX) * scale.multiplier >> scale.shift) +
@@ -149,25 +149,25 @@ static uint64_t to_ns(const struct dat_source *source, uint64_t ts)
 	return (int64_t)offset < 0 && ts < -offset ? 0 : MIN(ts + offset, UINT64_MAX - 1);
 }
 
-static void note_loss(const struct dat_source *source, struct stream *stream, struct event *event)
+static void note_loss(const struct dat_cursor *cursor, struct stream *stream, struct event *event)
 {
 	event->lost = TAKE_VALUE(stream->lost, 0);
 	event->after_eviction =
-		!stream->started && coverage_is_eviction(&source->trace->coverage, event->lost);
+		!stream->started && coverage_is_eviction(&cursor->trace->coverage, event->lost);
 	event->after_loss = !event->after_eviction;
-	event->loss_start_ns = stream->started ? stream->last_ns : source->trace->coverage.start_ns;
+	event->loss_start_ns = stream->started ? stream->last_ns : cursor->trace->coverage.start_ns;
 	stream->loss = false;
 }
 
-static void give(struct dat_source *source, struct stream *stream)
+static void give(struct dat_cursor *cursor, struct stream *stream)
 {
 	const bool swapped = stream->reader.swapped;
 	const uint8_t *data = stream->next.data;
-	struct event *event = &source->source.event;
+	struct event *event = &cursor->cursor.event;
 
 	*event = (struct event){
-		.ts_ns = MAX(to_ns(source, stream->next.ts), stream->last_ns),
-		.type = source->types[record_load(data, 2, swapped)],
+		.ts_ns = MAX(to_ns(cursor, stream->next.ts), stream->last_ns),
+		.type = cursor->types[record_load(data, 2, swapped)],
 		.tid = (int32_t)record_load(data + 4, 4, swapped),
 		.cpu = stream->pages.cpu,
 		.buffer = stream->pages.buffer,
@@ -177,79 +177,79 @@ static void give(struct dat_source *source, struct stream *stream)
 		.size = stream->next.size,
 	};
 	if (!event->type) {
-		event->type = source->unknown;
-		if (!TAKE_VALUE(source->met_unknown, true))
-			trace_warn(source->trace,
+		event->type = cursor->unknown;
+		if (!TAKE_VALUE(cursor->met_unknown, true))
+			trace_warn(cursor->trace,
 				   "it has no format for some events, which are called 'unknown'");
 	}
 	if (stream->loss)
-		note_loss(source, stream, event);
+		note_loss(cursor, stream, event);
 	stream->started = true;
 	stream->last_ns = event->ts_ns;
 }
 
-static int dat_next(struct source *base, struct error *err)
+static int dat_next(struct cursor *base, struct error *err)
 {
-	struct dat_source *source = (struct dat_source *)base;
+	struct dat_cursor *cursor = (struct dat_cursor *)base;
 
-	if (!source->primed) {
-		if (prime(source, err) < 0)
+	if (!cursor->primed) {
+		if (prime(cursor, err) < 0)
 			return error_result(err);
-	} else if (source->heap_size) {
-		struct stream *stream = source->heap[0].stream;
-		const int result = advance(source, stream, err);
+	} else if (cursor->heap_size) {
+		struct stream *stream = cursor->heap[0].stream;
+		const int result = advance(cursor, stream, err);
 
 		if (result < 0)
 			return result;
-		source->heap[0] = result ? (struct turn){ stream->next.ts, stream }
-					 : source->heap[--source->heap_size];
+		cursor->heap[0] = result ? (struct turn){ stream->next.ts, stream }
+					 : cursor->heap[--cursor->heap_size];
 		if (!base->any_order)
-			sift_down(source, 0);
+			sift_down(cursor, 0);
 	}
-	if (source->heap_size == 0)
+	if (cursor->heap_size == 0)
 		return 0;
-	give(source, source->heap[0].stream);
+	give(cursor, cursor->heap[0].stream);
 	return 1;
 }
 
-static void dat_rewind(struct source *base)
+static void dat_rewind(struct cursor *base)
 {
-	((struct dat_source *)base)->primed = false;
+	((struct dat_cursor *)base)->primed = false;
 }
 
-static void dat_free(struct source *base)
+static void dat_free(struct cursor *base)
 {
-	struct dat_source *source = (struct dat_source *)base;
+	struct dat_cursor *cursor = (struct dat_cursor *)base;
 
-	for (size_t i = 0; i < source->stream_count; i++)
-		g_free(source->streams[i].block);
-	g_free(source->streams);
-	g_free(source->heap);
-	g_free(source->types);
-	g_free(source);
+	for (size_t i = 0; i < cursor->stream_count; i++)
+		g_free(cursor->streams[i].block);
+	g_free(cursor->streams);
+	g_free(cursor->heap);
+	g_free(cursor->types);
+	g_free(cursor);
 }
 
-static void add_streams(struct dat_source *source, const struct dat_file *file, bool own)
+static void add_streams(struct dat_cursor *cursor, const struct dat_file *file, bool own)
 {
 	for (guint i = 0; i < file->pages->len; i++) {
 		const struct dat_pages pages = g_array_index(file->pages, struct dat_pages, i);
 		const size_t share = MIN(READ_AHEAD, READ_AHEAD_TOTAL / file->pages->len);
 
 		if (own == (strcmp(file->trace->buffers->pdata[pages.buffer], "ringtap") == 0))
-			source->streams[source->stream_count++] =
+			cursor->streams[cursor->stream_count++] =
 				(struct stream){ pages,
 						 .block_size = MAX(share / pages.page_size, 1) *
 							       pages.page_size };
 	}
 }
 
-struct source *dat_source_new(const struct dat_file *file, bool own_buffer_only)
+struct cursor *dat_cursor_new(const struct dat_file *file, bool own_buffer_only)
 {
-	struct dat_source *source = g_new(struct dat_source, 1);
+	struct dat_cursor *cursor = g_new(struct dat_cursor, 1);
 	struct trace *trace = file->trace;
 
-	*source = (struct dat_source){
-		.source = { .next = dat_next, .rewind = dat_rewind, .free = dat_free },
+	*cursor = (struct dat_cursor){
+		.cursor = { .next = dat_next, .rewind = dat_rewind, .free = dat_free },
 		.trace = trace,
 		.scale = file->scale,
 		.types = g_new0(const struct event_type *, UINT16_MAX + 1),
@@ -260,11 +260,11 @@ struct source *dat_source_new(const struct dat_file *file, bool own_buffer_only)
 	for (uint32_t i = 0; i < trace_type_count(trace); i++) {
 		const struct event_type *type = trace_type_at(trace, i);
 
-		if (type != file->unknown && !source->types[type->id])
-			source->types[type->id] = type;
+		if (type != file->unknown && !cursor->types[type->id])
+			cursor->types[type->id] = type;
 	}
-	add_streams(source, file, true);
+	add_streams(cursor, file, true);
 	if (!own_buffer_only)
-		add_streams(source, file, false);
-	return &source->source;
+		add_streams(cursor, file, false);
+	return &cursor->cursor;
 }

@@ -21,49 +21,49 @@ void dat_fail(struct dat_file *file, const char *format, ...)
 	va_end(args);
 }
 
-static bool has_room(struct dat_cursor *cursor, uint64_t size)
+static bool has_room(struct dat_part *part, uint64_t size)
 {
-	if (size > cursor->rest.size)
-		dat_fail(cursor->file, "its header is truncated or damaged");
-	return !cursor->file->failed;
+	if (size > part->rest.size)
+		dat_fail(part->file, "its header is truncated or damaged");
+	return !part->file->failed;
 }
 
-static bool take(struct dat_cursor *cursor, void *data, size_t size)
+static bool take(struct dat_part *part, void *data, size_t size)
 {
-	if (has_room(cursor, size) && extent_read(&cursor->rest, 0, data, size) != (ssize_t)size)
-		dat_fail(cursor->file, "reading its header: %s", strerror(errno));
-	cursor->rest = extent_from(cursor->rest, size);
-	return !cursor->file->failed;
+	if (has_room(part, size) && extent_read(&part->rest, 0, data, size) != (ssize_t)size)
+		dat_fail(part->file, "reading its header: %s", strerror(errno));
+	part->rest = extent_from(part->rest, size);
+	return !part->file->failed;
 }
 
-uint64_t dat_number(struct dat_cursor *cursor, unsigned int size)
+uint64_t dat_number(struct dat_part *part, unsigned int size)
 {
 	uint8_t bytes[8];
 
-	return take(cursor, bytes, size)
-		       ? record_load(bytes, size, cursor->file->header->layout.swapped)
+	return take(part, bytes, size)
+		       ? record_load(bytes, size, part->file->header->layout.swapped)
 		       : 0;
 }
 
-const char *dat_string(struct dat_cursor *cursor)
+const char *dat_string(struct dat_part *part)
 {
 	char text[NAME_MAX + 1];
-	const ssize_t got = extent_read(&cursor->rest, 0, text, sizeof(text));
+	const ssize_t got = extent_read(&part->rest, 0, text, sizeof(text));
 	const char *end = memchr(text, '\0', MAX(got, 0));
 
-	if (!has_room(cursor, end ? (size_t)(end - text) + 1 : UINT64_MAX))
+	if (!has_room(part, end ? (size_t)(end - text) + 1 : UINT64_MAX))
 		return "";
-	cursor->rest = extent_from(cursor->rest, end - text + 1);
-	return trace_intern(cursor->file->trace, span_between(text, end));
+	part->rest = extent_from(part->rest, end - text + 1);
+	return trace_intern(part->file->trace, span_between(text, end));
 }
 
-struct span dat_block(struct dat_cursor *cursor, uint64_t size)
+struct span dat_block(struct dat_part *part, uint64_t size)
 {
 	const uint64_t overhead = 64;
-	struct dat_file *file = cursor->file;
+	struct dat_file *file = part->file;
 	char *block;
 
-	if (has_room(cursor, size) && (file->header_bytes += size + overhead) > LIMIT_HEADER_BYTES)
+	if (has_room(part, size) && (file->header_bytes += size + overhead) > LIMIT_HEADER_BYTES)
 		dat_fail(file, "its header is larger than %s",
 			 format_size(LIMIT_HEADER_BYTES).text);
 	block = file->failed ? NULL : g_try_malloc(size + 1);
@@ -73,48 +73,48 @@ struct span dat_block(struct dat_cursor *cursor, uint64_t size)
 	}
 	g_ptr_array_add(file->trace->blocks, block);
 	block[size] = '\0';
-	return take(cursor, block, size) ? (struct span){ block, size } : span_of("");
+	return take(part, block, size) ? (struct span){ block, size } : span_of("");
 }
 
-static struct span read_labelled(struct dat_cursor *cursor, const char *label)
+static struct span read_labelled(struct dat_part *part, const char *label)
 {
-	if (strcmp(dat_string(cursor), label) != 0)
-		dat_fail(cursor->file, "its header is damaged: %s is missing", label);
-	return dat_block(cursor, dat_number(cursor, 8));
+	if (strcmp(dat_string(part), label) != 0)
+		dat_fail(part->file, "its header is damaged: %s is missing", label);
+	return dat_block(part, dat_number(part, 8));
 }
 
-void dat_read_headers(struct dat_cursor *cursor)
+void dat_read_headers(struct dat_part *part)
 {
-	struct dat_header *header = cursor->file->header;
+	struct dat_header *header = part->file->header;
 	const char *commit;
 	uint64_t size;
 
-	header->header_page = read_labelled(cursor, "header_page");
-	header->header_event = read_labelled(cursor, "header_event");
+	header->header_page = read_labelled(part, "header_page");
+	header->header_event = read_labelled(part, "header_event");
 	/* The file's own long size is the recording program's, which may not be the kernel's. */
 	commit = strstr(header->header_page.data, "commit;");
 	if (commit && span_find_number(span_of(commit), "size:", &size) && (size == 4 || size == 8))
 		header->layout.long_size = size;
-	cursor->file->trace->info.long_size = header->layout.long_size;
+	part->file->trace->info.long_size = header->layout.long_size;
 }
 
-static uint32_t read_count(struct dat_cursor *cursor, uint32_t so_far, const char *what)
+static uint32_t read_count(struct dat_part *part, uint32_t so_far, const char *what)
 {
-	const uint64_t count = dat_number(cursor, 4);
+	const uint64_t count = dat_number(part, 4);
 
 	if (count + so_far > LIMIT_TYPES)
-		dat_fail(cursor->file, "it claims %" PRIu64 " %s; the limit is %d", count + so_far,
+		dat_fail(part->file, "it claims %" PRIu64 " %s; the limit is %d", count + so_far,
 			 what, LIMIT_TYPES);
 	return count;
 }
 
-static void read_formats(struct dat_cursor *cursor, const char *system)
+static void read_formats(struct dat_part *part, const char *system)
 {
-	struct dat_file *file = cursor->file;
+	struct dat_file *file = part->file;
 
-	for (uint32_t left = read_count(cursor, file->formats_seen, "kinds of event");
+	for (uint32_t left = read_count(part, file->formats_seen, "kinds of event");
 	     left && !file->failed; left--, file->formats_seen++) {
-		const struct span text = dat_block(cursor, dat_number(cursor, 8));
+		const struct span text = dat_block(part, dat_number(part, 8));
 
 		if (text.length > LIMIT_FORMAT_BYTES ||
 		    !format_parse(file->trace, system, text, file->header->layout.swapped))
@@ -123,26 +123,26 @@ static void read_formats(struct dat_cursor *cursor, const char *system)
 	}
 }
 
-void dat_read_ftrace_formats(struct dat_cursor *cursor)
+void dat_read_ftrace_formats(struct dat_part *part)
 {
-	read_formats(cursor, "ftrace");
+	read_formats(part, "ftrace");
 }
 
-void dat_read_event_formats(struct dat_cursor *cursor)
+void dat_read_event_formats(struct dat_part *part)
 {
-	for (uint32_t left = read_count(cursor, 0, "event systems"); left && !cursor->file->failed;
+	for (uint32_t left = read_count(part, 0, "event systems"); left && !part->file->failed;
 	     left--)
-		read_formats(cursor, dat_string(cursor));
+		read_formats(part, dat_string(part));
 }
 
-void dat_read_kallsyms(struct dat_cursor *cursor)
+void dat_read_kallsyms(struct dat_part *part)
 {
-	cursor->file->header->kallsyms = dat_block(cursor, dat_number(cursor, 4));
+	part->file->header->kallsyms = dat_block(part, dat_number(part, 4));
 }
 
-void dat_read_printk_formats(struct dat_cursor *cursor)
+void dat_read_printk_formats(struct dat_part *part)
 {
-	cursor->file->header->printk_formats = dat_block(cursor, dat_number(cursor, 4));
+	part->file->header->printk_formats = dat_block(part, dat_number(part, 4));
 }
 
 /* Takes the next line that starts "TID ", and returns its task, or NULL. */
@@ -156,12 +156,12 @@ static struct task *next_task_line(struct trace *trace, struct span *text, struc
 	return trace_add_task(trace, (int32_t)tid);
 }
 
-void dat_read_cmdlines(struct dat_cursor *cursor)
+void dat_read_cmdlines(struct dat_part *part)
 {
-	struct trace *trace = cursor->file->trace;
-	struct span text = dat_block(cursor, dat_number(cursor, 8)), comm;
+	struct trace *trace = part->file->trace;
+	struct span text = dat_block(part, dat_number(part, 8)), comm;
 
-	cursor->file->header->cmdlines = text;
+	part->file->header->cmdlines = text;
 	while (text.length) {
 		struct task *task = next_task_line(trace, &text, &comm);
 

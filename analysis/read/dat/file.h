@@ -31,24 +31,24 @@ struct dat_file {
 };
 
 /* Reads from the front of `rest`. */
-struct dat_cursor {
+struct dat_part {
 	struct dat_file *file;
 	struct extent rest;
 };
 
 void dat_fail(struct dat_file *file, const char *format, ...) PRINTF(2);
-uint64_t dat_number(struct dat_cursor *cursor, unsigned int size);
+uint64_t dat_number(struct dat_part *part, unsigned int size);
 /* Both last as long as the trace, and are followed by a NUL. */
-const char *dat_string(struct dat_cursor *cursor);
-struct span dat_block(struct dat_cursor *cursor, uint64_t size);
+const char *dat_string(struct dat_part *part);
+struct span dat_block(struct dat_part *part, uint64_t size);
 
 /* The parts that both versions have, in the order of version 6. */
-void dat_read_headers(struct dat_cursor *cursor);
-void dat_read_ftrace_formats(struct dat_cursor *cursor);
-void dat_read_event_formats(struct dat_cursor *cursor);
-void dat_read_kallsyms(struct dat_cursor *cursor);
-void dat_read_printk_formats(struct dat_cursor *cursor);
-void dat_read_cmdlines(struct dat_cursor *cursor);
+void dat_read_headers(struct dat_part *part);
+void dat_read_ftrace_formats(struct dat_part *part);
+void dat_read_event_formats(struct dat_part *part);
+void dat_read_kallsyms(struct dat_part *part);
+void dat_read_printk_formats(struct dat_part *part);
+void dat_read_cmdlines(struct dat_part *part);
 
 /* Counts an option against the limit. Returns false once the file has failed. */
 bool dat_count_option(struct dat_file *file);
@@ -65,8 +65,8 @@ void dat_add_pages(struct dat_file *file, struct dat_pages pages);
 void dat_warn_truncated(struct dat_file *file);
 
 /* Each takes the file from after its page size. */
-void dat_read_version6(struct dat_cursor *cursor);
-void dat_read_version7(struct dat_cursor *cursor);
+void dat_read_version6(struct dat_part *part);
+void dat_read_version7(struct dat_part *part);
 
 /* Merges the pages of every buffer, or only of the buffer `ringtap`. */
-struct source *dat_source_new(const struct dat_file *file, bool own_buffer_only);
+struct cursor *dat_cursor_new(const struct dat_file *file, bool own_buffer_only);

@@ -9,7 +9,7 @@ enum {
 	SECTION_HEADER_SIZE = 16
 };
 
-static void (*const part_readers[])(struct dat_cursor *) = {
+static void (*const part_readers[])(struct dat_part *) = {
 	dat_read_headers,  dat_read_ftrace_formats, dat_read_event_formats,
 	dat_read_kallsyms, dat_read_printk_formats, dat_read_cmdlines,
 };
@@ -31,36 +31,35 @@ struct section {
 /* Returns false if the file ends before the section does. */
 static bool find_section(struct dat_file *file, uint64_t offset, struct section *section)
 {
-	struct dat_cursor cursor = { file, extent_from(file->extent, offset) };
+	struct dat_part part = { file, extent_from(file->extent, offset) };
 	uint64_t size;
 
-	*section = (struct section){ .content = extent_from(cursor.rest, SECTION_HEADER_SIZE) };
-	if (cursor.rest.size < SECTION_HEADER_SIZE)
+	*section = (struct section){ .content = extent_from(part.rest, SECTION_HEADER_SIZE) };
+	if (part.rest.size < SECTION_HEADER_SIZE)
 		return false;
-	section->id = dat_number(&cursor, 2);
-	section->compressed = dat_number(&cursor, 2) & TRACEDAT_SECTION_COMPRESSED;
-	dat_number(&cursor, 4);
-	size = dat_number(&cursor, 8);
-	section->content.size = MIN(size, cursor.rest.size);
-	return size <= cursor.rest.size && !file->failed;
+	section->id = dat_number(&part, 2);
+	section->compressed = dat_number(&part, 2) & TRACEDAT_SECTION_COMPRESSED;
+	dat_number(&part, 4);
+	size = dat_number(&part, 8);
+	section->content.size = MIN(size, part.rest.size);
+	return size <= part.rest.size && !file->failed;
 }
 
 /* Takes `count` chunks, each its two sizes and its data, and returns them unpacked and joined. */
-static struct extent unpack_chunks(struct version7 *reader, struct dat_cursor *cursor,
-				   uint32_t count)
+static struct extent unpack_chunks(struct version7 *reader, struct dat_part *part, uint32_t count)
 {
 	struct dat_file *file = reader->file;
 	struct spool *spool = &file->trace->spool;
 	const uint64_t start = spool->size;
 	struct extent unpacked = { -1, 0, 0 };
 
-	for (; count && cursor->rest.size >= 8 && !file->failed; count--) {
-		const uint64_t packed_size = dat_number(cursor, 4), size = dat_number(cursor, 4);
+	for (; count && part->rest.size >= 8 && !file->failed; count--) {
+		const uint64_t packed_size = dat_number(part, 4), size = dat_number(part, 4);
 		const uint64_t before = spool->size;
-		struct extent packed = cursor->rest;
+		struct extent packed = part->rest;
 
 		packed.size = MIN(packed.size, packed_size);
-		cursor->rest = extent_from(cursor->rest, packed_size);
+		part->rest = extent_from(part->rest, packed_size);
 		if (!file->failed && unpacker_run(&reader->unpacker, packed, file->err) < 0)
 			file->failed = true;
 		if (reader->unpacker.damaged || spool->size - before != size)
@@ -73,22 +72,22 @@ static struct extent unpack_chunks(struct version7 *reader, struct dat_cursor *c
 	return unpacked;
 }
 
-static struct dat_cursor open_section(struct version7 *reader, const struct section *section)
+static struct dat_part open_section(struct version7 *reader, const struct section *section)
 {
-	struct dat_cursor cursor = { reader->file, section->content };
+	struct dat_part part = { reader->file, section->content };
 
 	if (section->compressed)
-		cursor.rest = unpack_chunks(reader, &cursor, 1);
-	return cursor;
+		part.rest = unpack_chunks(reader, &part, 1);
+	return part;
 }
 
 /* Takes a CPU's count of chunks, and the chunks. */
-static struct extent unpack_pages(struct version7 *reader, struct dat_cursor *cursor)
+static struct extent unpack_pages(struct version7 *reader, struct dat_part *part)
 {
-	return unpack_chunks(reader, cursor, cursor->rest.size >= 4 ? dat_number(cursor, 4) : 0);
+	return unpack_chunks(reader, part, part->rest.size >= 4 ? dat_number(part, 4) : 0);
 }
 
-static void read_buffer(struct version7 *reader, struct dat_cursor *option)
+static void read_buffer(struct version7 *reader, struct dat_part *option)
 {
 	struct dat_file *file = reader->file;
 	struct dat_pages pages;
@@ -113,27 +112,27 @@ static void read_buffer(struct version7 *reader, struct dat_cursor *option)
 		pages.extent = dat_locate(file, offset, size);
 		if (section.compressed && size) {
 			/* trace-cmd leaves the count of chunks out of the size. */
-			struct dat_cursor cursor = { file, extent_from(file->extent, offset) };
+			struct dat_part part = { file, extent_from(file->extent, offset) };
 
-			cursor.rest.size = MIN(cursor.rest.size, pages.extent.size + 4);
-			pages.extent = unpack_pages(reader, &cursor);
+			part.rest.size = MIN(part.rest.size, pages.extent.size + 4);
+			pages.extent = unpack_pages(reader, &part);
 		}
 		dat_add_pages(file, pages);
 	}
 }
 
 /* Returns the offset of the next list, or 0. */
-static uint64_t read_options(struct version7 *reader, struct dat_cursor cursor)
+static uint64_t read_options(struct version7 *reader, struct dat_part part)
 {
 	struct dat_file *file = reader->file;
 
 	while (dat_count_option(file)) {
-		const uint16_t id = dat_number(&cursor, 2);
-		const uint32_t size = dat_number(&cursor, 4);
-		struct dat_cursor option = cursor;
+		const uint16_t id = dat_number(&part, 2);
+		const uint32_t size = dat_number(&part, 4);
+		struct dat_part option = part;
 
 		option.rest.size = MIN(option.rest.size, size);
-		cursor.rest = extent_from(cursor.rest, size);
+		part.rest = extent_from(part.rest, size);
 		if (id == 0)
 			return dat_number(&option, 8);
 		if (id == TRACEDAT_BUFFER)
@@ -150,36 +149,36 @@ static uint64_t read_options(struct version7 *reader, struct dat_cursor cursor)
 }
 
 /* Takes pages until time runs backwards, which is where the next CPU's begin. */
-static struct extent take_rising_pages(struct version7 *reader, struct dat_cursor *cursor)
+static struct extent take_rising_pages(struct version7 *reader, struct dat_part *part)
 {
-	struct extent pages = cursor->rest;
+	struct extent pages = part->rest;
 
-	for (uint64_t last = 0; cursor->rest.size;) {
-		struct dat_cursor page = *cursor;
+	for (uint64_t last = 0; part->rest.size;) {
+		struct dat_part page = *part;
 		const uint64_t ts = page.rest.size >= 8 ? dat_number(&page, 8) : last;
 
 		if (ts < last)
 			break;
 		last = ts;
-		cursor->rest = extent_from(cursor->rest, reader->page_size);
+		part->rest = extent_from(part->rest, reader->page_size);
 	}
-	pages.size -= cursor->rest.size;
+	pages.size -= part->rest.size;
 	return pages;
 }
 
 static void recover_pages(struct version7 *reader, const struct section *section)
 {
 	struct dat_file *file = reader->file;
-	struct dat_cursor cursor = { file, section->content };
+	struct dat_part part = { file, section->content };
 	struct dat_pages pages = { .page_size = reader->page_size };
 
 	trace_warn(file->trace, "its table of CPUs is missing, so they are numbered in file order");
-	for (; cursor.rest.size && pages.page_size && !file->failed; pages.cpu++) {
-		const uint64_t at = cursor.rest.offset - file->extent.offset;
+	for (; part.rest.size && pages.page_size && !file->failed; pages.cpu++) {
+		const uint64_t at = part.rest.offset - file->extent.offset;
 
-		cursor.rest = extent_from(cursor.rest, roundup(at, pages.page_size) - at);
-		pages.extent = section->compressed ? unpack_pages(reader, &cursor)
-						   : take_rising_pages(reader, &cursor);
+		part.rest = extent_from(part.rest, roundup(at, pages.page_size) - at);
+		pages.extent = section->compressed ? unpack_pages(reader, &part)
+						   : take_rising_pages(reader, &part);
 		if (pages.extent.size)
 			dat_add_pages(file, pages);
 		else
@@ -204,10 +203,10 @@ static void recover(struct version7 *reader, uint64_t offset)
 	}
 }
 
-void dat_read_version7(struct dat_cursor *cursor)
+void dat_read_version7(struct dat_part *part)
 {
-	struct dat_file *file = cursor->file;
-	const char *packing = dat_string(cursor);
+	struct dat_file *file = part->file;
+	const char *packing = dat_string(part);
 	struct version7 reader = {
 		.file = file,
 		.unpacker = { file->trace,
@@ -220,12 +219,12 @@ void dat_read_version7(struct dat_cursor *cursor)
 
 	if (!g_strv_contains((const char *[]){ "none", "zstd", "zlib", NULL }, packing))
 		dat_fail(file, "it is compressed with '%s', which ringtap does not know", packing);
-	dat_string(cursor);
-	next = dat_number(cursor, 8);
+	dat_string(part);
+	next = dat_number(part, 8);
 	while (next && find_section(file, next, &section) && section.id == 0)
 		next = read_options(&reader, open_section(&reader, &section));
 	if (next || !reader.parts[0])
-		recover(&reader, cursor->rest.offset - file->extent.offset);
+		recover(&reader, part->rest.offset - file->extent.offset);
 	/* trace-cmd 3.1 writes "local" for an instance whatever its clock, so the option wins. */
 	dat_set_clock(file, span_of(reader.clock));
 
@@ -233,11 +232,11 @@ void dat_read_version7(struct dat_cursor *cursor)
 		dat_fail(file, "its header is truncated or damaged");
 	for (size_t i = 0; i < ARRAY_SIZE(part_readers) && !file->failed; i++) {
 		if (reader.parts[i]) {
-			struct dat_cursor part;
+			struct dat_part content;
 
 			find_section(file, reader.parts[i], &section);
-			part = open_section(&reader, &section);
-			part_readers[i](&part);
+			content = open_section(&reader, &section);
+			part_readers[i](&content);
 		}
 	}
 	unpacker_deinit(&reader.unpacker);

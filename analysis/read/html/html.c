@@ -115,14 +115,14 @@ int html_open(struct trace *trace, struct extent file, struct error *err)
 
 	reader_init(&reader, file);
 	trace_describe(trace, TRACE_TEXT, "systrace HTML");
-	while (trace->sources->len < MAX_BLOCKS && reader_find(&reader, "\n")) {
+	while (trace->cursors->len < MAX_BLOCKS && reader_find(&reader, "\n")) {
 		reader_fill(&reader, KIB);
 		if (open_line(trace, &reader, err) < 0)
 			return error_result(err);
 	}
 	if (reader_check(&reader, err) < 0)
 		return error_result(err);
-	if (trace->sources->len == 0)
+	if (trace->cursors->len == 0)
 		return error_set(
 			err, EINVAL,
 			"the page holds no trace text; ringtap's own pages hold it only when "

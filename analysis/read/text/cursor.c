@@ -34,8 +34,8 @@ struct index_entry {
 	struct notice notice;
 };
 
-struct text_source {
-	struct source source;
+struct text_cursor {
+	struct cursor cursor;
 	struct trace *trace;
 	struct reader reader;
 	GHashTable *types; /* by name */
@@ -51,17 +51,17 @@ struct text_source {
 	struct cpu_state cpus[LIMIT_CPUS];
 };
 
-static void learn_comment(struct text_source *source, struct span comment)
+static void learn_comment(struct text_cursor *cursor, struct span comment)
 {
-	struct trace *trace = source->trace;
+	struct trace *trace = cursor->trace;
 	uint64_t number;
 
 	if (span_find_number(comment, "#P:", &number) && number <= LIMIT_CPUS)
 		trace->info.cpu_count = MAX(trace->info.cpu_count, number);
 	if (scan_literal(&comment, "entries-in-buffer/entries-written: ")) {
-		if (scan_number(&comment, 10, &source->promised) && scan_literal(&comment, "/") &&
-		    scan_number(&comment, 10, &number) && number > source->promised)
-			trace->coverage.overrun = number - source->promised;
+		if (scan_number(&comment, 10, &cursor->promised) && scan_literal(&comment, "/") &&
+		    scan_number(&comment, 10, &number) && number > cursor->promised)
+			trace->coverage.overrun = number - cursor->promised;
 	} else if (scan_literal(&comment, "ringtap clock: ")) {
 		trace->info.clock = trace_intern(trace, scan_until(&comment, ' '));
 		if (scan_literal(&comment, "offset_ns=") && scan_integer(&comment, 10, &number))
@@ -84,26 +84,26 @@ static bool is_chatter(struct span text)
 	       span_starts_with(text, "capturing trace...") || span_starts_with(text, "version = ");
 }
 
-static void read_other_line(struct text_source *source, const struct line *line)
+static void read_other_line(struct text_cursor *cursor, const struct line *line)
 {
 	struct span text = span_trim(line->text);
 	uint64_t number;
 	uint32_t cpu;
 
 	if (text_loss_parse(text, &cpu, &number)) {
-		source->cpus[cpu].notice.loss = true;
-		source->cpus[cpu].notice.lost += number;
+		cursor->cpus[cpu].notice.loss = true;
+		cursor->cpus[cpu].notice.lost += number;
 	} else if (span_find_number(text, "##### CPU ", &number) && number < LIMIT_CPUS) {
-		source->cpus[number].notice.eviction = true;
-	} else if (!source->learning) {
+		cursor->cpus[number].notice.eviction = true;
+	} else if (!cursor->learning) {
 		return;
 	} else if (scan_literal(&text, "#")) {
-		learn_comment(source, span_trim(text));
+		learn_comment(cursor, span_trim(text));
 	} else if (scan_literal(&text, "cpus=") && scan_number(&text, 10, &number)) {
-		source->trace->info.cpu_count =
-			MAX(source->trace->info.cpu_count, MIN(number, LIMIT_CPUS));
-	} else if ((line->too_long || !is_chatter(text)) && source->odd_lines++ == 0) {
-		source->first_odd_line = source->lines;
+		cursor->trace->info.cpu_count =
+			MAX(cursor->trace->info.cpu_count, MIN(number, LIMIT_CPUS));
+	} else if ((line->too_long || !is_chatter(text)) && cursor->odd_lines++ == 0) {
+		cursor->first_odd_line = cursor->lines;
 	}
 }
 
@@ -113,21 +113,21 @@ static bool is_dummy(const struct text_line *line)
 	return line->ts_ns == 0 && span_starts_with(line->body, "trace_event_clock_sync");
 }
 
-/* Reads on to the next event, into source->line. Returns false at the end. */
-static bool next_in_file(struct text_source *source, struct index_entry *entry)
+/* Reads on to the next event, into cursor->line. Returns false at the end. */
+static bool next_in_file(struct text_cursor *cursor, struct index_entry *entry)
 {
 	struct line line;
 
-	while (reader_line(&source->reader, &line)) {
-		source->lines++;
-		source->unterminated = line.unterminated && span_trim(line.text).length;
+	while (reader_line(&cursor->reader, &line)) {
+		cursor->lines++;
+		cursor->unterminated = line.unterminated && span_trim(line.text).length;
 		if (span_starts_with(line.text, "#") ||
-		    !text_line_parse(line.text, &source->line)) {
-			read_other_line(source, &line);
-		} else if (!is_dummy(&source->line)) {
+		    !text_line_parse(line.text, &cursor->line)) {
+			read_other_line(cursor, &line);
+		} else if (!is_dummy(&cursor->line)) {
 			*entry = (struct index_entry){
-				source->line.ts_ns, line.offset, line.text.length,
-				TAKE_VALUE(source->cpus[source->line.cpu].notice,
+				cursor->line.ts_ns, line.offset, line.text.length,
+				TAKE_VALUE(cursor->cpus[cursor->line.cpu].notice,
 					   (struct notice){ 0 })
 			};
 			return true;
@@ -136,40 +136,40 @@ static bool next_in_file(struct text_source *source, struct index_entry *entry)
 	return false;
 }
 
-static bool next_in_index(struct text_source *source, struct index_entry *entry)
+static bool next_in_index(struct text_cursor *cursor, struct index_entry *entry)
 {
-	struct reader *reader = &source->reader;
+	struct reader *reader = &cursor->reader;
 	ssize_t got;
 
-	if (source->position == source->index->len)
+	if (cursor->position == cursor->index->len)
 		return false;
-	*entry = g_array_index(source->index, struct index_entry, source->position++);
+	*entry = g_array_index(cursor->index, struct index_entry, cursor->position++);
 	got = extent_read(&reader->file, entry->offset, reader->buffer, entry->length);
-	if (got < 0 || !text_line_parse((struct span){ reader->buffer, got }, &source->line))
+	if (got < 0 || !text_line_parse((struct span){ reader->buffer, got }, &cursor->line))
 		reader->failure = got < 0 ? errno : ESTALE;
 	return !reader->failure;
 }
 
 /* NULL past the limit, or if the file changed after the first pass. */
-static struct text_type *find_type(struct text_source *source, struct span name)
+static struct text_type *find_type(struct text_cursor *cursor, struct span name)
 {
 	char key[NAME_MAX + 1];
 	struct text_type *found;
 
 	*(char *)mempcpy(key, name.data, name.length) = '\0';
-	found = g_hash_table_lookup(source->types, key);
-	if (found || !source->learning || trace_type_count(source->trace) >= LIMIT_TYPES)
+	found = g_hash_table_lookup(cursor->types, key);
+	if (found || !cursor->learning || trace_type_count(cursor->trace) >= LIMIT_TYPES)
 		return found;
 	found = g_new(struct text_type, 1);
-	found->type = trace_add_type(source->trace, text_system_of(name), name);
+	found->type = trace_add_type(cursor->trace, text_system_of(name), name);
 	found->layout = text_layout_find(name);
-	g_hash_table_insert(source->types, (void *)found->type->public.name, found);
+	g_hash_table_insert(cursor->types, (void *)found->type->public.name, found);
 	return found;
 }
 
-static struct field *find_field(struct text_source *source, struct type *type, size_t position)
+static struct field *find_field(struct text_cursor *cursor, struct type *type, size_t position)
 {
-	const struct text_field *found = &source->fields[position];
+	const struct text_field *found = &cursor->fields[position];
 	const uint32_t count = type->public.field_count;
 	struct field *field;
 
@@ -179,7 +179,7 @@ static struct field *find_field(struct text_source *source, struct type *type, s
 		if (span_is(found->name, field->name))
 			return field;
 	}
-	field = source->learning ? type_add_field(type, found->name) : NULL;
+	field = cursor->learning ? type_add_field(type, found->name) : NULL;
 	if (field) {
 		field->place = PLACE_TEXT;
 		field->offset = count;
@@ -200,47 +200,47 @@ static void learn_kind(struct field *field, const struct text_field *found)
 		field->kind = FIELD_STRING;
 }
 
-static uint32_t find_buffer(struct text_source *source, struct span name)
+static uint32_t find_buffer(struct text_cursor *cursor, struct span name)
 {
-	GPtrArray *buffers = source->trace->buffers;
+	GPtrArray *buffers = cursor->trace->buffers;
 
 	for (guint i = 0; i < buffers->len; i++)
 		if (span_is(name, buffers->pdata[i]))
 			return i;
-	if (!source->learning || buffers->len >= LIMIT_BUFFERS || memchr(name.data, 0, name.length))
+	if (!cursor->learning || buffers->len >= LIMIT_BUFFERS || memchr(name.data, 0, name.length))
 		return 0;
-	g_ptr_array_add(buffers, (void *)trace_intern(source->trace, name));
+	g_ptr_array_add(buffers, (void *)trace_intern(cursor->trace, name));
 	return buffers->len - 1;
 }
 
-static void make_event(struct text_source *source, const struct text_type *type,
+static void make_event(struct text_cursor *cursor, const struct text_type *type,
 		       struct notice notice)
 {
-	const struct text_line *line = &source->line;
-	const size_t count = text_fields_split(type->layout, line->body, source->fields);
-	struct cpu_state *cpu = &source->cpus[line->cpu];
-	const struct coverage *coverage = &source->trace->coverage;
+	const struct text_line *line = &cursor->line;
+	const size_t count = text_fields_split(type->layout, line->body, cursor->fields);
+	struct cpu_state *cpu = &cursor->cpus[line->cpu];
+	const struct coverage *coverage = &cursor->trace->coverage;
 	const bool evicted = notice.loss
 				     ? !cpu->started && coverage_is_eviction(coverage, notice.lost)
 				     : notice.eviction;
 
-	memset(source->values, 0,
-	       MIN(type->type->fields->len + count, LIMIT_FIELDS) * sizeof(*source->values));
+	memset(cursor->values, 0,
+	       MIN(type->type->fields->len + count, LIMIT_FIELDS) * sizeof(*cursor->values));
 	for (size_t i = 0; i < count; i++) {
-		struct field *field = find_field(source, type->type, i);
+		struct field *field = find_field(cursor, type->type, i);
 
-		if (!field || source->values[field->offset].data)
+		if (!field || cursor->values[field->offset].data)
 			continue;
-		source->values[field->offset] = source->fields[i].value;
-		if (source->learning)
-			learn_kind(field, &source->fields[i]);
+		cursor->values[field->offset] = cursor->fields[i].value;
+		if (cursor->learning)
+			learn_kind(field, &cursor->fields[i]);
 	}
-	source->source.event = (struct event){
+	cursor->cursor.event = (struct event){
 		.ts_ns = line->ts_ns,
 		.type = &type->type->public,
 		.tid = line->tid,
 		.cpu = line->cpu,
-		.buffer = find_buffer(source, line->instance),
+		.buffer = find_buffer(cursor, line->instance),
 		.flags = line->flags,
 		.preempt_count = line->preempt_count,
 		.after_loss = notice.loss && !evicted,
@@ -249,47 +249,47 @@ static void make_event(struct text_source *source, const struct text_type *type,
 		.loss_start_ns = cpu->started ? cpu->last_ns : coverage->start_ns,
 		.data = (const uint8_t *)line->body.data,
 		.size = line->body.length,
-		.values = source->values,
+		.values = cursor->values,
 	};
 	cpu->started = true;
 	cpu->last_ns = line->ts_ns;
 }
 
-static int text_next(struct source *base, struct error *err)
+static int text_next(struct cursor *base, struct error *err)
 {
-	struct text_source *source = (struct text_source *)base;
+	struct text_cursor *cursor = (struct text_cursor *)base;
 	const struct text_type *type;
 	struct index_entry entry;
 
-	if (!(source->index ? next_in_index : next_in_file)(source, &entry))
-		return reader_check(&source->reader, err);
-	type = find_type(source, source->line.name);
-	if (!type && source->learning)
+	if (!(cursor->index ? next_in_index : next_in_file)(cursor, &entry))
+		return reader_check(&cursor->reader, err);
+	type = find_type(cursor, cursor->line.name);
+	if (!type && cursor->learning)
 		return error_set(err, EINVAL, "it has more than %d kinds of event", LIMIT_TYPES);
-	if (!type || (!source->learning && source->line.cpu >= source->trace->info.cpu_count))
+	if (!type || (!cursor->learning && cursor->line.cpu >= cursor->trace->info.cpu_count))
 		return error_set(err, ESTALE, "it changed while it was read");
-	make_event(source, type, entry.notice);
+	make_event(cursor, type, entry.notice);
 	return 1;
 }
 
-static void text_rewind(struct source *base)
+static void text_rewind(struct cursor *base)
 {
-	struct text_source *source = (struct text_source *)base;
+	struct text_cursor *cursor = (struct text_cursor *)base;
 
-	reader_seek(&source->reader, 0);
-	source->position = 0;
-	memset(source->cpus, 0, sizeof(source->cpus));
+	reader_seek(&cursor->reader, 0);
+	cursor->position = 0;
+	memset(cursor->cpus, 0, sizeof(cursor->cpus));
 }
 
-static void text_free(struct source *base)
+static void text_free(struct cursor *base)
 {
-	struct text_source *source = (struct text_source *)base;
+	struct text_cursor *cursor = (struct text_cursor *)base;
 
-	reader_deinit(&source->reader);
-	g_hash_table_unref(source->types);
-	if (source->index)
-		g_array_unref(source->index);
-	g_free(source);
+	reader_deinit(&cursor->reader);
+	g_hash_table_unref(cursor->types);
+	if (cursor->index)
+		g_array_unref(cursor->index);
+	g_free(cursor);
 }
 
 static void learn_task(struct trace *trace, const struct text_line *line, const struct event *event)
@@ -304,23 +304,23 @@ static void learn_task(struct trace *trace, const struct text_line *line, const 
 		trace_note_task_event(trace, event);
 }
 
-static void warn_of_damage(struct text_source *source, uint64_t events)
+static void warn_of_damage(struct text_cursor *cursor, uint64_t events)
 {
-	struct trace *trace = source->trace;
+	struct trace *trace = cursor->trace;
 
-	trace->info.odd_lines += source->odd_lines;
-	if (source->odd_lines)
+	trace->info.odd_lines += cursor->odd_lines;
+	if (cursor->odd_lines)
 		trace_warn(trace, "skipped %" PRIu64 " %s, the first at line %" PRIu64,
-			   source->odd_lines,
-			   source->odd_lines == 1 ? "line that is no event"
+			   cursor->odd_lines,
+			   cursor->odd_lines == 1 ? "line that is no event"
 						  : "lines that are no events",
-			   source->first_odd_line);
-	if (events < source->promised)
+			   cursor->first_odd_line);
+	if (events < cursor->promised)
 		trace_warn(trace,
 			   "it is truncated or edited: it has %" PRIu64 " of the %" PRIu64
 			   " events that its header counts",
-			   events, source->promised);
-	else if (source->unterminated && !source->promised)
+			   events, cursor->promised);
+	else if (cursor->unterminated && !cursor->promised)
 		trace_warn(trace, "its last line has no end, so it may be truncated");
 }
 
@@ -331,43 +331,43 @@ static int by_time(const void *a, const void *b)
 	return COMPARE(left->ts_ns, right->ts_ns);
 }
 
-static void build_index(struct text_source *source)
+static void build_index(struct text_cursor *cursor)
 {
 	GArray *index = g_array_new(FALSE, FALSE, sizeof(struct index_entry));
 	struct index_entry entry;
 
-	text_rewind(&source->source);
-	while (next_in_file(source, &entry))
+	text_rewind(&cursor->cursor);
+	while (next_in_file(cursor, &entry))
 		g_array_append_val(index, entry);
 	g_array_sort(index, by_time);
-	source->index = index;
+	cursor->index = index;
 }
 
 int text_open(struct trace *trace, struct extent file, struct error *err)
 {
-	struct text_source *source = g_new0(struct text_source, 1);
-	const struct event *event = &source->source.event;
+	struct text_cursor *cursor = g_new0(struct text_cursor, 1);
+	const struct event *event = &cursor->cursor.event;
 	uint64_t events = 0, last_ns = 0;
 	bool in_order = true;
 	int result;
 
-	source->source =
-		(struct source){ .next = text_next, .rewind = text_rewind, .free = text_free };
-	source->trace = trace;
-	source->types = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-	reader_init(&source->reader, file);
-	g_ptr_array_add(trace->sources, source);
+	cursor->cursor =
+		(struct cursor){ .next = text_next, .rewind = text_rewind, .free = text_free };
+	cursor->trace = trace;
+	cursor->types = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	reader_init(&cursor->reader, file);
+	g_ptr_array_add(trace->cursors, cursor);
 	trace_describe(trace, TRACE_TEXT, "ftrace text");
 
-	source->learning = true;
-	for (; (result = text_next(&source->source, err)) > 0; events++) {
+	cursor->learning = true;
+	for (; (result = text_next(&cursor->cursor, err)) > 0; events++) {
 		in_order &= event->ts_ns >= TAKE_VALUE(last_ns, event->ts_ns);
 		trace->info.cpu_count = MAX(trace->info.cpu_count, event->cpu + 1);
-		learn_task(trace, &source->line, event);
+		learn_task(trace, &cursor->line, event);
 	}
-	source->learning = false;
-	warn_of_damage(source, events);
+	cursor->learning = false;
+	warn_of_damage(cursor, events);
 	if (result == 0 && !in_order)
-		build_index(source);
+		build_index(cursor);
 	return result;
 }
