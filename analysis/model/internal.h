@@ -9,7 +9,7 @@
 /* The model's own record of a thread. Each part makes and frees its member. */
 struct thread_record {
 	struct thread thread;
-	bool exited;
+	uint64_t until_ns; /* when its tid passes to another thread, or UINT64_MAX */
 	struct thread_schedule *schedule;
 	struct slice_stack *slices;
 	struct open_wait *fence_wait;
@@ -22,8 +22,9 @@ struct model {
 	size_t sink_count;
 	GPtrArray *bindings; /* by event_type.index */
 
-	uint64_t now_ns; /* the time of the latest event */
-	uint64_t order;  /* its number, from 1 */
+	uint64_t first_ns; /* the time of the first event */
+	uint64_t now_ns;   /* the time of the latest event */
+	uint64_t order;    /* its number, from 1 */
 	uint64_t lost_in_gaps, lost_stated;
 
 	struct threads *threads;
@@ -98,9 +99,11 @@ struct name name_format(const char *format, ...) PRINTF(1);
 /* threads.c */
 struct threads *threads_new(void);
 void threads_free(struct threads *threads);
-/* These two make the record when it is first asked for. */
+/* Who holds the tid now. These two make the record when it is first asked for. */
 struct thread_record *model_thread(struct model *model, int32_t tid);
 struct thread_record *model_thread_in_process(struct model *model, int32_t tid, int32_t pid);
+/* Whether its tid has passed to another thread by now. */
+bool thread_is_superseded(const struct model *model, const struct thread *thread);
 struct thread_record *model_record_at(const struct model *model, size_t index);
 void thread_set_name(struct model *model, struct thread_record *record, struct span name);
 /* For a process id of doubtful worth, such as a marker's: it counts only if none is known. */

@@ -88,6 +88,7 @@ struct model *model_new(struct trace *trace, const struct model_sink *sink)
 {
 	struct model *model = g_new(struct model, 1);
 
+	trace_survey(trace);
 	*model = (struct model){
 		.trace = trace,
 		.info = trace_info(trace),
@@ -133,7 +134,8 @@ void model_feed(struct model *model, const struct event *event)
 	const struct handler *handler = binding->handler;
 
 	model->now_ns = event->ts_ns;
-	model->order++;
+	if (model->order++ == 0)
+		model->first_ns = event->ts_ns;
 	if (event->after_loss)
 		loss_before(model, event);
 	sched_witness(model, event);

@@ -13,7 +13,7 @@ struct event;
 struct trace;
 struct model;
 
-/* Copies `sink`. `trace` must outlive the model. */
+/* Copies `sink`. `trace` must outlive the model, and may be rewound. */
 struct model *model_new(struct trace *trace, const struct model_sink *sink);
 void model_free(struct model *model);
 DEFINE_CLEANUP(struct model *, model_free)
@@ -31,5 +31,9 @@ void model_finish(struct model *model);
 /* The threads so far, by their `index`. */
 size_t model_thread_count(const struct model *model);
 const struct thread *model_thread_at(const struct model *model, size_t index);
-/* NULL if the trace has not mentioned it. */
+/* Who holds the tid at the latest event. NULL if the trace has not mentioned that thread. */
 const struct thread *model_find_thread(const struct model *model, int32_t tid);
+/* The same for who held it at that time. */
+const struct thread *model_find_thread_at(const struct model *model, int32_t tid, uint64_t ts_ns);
+/* The same, but it brings in a thread that the model has had no use for. */
+const struct thread *model_add_thread_at(struct model *model, int32_t tid, uint64_t ts_ns);

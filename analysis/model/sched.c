@@ -1,8 +1,8 @@
 /*
  * What ran on each CPU, and the states of each thread.
  *
- * A span ends where the trace stops vouching for it: at a loss, or, under a pid filter, at the last
- * event of a thread whose switch-out was not recorded.
+ * A span ends where the trace stops vouching for it: at a loss, or at the last event of a thread
+ * whose switch-out was not recorded. Under a pid filter, only the followed threads have spans.
  */
 #include "analysis/model/internal.h"
 
@@ -21,6 +21,7 @@ struct thread_schedule {
 struct cpu {
 	struct thread_record *running; /* NULL while unknown */
 	uint64_t since_ns, seen_ns;
+	uint64_t known_until_ns; /* the end of the latest run that no filter hid, or 0 */
 	int32_t priority;
 	bool has_switches;
 	uint32_t buffer; /* of its switches; another instance's would be repeats */
@@ -106,6 +107,10 @@ static void end_state(struct model *model, struct thread_schedule *schedule, uin
 		EMIT(model, state_span, &schedule->held);
 	if (!TAKE_VALUE(schedule->known, false))
 		return;
+	/* It died unseen, at a time that the trace does not tell. */
+	if (schedule->span.state != THREAD_RUNNING &&
+	    thread_is_superseded(model, schedule->span.thread))
+		return;
 	schedule->span.end_ns = MAX(end_ns, schedule->span.start_ns);
 	EMIT(model, state_span, &schedule->span);
 }
@@ -125,6 +130,11 @@ static struct state_span *begin_state(struct model *model, struct thread_record 
 	return &schedule->span;
 }
 
+static bool has_states(const struct thread_record *record)
+{
+	return record->thread.tid && !record->thread.filtered_out;
+}
+
 static bool runs_on(const struct thread_schedule *schedule, uint32_t cpu)
 {
 	return schedule->known && schedule->span.state == THREAD_RUNNING &&
@@ -138,11 +148,29 @@ static void vacate(struct model *model, uint32_t number, uint64_t end_ns, enum t
 
 	if (!record)
 		return;
+	if (record->thread.filtered_out) {
+		end_ns = cpu->since_ns;
+		state = THREAD_RUNNING;
+	} else if (state == THREAD_RUNNING && record->until_ns <= end_ns) {
+		end_ns = cpu->seen_ns;
+	}
 	EMIT(model, cpu_span,
 	     &(struct cpu_span){ cpu->since_ns, MAX(end_ns, cpu->since_ns), number, &record->thread,
 				 cpu->priority, state });
+	if (!record->thread.filtered_out)
+		cpu->known_until_ns = MAX(end_ns, cpu->since_ns);
 	if (record->schedule && runs_on(record->schedule, number))
 		end_state(model, record->schedule, end_ns);
+}
+
+/* Under a pid filter, a CPU is unaccounted for whenever no followed thread has it. */
+static void end_filtered_span(struct model *model, uint32_t number)
+{
+	const uint64_t start_ns = cpu_at(model->sched, number)->known_until_ns ?: model->first_ns;
+
+	if (model->info->pid_filtered && start_ns < model->now_ns)
+		EMIT(model, filtered_span,
+		     &(struct filtered_span){ start_ns, model->now_ns, number });
 }
 
 /* Ends the run of a thread that turns up elsewhere although no switch took it off its CPU. */
@@ -163,10 +191,8 @@ static void switch_out(struct model *model, struct thread_record *record, enum t
 	/* Any span still open missed the switch-in, so its end is unknown. */
 	schedule->known = false;
 	end_state(model, schedule, model->now_ns);
-	if (state == THREAD_DEAD) {
-		record->exited = true;
+	if (state == THREAD_DEAD)
 		return;
-	}
 	if (TAKE_VALUE(schedule->next_block_is_io, false) && state == THREAD_BLOCKED)
 		state = THREAD_IO_WAIT;
 	span = begin_state(model, record, state, cpu);
@@ -219,14 +245,17 @@ static void on_switch(struct model *model, const struct input *in)
 		vacate(model, event->cpu, event->ts_ns, state);
 	else
 		vacate(model, event->cpu, cpu->seen_ns, THREAD_RUNNING);
-	if (prev->thread.tid)
+	if (!next->thread.filtered_out)
+		end_filtered_span(model, event->cpu);
+	if (has_states(prev))
 		switch_out(model, prev, state, event->cpu, &next->thread);
-	if (next->thread.tid)
+	if (has_states(next))
 		switch_in(model, next, event->cpu);
 	*cpu = (struct cpu){
 		.running = next,
 		.since_ns = event->ts_ns,
 		.seen_ns = event->ts_ns,
+		.known_until_ns = cpu->known_until_ns,
 		.priority = input_int(in, NEXT_PRIORITY),
 		.has_switches = true,
 		.buffer = event->buffer,
@@ -288,7 +317,8 @@ static void on_wakeup(struct model *model, const struct input *in)
 		return;
 	thread_set_name(model, record, input_string(in, COMM));
 	EMIT(model, wakeup, &wakeup);
-	wake(model, record, &wakeup);
+	if (has_states(record))
+		wake(model, record, &wakeup);
 }
 
 /* Kernels trace this as the thread blocks, or after its wake-up. */
@@ -310,7 +340,8 @@ void sched_witness(struct model *model, const struct event *event)
 {
 	struct cpu *cpu = cpu_at(model->sched, event->cpu);
 
-	if (cpu->running && cpu->running->thread.tid == event->tid)
+	if (cpu->running && cpu->running->thread.tid == event->tid &&
+	    event->ts_ns < cpu->running->until_ns)
 		cpu->seen_ns = event->ts_ns;
 }
 
@@ -351,8 +382,10 @@ void sched_lose(struct model *model, const struct event *after)
 
 void sched_finish(struct model *model)
 {
-	for (uint32_t number = 0; number < model->sched->cpus->len; number++)
+	for (uint32_t number = 0; number < model->info->cpu_count; number++) {
 		vacate(model, number, model->now_ns, THREAD_RUNNING);
+		end_filtered_span(model, number);
+	}
 	end_waiting_states(model, model->now_ns);
 }
 

@@ -17,9 +17,10 @@
 struct json_object;
 
 /*
- * One for each tid; the idle tasks of all CPUs share tid 0. Its members improve as the trace goes
- * on, so keep the pointer and read them at the end. A process is the thread whose tid is its pid.
- * Only Chrome JSON can give one tid to several threads, in different processes.
+ * A tid and a lifetime: once the kernel reuses a tid, it has another of these. So compare pointers,
+ * of threads and of processes, and never ids. The idle threads of all CPUs share one, with tid 0.
+ * Its members improve as the trace goes on, so keep the pointer and read them at the end. Only
+ * Chrome JSON can give one tid to several threads at once, in different processes.
  */
 struct thread {
 	int32_t tid;
@@ -27,8 +28,12 @@ struct thread {
 	int32_t ppid;     /* 0 while unknown */
 	uint32_t index;   /* 0, 1, 2... in order of appearance, for a consumer's own tables */
 	const char *name; /* the latest, or "" */
-	const char *process_name; /* of a process: its command line or stated name; else NULL */
-	uint64_t created_ns;      /* 0 if it is older than the trace */
+	const struct thread *process; /* the thread whose tid is its pid; itself while unknown */
+	const char *process_name;     /* of a process: its command line or stated name; else NULL */
+	uint64_t created_ns;          /* 0 if it is older than the trace */
+	bool reuses_tid;              /* the trace knows an earlier holder */
+	/* A pid filter hid what it did. It has no states, and its runs have no length. */
+	bool filtered_out;
 };
 
 /* A thread whose process is unknown counts as a process of its own. */
@@ -57,7 +62,13 @@ struct cpu_span {
 	uint32_t cpu;
 	const struct thread *thread;
 	int32_t priority;
-	enum thread_state end_state; /* THREAD_RUNNING where a loss or the trace's end cut it */
+	enum thread_state end_state; /* THREAD_RUNNING where the trace lacks its end */
+};
+
+/* A pid filter hid what the CPU did in this time: it ran any other threads, or was idle. */
+struct filtered_span {
+	uint64_t start_ns, end_ns;
+	uint32_t cpu;
 };
 
 /* A thread's spans follow each other in order, without holes unless events were lost. */
@@ -215,6 +226,7 @@ struct model_sink {
 	void (*thread)(void *context, const struct thread *thread);
 
 	void (*cpu_span)(void *context, const struct cpu_span *span);
+	void (*filtered_span)(void *context, const struct filtered_span *span);
 	void (*state_span)(void *context, const struct state_span *span);
 	void (*wakeup)(void *context, const struct wakeup *wakeup);
 	void (*cpu_idle)(void *context, const struct cpu_idle *idle);

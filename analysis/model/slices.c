@@ -170,12 +170,29 @@ static struct open_slice *async_take(struct slices *slices, struct open_slice *o
 	return open;
 }
 
+static void abandon_async(struct model *model, struct open_slice *open)
+{
+	const bool process_is_gone = thread_is_superseded(model, open->slice.thread->process);
+
+	open->slice.unfinished = true;
+	open_slice_end(model, async_take(model->slices, open),
+		       process_is_gone ? open->slice.start_ns : model->now_ns, NULL);
+}
+
 static void abandon_oldest_async(struct model *model)
 {
-	struct open_slice *oldest = model->slices->async_by_age.head->data;
+	abandon_async(model, model->slices->async_by_age.head->data);
+}
 
-	oldest->slice.unfinished = true;
-	open_slice_end(model, async_take(model->slices, oldest), model->now_ns, NULL);
+/* A key may hold a pid, which a later process can have too. */
+static struct open_slice *find_async(struct model *model, const char *key)
+{
+	struct open_slice *open;
+
+	while ((open = g_hash_table_lookup(model->slices->async, key)) &&
+	       thread_is_superseded(model, open->slice.thread->process))
+		abandon_async(model, open);
+	return open;
 }
 
 void slices_begin_async(struct model *model, const char *key, const struct slice *slice)
@@ -183,7 +200,7 @@ void slices_begin_async(struct model *model, const char *key, const struct slice
 	struct slices *slices = model->slices;
 	struct open_slice *open = open_slice_new(slice, key);
 
-	open->outer = g_hash_table_lookup(slices->async, key);
+	open->outer = find_async(model, key);
 	if (open->outer)
 		open->outer->inner = open;
 	g_hash_table_replace(slices->async, (char *)open->key, open);
@@ -197,7 +214,7 @@ void slices_begin_async(struct model *model, const char *key, const struct slice
 void slices_end_async(struct model *model, const char *key, uint64_t end_ns,
 		      struct json_object *args)
 {
-	struct open_slice *open = g_hash_table_lookup(model->slices->async, key);
+	struct open_slice *open = find_async(model, key);
 
 	if (open)
 		open_slice_end(model, async_take(model->slices, open), end_ns, args);
@@ -205,7 +222,7 @@ void slices_end_async(struct model *model, const char *key, uint64_t end_ns,
 
 const struct slice *slices_find_async(struct model *model, const char *key)
 {
-	const struct open_slice *open = g_hash_table_lookup(model->slices->async, key);
+	const struct open_slice *open = find_async(model, key);
 
 	return open ? &open->slice : NULL;
 }

@@ -1,7 +1,6 @@
 /* The table of threads, and the events that create and name them. */
-#include <sched.h>
-
 #include "analysis/model/slices.h"
+#include "common/util/units.h"
 
 enum {
 	RECENT_SLOTS = 4096
@@ -9,9 +8,10 @@ enum {
 
 struct threads {
 	GPtrArray *all;
-	GHashTable *by_tid;
-	GHashTable *namesakes; /* by pid and tid: those whose tid is taken in another process */
-	struct thread_record *recent[RECENT_SLOTS]; /* a cache of by_tid */
+	GHashTable *by_listing; /* by the trace's struct listed_thread */
+	GHashTable *by_tid;     /* those that the trace does not list */
+	GHashTable *namesakes;  /* by pid and tid: those whose tid is taken in another process */
+	struct thread_record *recent[RECENT_SLOTS]; /* of those that model_thread() found */
 };
 
 static void record_free(void *data)
@@ -31,6 +31,7 @@ struct threads *threads_new(void)
 	struct threads *threads = g_new0(struct threads, 1);
 
 	threads->all = g_ptr_array_new_with_free_func(record_free);
+	threads->by_listing = g_hash_table_new(NULL, NULL);
 	threads->by_tid = g_hash_table_new(NULL, NULL);
 	threads->namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return threads;
@@ -40,67 +41,101 @@ void threads_free(struct threads *threads)
 {
 	g_hash_table_unref(threads->namesakes);
 	g_hash_table_unref(threads->by_tid);
+	g_hash_table_unref(threads->by_listing);
 	g_ptr_array_unref(threads->all);
 	g_free(threads);
 }
 
-static struct thread_record *record_new(struct threads *threads, const struct task *task)
+static struct thread_record *record_new(struct model *model, const struct listed_thread *listed)
 {
 	struct thread_record *record = g_new0(struct thread_record, 1);
 
 	record->thread = (struct thread){
-		.tid = task->tid,
-		.pid = task->tgid,
-		.ppid = task->ppid,
-		.index = threads->all->len,
-		.name = g_strdup(task->comm),
-		.process_name = *task->cmdline ? g_strdup(task->cmdline) : NULL,
+		.tid = listed->tid,
+		.pid = listed->tgid,
+		.ppid = listed->ppid,
+		.index = model->threads->all->len,
+		.name = g_strdup(listed->comm),
+		.process = &record->thread,
+		.process_name = *listed->cmdline ? g_strdup(listed->cmdline) : NULL,
+		.created_ns =
+			listed->born_ns >= trace_window(model->trace).from_ns ? listed->born_ns : 0,
+		.reuses_tid = listed->earlier,
+		.filtered_out = listed->filtered_out,
 	};
-	g_ptr_array_add(threads->all, record);
+	record->until_ns = listed->later ? listed->later->born_ns : UINT64_MAX;
+	g_ptr_array_add(model->threads->all, record);
 	return record;
 }
 
-/* Makes a record for the thread's process too, so that consumers can find its name. */
-static void announce(struct model *model, struct thread_record *record)
+static const struct listed_thread *listing_at(const struct model *model, int32_t tid,
+					      uint64_t ts_ns)
 {
-	int32_t pid = record->thread.pid;
+	return tid ? trace_find_thread(model->trace, tid, ts_ns) : NULL;
+}
 
-	EMIT(model, thread, &record->thread);
-	if (pid > 0 && !model_find_thread(model, pid)) {
-		const struct task *task = trace_find_task(model->trace, pid);
-		struct thread_record *process =
-			record_new(model->threads, task ?: &(struct task){ pid, pid, 0, "", "" });
+static struct thread_record *find_record(const struct model *model, int32_t tid, uint64_t ts_ns)
+{
+	const struct listed_thread *listed = listing_at(model, tid, ts_ns);
 
+	return listed ? g_hash_table_lookup(model->threads->by_listing, listed)
+		      : g_hash_table_lookup(model->threads->by_tid, GINT_TO_POINTER(tid));
+}
+
+static struct thread_record *add_record(struct model *model, int32_t tid, uint64_t ts_ns)
+{
+	const struct listed_thread *listed = listing_at(model, tid, ts_ns);
+	const struct listed_thread unlisted = { tid, .comm = tid ? "" : "<idle>", .cmdline = "",
+						.filtered_out = model->info->pid_filtered };
+	struct thread_record *record = record_new(model, listed ?: &unlisted);
+
+	if (listed)
+		g_hash_table_insert(model->threads->by_listing, (void *)listed, record);
+	else
+		g_hash_table_insert(model->threads->by_tid, GINT_TO_POINTER(tid), record);
+	return record;
+}
+
+/* Ties it to its process. No pid is reused while it has a thread, so any time in its life does. */
+static void announce(struct model *model, struct thread_record *record, uint64_t ts_ns)
+{
+	const int32_t pid = record->thread.pid;
+	struct thread_record *process =
+		pid > 0 && pid != record->thread.tid ? find_record(model, pid, ts_ns) : record;
+
+	if (!process) {
+		process = add_record(model, pid, ts_ns);
 		process->thread.pid = process->thread.pid ?: pid;
-		g_hash_table_insert(model->threads->by_tid, GINT_TO_POINTER(pid), process);
 		EMIT(model, thread, &process->thread);
 	}
+	record->thread.process = &process->thread;
+	EMIT(model, thread, &record->thread);
+}
+
+static struct thread_record *record_at(struct model *model, int32_t tid, uint64_t ts_ns)
+{
+	struct thread_record *record = find_record(model, tid, ts_ns);
+
+	if (!record) {
+		record = add_record(model, tid, ts_ns);
+		announce(model, record, MAX(ts_ns, record->thread.created_ns));
+	}
+	return record;
 }
 
 struct thread_record *model_thread(struct model *model, int32_t tid)
 {
-	struct threads *threads = model->threads;
-	struct thread_record **recent = &threads->recent[(uint32_t)tid % RECENT_SLOTS];
-	struct thread_record *record = *recent;
+	struct thread_record **recent = &model->threads->recent[(uint32_t)tid % RECENT_SLOTS];
 
-	if (record && record->thread.tid == tid)
-		return record;
-	record = g_hash_table_lookup(threads->by_tid, GINT_TO_POINTER(tid));
-	if (!record) {
-		const struct task *task = tid ? trace_find_task(model->trace, tid) : NULL;
-
-		record = record_new(threads,
-				    task ?: &(struct task){ tid, 0, 0, tid ? "" : "<idle>", "" });
-		g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(tid), record);
-		announce(model, record);
-	}
-	return *recent = record;
+	if (!*recent || (*recent)->thread.tid != tid || (*recent)->until_ns <= model->now_ns)
+		*recent = record_at(model, tid, model->now_ns);
+	return *recent;
 }
 
 struct thread_record *model_thread_in_process(struct model *model, int32_t tid, int32_t pid)
 {
 	struct thread_record *record = tid ? model_thread(model, tid) : NULL;
-	const struct task *task;
+	const struct listed_thread unlisted = { tid, pid, .comm = "", .cmdline = "" }, *listed;
 	struct name key;
 
 	if (record) {
@@ -113,13 +148,16 @@ struct thread_record *model_thread_in_process(struct model *model, int32_t tid, 
 	if (record)
 		return record;
 
-	task = trace_find_task(model->trace, tid);
-	if (!task || task->tgid != pid)
-		task = NULL;
-	record = record_new(model->threads, task ?: &(struct task){ tid, pid, 0, "", "" });
+	listed = trace_find_thread(model->trace, tid, model->now_ns);
+	record = record_new(model, listed && listed->tgid == pid ? listed : &unlisted);
 	g_hash_table_insert(model->threads->namesakes, g_strdup(key.text), record);
-	announce(model, record);
+	announce(model, record, model->now_ns);
 	return record;
+}
+
+bool thread_is_superseded(const struct model *model, const struct thread *thread)
+{
+	return model_record_at(model, thread->index)->until_ns <= model->now_ns;
 }
 
 void thread_set_name(struct model *model, struct thread_record *record, struct span name)
@@ -136,7 +174,7 @@ void thread_suggest_pid(struct model *model, struct thread_record *record, int32
 	if (record->thread.pid || record->thread.tid == 0 || pid <= 0)
 		return;
 	record->thread.pid = pid;
-	announce(model, record);
+	announce(model, record, model->now_ns);
 }
 
 size_t model_thread_count(const struct model *model)
@@ -154,65 +192,66 @@ const struct thread *model_thread_at(const struct model *model, size_t index)
 	return &model_record_at(model, index)->thread;
 }
 
-const struct thread *model_find_thread(const struct model *model, int32_t tid)
+const struct thread *model_find_thread_at(const struct model *model, int32_t tid, uint64_t ts_ns)
 {
-	struct thread_record *record =
-		g_hash_table_lookup(model->threads->by_tid, GINT_TO_POINTER(tid));
+	struct thread_record *record = find_record(model, tid, ts_ns);
 
 	return record ? &record->thread : NULL;
+}
+
+const struct thread *model_find_thread(const struct model *model, int32_t tid)
+{
+	return model_find_thread_at(model, tid, model->now_ns);
+}
+
+const struct thread *model_add_thread_at(struct model *model, int32_t tid, uint64_t ts_ns)
+{
+	return &record_at(model, tid, ts_ns)->thread;
 }
 
 enum {
 	TID,
 	COMM,
-	CLONE_FLAGS,
+	START,
+	PID,
 };
 
 static void on_new_task(struct model *model, const struct input *in)
 {
-	struct thread_record *parent = model_thread(model, in->event->tid);
-	struct thread_record *child = model_thread(model, input_int(in, TID));
+	/* The daemon times a birth apart from this event, and text rounds to microseconds. */
+	struct thread_record *child =
+		record_at(model, input_int(in, TID), model->now_ns + NS_PER_US);
 
-	if (child->thread.tid == 0)
-		return;
-	if (child->exited)
-		g_clear_pointer((char **)&child->thread.process_name, g_free);
-	child->exited = false;
-	child->thread.created_ns = in->event->ts_ns;
-	if (input_uint(in, CLONE_FLAGS) & CLONE_THREAD) {
-		child->thread.pid = parent->thread.pid ?: child->thread.pid;
-	} else {
-		child->thread.pid = child->thread.tid;
-		child->thread.ppid = thread_pid(&parent->thread);
-	}
-	if (!*child->thread.name)
-		thread_set_name(model, child, input_string(in, COMM));
-	announce(model, child);
+	if (child->thread.tid)
+		child->thread.created_ns = model->now_ns;
 }
 
 static void on_rename(struct model *model, const struct input *in)
 {
-	thread_set_name(model, model_thread(model, input_int(in, TID)), input_string(in, COMM));
-}
+	const int32_t tid = input_has(in, TID) ? input_int(in, TID) : in->event->tid;
 
-/* Whoever has called execve() leads a process. */
-static void on_exec(struct model *model, const struct input *in)
-{
-	struct thread_record *record = model_thread(model, input_int(in, TID));
-
-	thread_suggest_pid(model, record, record->thread.tid);
+	thread_set_name(model, model_thread(model, tid), input_string(in, COMM));
 }
 
 /* The reader has the details. This only brings in a thread that no other event mentions. */
-static void on_listed_task(struct model *model, const struct input *in)
+static void on_listed_thread(struct model *model, const struct input *in)
 {
-	model_thread(model, input_int(in, TID));
+	const uint64_t born_ns = input_uint(in, START) + model->info->offset_ns;
+	const uint64_t ts_ns = input_uint(in, START) ? MAX(born_ns, model->now_ns) : model->now_ns;
+
+	if (ts_ns < trace_window(model->trace).to_ns)
+		record_at(model, input_int(in, TID), ts_ns);
+}
+
+static void on_sample(struct model *model, const struct input *in)
+{
+	thread_suggest_pid(model, model_thread(model, in->event->tid), input_int(in, PID));
 }
 
 const struct handler thread_handlers[] = {
-	{ "ringtap:task", on_listed_task, .fields = { "tid" } },
-	{ "task_newtask", on_new_task, .fields = { "pid", "comm", "clone_flags" } },
+	{ "ringtap:sample", on_sample, .fields = { [PID] = "tgid" } },
+	{ "ringtap:task", on_listed_thread, .fields = { [TID] = "tid", [START] = "start_ns" } },
+	{ "task_newtask", on_new_task, .fields = { "pid" } },
 	{ "task_rename", on_rename, .fields = { "pid", "newcomm" } },
-	{ "sched_process_exec", on_exec, .fields = { "pid" } },
 	{},
 };

@@ -57,6 +57,12 @@ static void on_cpu_span(void *forest, const struct cpu_span *span)
 	forest_add(forest, node, args);
 }
 
+static void on_filtered_span(void *forest, const struct filtered_span *span)
+{
+	forest_add(forest, span_node("cpu", "unknown", NULL, span->start_ns, span->end_ns),
+		   args_with("cpu", span->cpu));
+}
+
 static void on_wakeup(void *forest, const struct wakeup *wakeup)
 {
 	struct json_object *args = args_with("cpu", wakeup->target_cpu);
@@ -162,7 +168,11 @@ static const struct {
 	struct model_sink sink;
 } facts[] = {
 	{ "state", { .state_span = on_state } },
-	{ "cpu", { .cpu_span = on_cpu_span, .wakeup = on_wakeup, .cpu_idle = on_idle } },
+	{ "cpu",
+	  { .cpu_span = on_cpu_span,
+	    .filtered_span = on_filtered_span,
+	    .wakeup = on_wakeup,
+	    .cpu_idle = on_idle } },
 	{ "frequency", { .cpu_frequency = on_cpu_frequency, .gpu_frequency = on_gpu_frequency } },
 	{ "counter", { .counter = on_counter } },
 	{ "display", { .vblank = on_vblank, .flip = on_flip } },

@@ -62,7 +62,7 @@ static int compare_ends(const struct node *a, const struct node *b)
 
 static int compare_threads(const struct thread *a, const struct thread *b)
 {
-	return COMPARE(thread_pid(a), thread_pid(b)) ?:
+	return COMPARE(thread_pid(a), thread_pid(b)) ?: COMPARE(a->process->created_ns, b->process->created_ns) ?:
 		       COMPARE(a->tid, b->tid) ?: COMPARE(a->index, b->index);
 }
 

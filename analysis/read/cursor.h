@@ -69,9 +69,10 @@ struct trace {
 	struct spool spool;        /* whatever had to be unpacked */
 	uint64_t unpack_allowance; /* how much the spool may hold */
 	GStringChunk *strings;
-	GPtrArray *cursors, *types, *tasks, *buffers, *warnings;
+	GPtrArray *cursors, *types, *threads, *buffers, *warnings;
 	GPtrArray *blocks; /* freed with the trace */
-	GHashTable *tasks_by_tid;
+	GHashTable *threads_by_tid;
+	bool lifetimes_stated, surveyed;
 	GArray *options;
 	char *text; /* LIMIT_LINE bytes for event_text() */
 
@@ -91,8 +92,13 @@ void trace_warn(struct trace *trace, const char *format, ...) PRINTF(2);
 struct type *trace_add_type(struct trace *trace, const char *system, struct span name);
 /* Adding a field moves the others. NULL past LIMIT_FIELDS. */
 struct field *type_add_field(struct type *type, struct span name);
-/* Finds or adds it. NULL past LIMIT_TASKS. */
-struct task *trace_add_task(struct trace *trace, int32_t tid);
+/* As trace_find_thread(), but adds a tid that is new. NULL past LIMIT_THREADS. */
+struct listed_thread *trace_add_thread(struct trace *trace, int32_t tid, uint64_t ts_ns);
+/* Returns `holder` itself unless that is its tid's last, and older, and there is room. */
+struct listed_thread *trace_add_successor(struct trace *trace, struct listed_thread *holder,
+					  uint64_t born_ns);
+/* Whether the daemon recorded it with a pid filter. */
+bool trace_has_filtered_buffer(const struct trace *trace);
 /* Learns from a ringtap:task event. */
 void trace_note_task_event(struct trace *trace, const struct event *event);
 

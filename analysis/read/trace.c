@@ -33,11 +33,11 @@ static struct trace *trace_new(const char *path)
 		.strings = g_string_chunk_new(16 * KIB),
 		.cursors = g_ptr_array_new_with_free_func(cursor_free),
 		.types = g_ptr_array_new_with_free_func(type_free),
-		.tasks = g_ptr_array_new_with_free_func(g_free),
+		.threads = g_ptr_array_new_with_free_func(g_free),
 		.buffers = g_ptr_array_new(),
 		.warnings = g_ptr_array_new(),
 		.blocks = g_ptr_array_new_with_free_func(g_free),
-		.tasks_by_tid = g_hash_table_new(NULL, NULL),
+		.threads_by_tid = g_hash_table_new(NULL, NULL),
 		.options = g_array_new(FALSE, FALSE, sizeof(struct trace_option)),
 		.text = g_malloc(LIMIT_LINE),
 		.window = WINDOW_ALL,
@@ -68,11 +68,11 @@ void trace_close(struct trace *trace)
 		return;
 	g_ptr_array_unref(trace->cursors);
 	g_ptr_array_unref(trace->types);
-	g_ptr_array_unref(trace->tasks);
+	g_ptr_array_unref(trace->threads);
 	g_ptr_array_unref(trace->buffers);
 	g_ptr_array_unref(trace->warnings);
 	g_ptr_array_unref(trace->blocks);
-	g_hash_table_unref(trace->tasks_by_tid);
+	g_hash_table_unref(trace->threads_by_tid);
 	g_array_unref(trace->options);
 	g_string_chunk_free(trace->strings);
 	symbols_deinit(&trace->kernel_symbols);
@@ -242,34 +242,6 @@ const struct event_type *trace_find_type(const struct trace *trace, const char *
 			return type;
 	}
 	return NULL;
-}
-
-struct task *trace_add_task(struct trace *trace, int32_t tid)
-{
-	struct task *task = g_hash_table_lookup(trace->tasks_by_tid, GINT_TO_POINTER(tid));
-
-	if (task || trace->tasks->len >= LIMIT_TASKS)
-		return task;
-	task = g_new(struct task, 1);
-	*task = (struct task){ .tid = tid, .comm = "", .cmdline = "" };
-	g_ptr_array_add(trace->tasks, task);
-	g_hash_table_insert(trace->tasks_by_tid, GINT_TO_POINTER(tid), task);
-	return task;
-}
-
-uint32_t trace_task_count(const struct trace *trace)
-{
-	return trace->tasks->len;
-}
-
-const struct task *trace_task_at(const struct trace *trace, uint32_t index)
-{
-	return trace->tasks->pdata[index];
-}
-
-const struct task *trace_find_task(const struct trace *trace, int32_t tid)
-{
-	return g_hash_table_lookup(trace->tasks_by_tid, GINT_TO_POINTER(tid));
 }
 
 uint32_t trace_option_count(const struct trace *trace)

@@ -58,6 +58,7 @@ struct trace_info {
 	const char *const *buffers; /* their names; the first is the top-level one, "" */
 	uint32_t buffer_count;
 	uint64_t odd_lines; /* of text, and JSON events, that made no sense and were skipped */
+	bool pid_filtered;  /* only some threads' switches were recorded; see trace_survey() */
 };
 
 const struct trace_info *trace_info(const struct trace *trace);
@@ -93,18 +94,33 @@ const struct event_type *trace_type_at(const struct trace *trace, uint32_t index
 const struct event_type *trace_find_type(const struct trace *trace, const char *system,
 					 const char *name);
 
-/* From saved command lines and tgids, ringtap:task, the columns of text, and Chrome's metadata. */
-struct task {
+/*
+ * A tid and a lifetime. From saved command lines and tgids, ringtap:task, the columns of text,
+ * Chrome's metadata, and what trace_survey() finds.
+ */
+struct listed_thread {
 	int32_t tid;
 	int32_t tgid, ppid;  /* 0 if unknown */
 	const char *comm;    /* "" if unknown */
 	const char *cmdline; /* of a process, or Chrome's process name; "" if unknown */
+	uint64_t born_ns;    /* 0 if it is older than the trace */
+	struct listed_thread *earlier, *later; /* the tid's other holders, or NULL */
+	uint32_t index;                        /* for trace_thread_at() */
+	bool filtered_out; /* a pid filter kept only its switches with other threads */
+	bool stated;       /* by a ringtap:task */
 };
 
-uint32_t trace_task_count(const struct trace *trace);
-const struct task *trace_task_at(const struct trace *trace, uint32_t index);
-/* NULL if there is none. */
-const struct task *trace_find_task(const struct trace *trace, int32_t tid);
+/*
+ * Tells apart the holders of each tid, and sets `pid_filtered`. Call it before a walk that needs
+ * either. The first call may walk the whole trace, whatever the window, and leave it rewound.
+ */
+void trace_survey(struct trace *trace);
+
+uint32_t trace_thread_count(const struct trace *trace);
+const struct listed_thread *trace_thread_at(const struct trace *trace, uint32_t index);
+/* Who held the tid at that time, or else held it first. NULL if there is none. */
+const struct listed_thread *trace_find_thread(const struct trace *trace, int32_t tid,
+					      uint64_t ts_ns);
 
 /* The options of a trace.dat in file order, without those that describe the file's layout. */
 struct trace_option {

@@ -16,7 +16,7 @@ struct builder {
 	struct profile *profile;
 	struct trace *trace;
 	const struct profile_options *options;
-	GHashTable *threads; /* by tid: the node that its stacks hang from, or NULL if unselected */
+	GHashTable *threads; /* the node that each one's stacks hang from, or NULL if unselected */
 	GHashTable *nodes;
 };
 
@@ -65,11 +65,12 @@ static struct profile_node *child_of(struct builder *builder, struct profile_nod
 	return node;
 }
 
-static char *task_name(const struct trace *trace, int32_t tid)
+static char *thread_name(const struct trace *trace, int32_t tid, uint64_t ts_ns)
 {
-	const struct task *task = trace_find_task(trace, tid);
+	const struct listed_thread *thread = trace_find_thread(trace, tid, ts_ns);
 
-	return task && *task->comm ? g_strdup(task->comm) : g_strdup_printf("[%" PRId32 "]", tid);
+	return thread && *thread->comm ? g_strdup(thread->comm)
+				       : g_strdup_printf("[%" PRId32 "]", tid);
 }
 
 static bool lists(const GArray *ids, int32_t id)
@@ -98,8 +99,8 @@ static struct profile_node *select_thread(struct builder *builder, const struct 
 	const struct profile_options *options = builder->options;
 	const bool all = !options->pids->len && !options->tids->len && !options->processes &&
 			 !options->threads;
-	g_autofree char *process = task_name(builder->trace, sample->pid);
-	g_autofree char *thread = task_name(builder->trace, sample->tid);
+	g_autofree char *process = thread_name(builder->trace, sample->pid, sample->ts_ns);
+	g_autofree char *thread = thread_name(builder->trace, sample->tid, sample->ts_ns);
 	struct profile_node *node;
 
 	if (!all && !lists(options->pids, sample->pid) && !lists(options->tids, sample->tid) &&
@@ -128,12 +129,14 @@ static void on_sample(void *context, const struct sample *sample)
 	struct builder *builder = context;
 	struct profile *profile = builder->profile;
 	const struct call_stack *outermost = sample->stack;
+	const struct listed_thread *thread =
+		trace_find_thread(builder->trace, sample->tid, sample->ts_ns);
 	struct profile_node *node;
 
-	if (!g_hash_table_lookup_extended(builder->threads, GINT_TO_POINTER(sample->tid), NULL,
-					  (void **)&node)) {
+	if (!g_hash_table_lookup_extended(builder->threads, thread, NULL, (void **)&node)) {
 		node = select_thread(builder, sample);
-		g_hash_table_insert(builder->threads, GINT_TO_POINTER(sample->tid), node);
+		if (thread)
+			g_hash_table_insert(builder->threads, (void *)thread, node);
 	}
 	if (!node)
 		return;

@@ -53,6 +53,7 @@ struct samples *samples_new(struct trace *trace, const char *symfs, const struct
 {
 	struct samples *samples = g_new0(struct samples, 1);
 
+	trace_survey(trace);
 	samples->sink = *sink;
 	samples->sample = trace_find_type(trace, "ringtap", "sample");
 	samples->sampling = trace_find_type(trace, "ringtap", "sampling");

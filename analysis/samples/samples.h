@@ -79,8 +79,8 @@ struct samples_summary {
 };
 
 /*
- * Copies `sink`. `trace` must outlive the result. Addresses that the trace does not name are looked
- * up in this machine's files, and first below `symfs` unless that is NULL.
+ * Copies `sink`. `trace` must outlive the result, and may be rewound. Addresses that the trace does
+ * not name are looked up in this machine's files, and first below `symfs` unless that is NULL.
  */
 struct samples *samples_new(struct trace *trace, const char *symfs,
 			    const struct samples_sink *sink);

@@ -38,8 +38,9 @@ static const char *frame_text(struct perf_json *json, const struct code_function
 static void print_sample(void *context, const struct sample *sample)
 {
 	struct perf_json *json = context;
-	const struct task *task = trace_find_task(json->trace, sample->tid);
-	CLEANUP(json_object_putp) struct json_object *comm = json_text(task ? task->comm : "");
+	const struct listed_thread *thread =
+		trace_find_thread(json->trace, sample->tid, sample->ts_ns);
+	CLEANUP(json_object_putp) struct json_object *comm = json_text(thread ? thread->comm : "");
 
 	fprintf(json->out,
 		"%s\n{\"timestamp\":%" PRIu64 ",\"pid\":%" PRId32 ",\"tid\":%" PRId32

@@ -6,21 +6,13 @@
 /* Less would read as 0.0 ms. */
 #define LEAST_SHOWN_NS 50000
 
-/* FrameState of page/data.js. */
-enum frame_state {
-	FRAME_ON_TIME,
-	FRAME_LATE,
-	FRAME_IDLE,
-	FRAME_INCOMPLETE,
-};
-
-static enum frame_state frame_state(const struct frame *frame)
+static const char *frame_state(const struct frame *frame)
 {
 	if (frame->late)
-		return FRAME_LATE;
+		return "late";
 	if (frame->lost)
-		return FRAME_INCOMPLETE;
-	return frame->idle ? FRAME_IDLE : FRAME_ON_TIME;
+		return "incomplete";
+	return frame->idle ? "idle" : "on time";
 }
 
 static void add_explanation(struct tables *tables, const struct frame_explanation *why)
@@ -45,13 +37,15 @@ static void add_explanation(struct tables *tables, const struct frame_explanatio
 	}
 }
 
-static int64_t row_of(struct thread_rows *threads, const struct frame_thread *thread)
+static int64_t row_of(struct model *model, const struct frame_thread *thread,
+		      const struct frame *frame)
 {
-	return thread->tid ? thread_row_of_tid(threads, thread->tid, 0) : NO_ROW;
+	return thread->tid ? thread_cell(model_add_thread_at(model, thread->tid, frame->end_ns))
+			   : NO_ROW;
 }
 
-static void add_frame(struct tables *tables, struct thread_rows *threads, int64_t series,
-		      size_t number, const struct frame *frame)
+static void add_frame(struct tables *tables, struct model *model, int64_t series, size_t number,
+		      const struct frame *frame)
 {
 	const struct frame_explanation *why = frame->why;
 	int64_t first_arg = tables_row_count(tables, TABLE_ARGS);
@@ -63,11 +57,11 @@ static void add_frame(struct tables *tables, struct thread_rows *threads, int64_
 	if (why)
 		add_explanation(tables, why);
 	TABLES_ADD(tables, TABLE_FRAMES, frame->start_ns, frame->end_ns, series, number,
-		   frame_state(frame), frame->missed_vblanks,
+		   tables_name(tables, frame_state(frame)), frame->missed_vblanks,
 		   tables_name(tables, why ? frame_cause_name(why->cause) : ""),
 		   tables_name(tables, why && why->evidence[0] ? why->evidence[0] : ""),
-		   why ? row_of(threads, &why->thread) : NO_ROW,
-		   why ? row_of(threads, &why->by) : NO_ROW, first_arg,
+		   why ? row_of(model, &why->thread, frame) : NO_ROW,
+		   why ? row_of(model, &why->by, frame) : NO_ROW, first_arg,
 		   tables_row_count(tables, TABLE_ARGS) - first_arg);
 }
 
@@ -91,14 +85,13 @@ static int64_t add_series(struct tables *tables, const struct frame_series *seri
 			  tables_row_count(tables, TABLE_ARGS) - first_arg);
 }
 
-void frame_rows_write(const struct frame_report *report, struct thread_rows *threads,
-		      struct tables *tables)
+void frame_rows_write(const struct frame_report *report, struct model *model, struct tables *tables)
 {
 	for (size_t i = 0; i < report->count; i++) {
 		const struct frame_series *series = &report->series[i];
 		int64_t row = add_series(tables, series);
 
 		for (size_t number = 0; number < series->count; number++)
-			add_frame(tables, threads, row, number, &series->frames[number]);
+			add_frame(tables, model, row, number, &series->frames[number]);
 	}
 }

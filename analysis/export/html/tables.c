@@ -19,8 +19,9 @@ static const struct {
 	const char *name, *columns;
 } schema[TABLE_COUNT] = {
 	[TABLE_ARGS] = { "args", "key:int value:int" },
-	[TABLE_THREADS] = { "threads", "tid:int pid:int name:int process:int" },
+	[TABLE_THREADS] = { "threads", "tid:int pid:int name:int process:int processName:int" },
 	[TABLE_RUNS] = { "runs", SPAN "cpu:int thread:int priority:int endState:int" },
+	[TABLE_FILTERED] = { "filtered", SPAN "cpu:int" },
 	[TABLE_IDLES] = { "idles", SPAN "cpu:int state:int" },
 	[TABLE_STATES] = { "states",
 			   SPAN "thread:int state:int cpu:int other:int byInterrupt:int" },

@@ -1,6 +1,6 @@
 /*
- * The data of the page: tables, written in blocks as they fill. page/data.js reads them, and as a
- * page carries its own reader, the two may change together freely.
+ * The data of the page: tables, written in blocks as they fill. viewer/page/data.js reads them, and
+ * as a page carries its own reader, the two may change together freely.
  *
  * A block is a <script> element that holds base64 of deflated bytes, so no text of a trace is ever
  * seen by the HTML parser. Those of the table `strings` are NUL-terminated texts. Any other has its
@@ -18,6 +18,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/model/sink.h"
 #include "common/util/error.h"
 
 /* tables.c lists the columns of each. */
@@ -25,6 +26,7 @@ enum table {
 	TABLE_ARGS,
 	TABLE_THREADS,
 	TABLE_RUNS,
+	TABLE_FILTERED,
 	TABLE_IDLES,
 	TABLE_STATES,
 	TABLE_SLICES,
@@ -65,6 +67,12 @@ DEFINE_CLEANUP(struct tables *, tables_free)
 	})
 int64_t tables_add(struct tables *tables, enum table id, const int64_t *cells, size_t count);
 int64_t tables_row_count(const struct tables *tables, enum table table);
+
+/* TABLE_THREADS has the model's threads, in their order. */
+static inline int64_t thread_cell(const struct thread *thread)
+{
+	return thread ? (int64_t)thread->index : NO_ROW;
+}
 
 /* The cell of a `real` column. */
 static inline int64_t real_cell(double value)

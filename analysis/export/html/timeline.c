@@ -9,12 +9,11 @@
 #include "analysis/model/model.h"
 #include "analysis/samples/samples.h"
 
-/* SeriesGroup of page/data.js. */
-enum series_group {
-	SERIES_COUNTER,
-	SERIES_CPU_FREQUENCY,
-	SERIES_GPU_FREQUENCY,
-	SERIES_PERF,
+static const char *const slice_kinds[] = {
+	[SLICE_THREAD] = "thread",
+	[SLICE_ASYNC] = "async",
+	[SLICE_INSTANT] = "instant",
+	[SLICE_ASYNC_INSTANT] = "asyncInstant",
 };
 
 struct series {
@@ -36,7 +35,7 @@ enum listing {
 
 struct timeline {
 	struct tables *tables;
-	struct thread_rows *threads;
+	struct model *model;
 	GHashTable *series;   /* by group, owner and name */
 	GHashTable *idles;    /* by CPU, while it is idle */
 	GByteArray *listings; /* by event_type.index */
@@ -62,18 +61,26 @@ static const char *const modelled_events[] = {
 	NULL,
 };
 
-static int64_t row_of(struct timeline *timeline, const struct thread *thread)
+static int64_t state_cell(struct timeline *timeline, enum thread_state state)
 {
-	return thread_row(timeline->threads, thread);
+	return tables_name(timeline->tables, thread_state_name(state));
 }
 
 static void on_cpu_span(void *context, const struct cpu_span *span)
 {
 	struct timeline *timeline = context;
 
-	if (span->thread->tid)
+	if (span->thread->tid && !span->thread->filtered_out)
 		TABLES_ADD(timeline->tables, TABLE_RUNS, span->start_ns, span->end_ns, span->cpu,
-			   row_of(timeline, span->thread), span->priority, span->end_state);
+			   thread_cell(span->thread), span->priority,
+			   state_cell(timeline, span->end_state));
+}
+
+static void on_filtered_span(void *context, const struct filtered_span *span)
+{
+	struct timeline *timeline = context;
+
+	TABLES_ADD(timeline->tables, TABLE_FILTERED, span->start_ns, span->end_ns, span->cpu);
 }
 
 static void on_state_span(void *context, const struct state_span *span)
@@ -81,8 +88,8 @@ static void on_state_span(void *context, const struct state_span *span)
 	struct timeline *timeline = context;
 
 	TABLES_ADD(timeline->tables, TABLE_STATES, span->start_ns, span->end_ns,
-		   row_of(timeline, span->thread), span->state, span->cpu,
-		   row_of(timeline, span->preemptor ?: span->waker), span->woken_by_interrupt);
+		   thread_cell(span->thread), state_cell(timeline, span->state), span->cpu,
+		   thread_cell(span->preemptor ?: span->waker), span->woken_by_interrupt);
 }
 
 static void end_idle(struct timeline *timeline, uint32_t cpu, uint64_t ts_ns)
@@ -119,19 +126,21 @@ static void on_cpu_idle(void *context, const struct cpu_idle *change)
 }
 
 /* `owner` is NULL for the system's, and `cpu` is -1 unless the series is about one. */
-static struct series *find_series(struct timeline *timeline, enum series_group group,
+static struct series *find_series(struct timeline *timeline, const char *group,
 				  const struct thread *owner, int32_t cpu, const char *name,
 				  const char *unit)
 {
 	struct tables *tables = timeline->tables;
 	struct series *series;
 
-	g_string_printf(timeline->key, "%d %d %s", group, owner ? thread_pid(owner) : -1, name);
+	g_string_printf(timeline->key, "%s %d %s", group, owner ? (int)owner->process->index : -1,
+			name);
 	series = g_hash_table_lookup(timeline->series, timeline->key->str);
 	if (!series) {
 		series = g_new0(struct series, 1);
-		series->row = TABLES_ADD(tables, TABLE_SERIES, group, row_of(timeline, owner), cpu,
-					 tables_name(tables, name), tables_name(tables, unit));
+		series->row = TABLES_ADD(tables, TABLE_SERIES, tables_name(tables, group),
+					 thread_cell(owner), cpu, tables_name(tables, name),
+					 tables_name(tables, unit));
 		g_hash_table_insert(timeline->series, g_strdup(timeline->key->str), series);
 	}
 	return series;
@@ -147,8 +156,7 @@ static void on_cpu_frequency(void *context, const struct frequency *frequency)
 {
 	g_autofree char *name = g_strdup_printf("CPU %" PRIu32 " frequency", frequency->unit);
 
-	add_point(context,
-		  find_series(context, SERIES_CPU_FREQUENCY, NULL, frequency->unit, name, "Hz"),
+	add_point(context, find_series(context, "cpuFrequency", NULL, frequency->unit, name, "Hz"),
 		  frequency->ts_ns, 1e3 * (double)frequency->khz);
 }
 
@@ -156,16 +164,16 @@ static void on_gpu_frequency(void *context, const struct frequency *frequency)
 {
 	g_autofree char *name = g_strdup_printf("GPU %" PRIu32 " frequency", frequency->unit);
 
-	add_point(context, find_series(context, SERIES_GPU_FREQUENCY, NULL, -1, name, "Hz"),
+	add_point(context, find_series(context, "gpuFrequency", NULL, -1, name, "Hz"),
 		  frequency->ts_ns, 1e3 * (double)frequency->khz);
 }
 
 static void on_counter(void *context, const struct counter *counter)
 {
-	add_point(context,
-		  find_series(context, SERIES_COUNTER, counter->thread, -1, counter->name,
-			      counter->unit),
-		  counter->ts_ns, counter->value);
+	add_point(
+		context,
+		find_series(context, "counter", counter->thread, -1, counter->name, counter->unit),
+		counter->ts_ns, counter->value);
 }
 
 /* A rate holds only for the interval that was counted. */
@@ -193,7 +201,7 @@ static void on_perf_count(void *context, const struct perf_count *count)
 
 	if (count->end_ns <= count->start_ns)
 		return;
-	series = find_series(context, SERIES_PERF, NULL, count->cpu, name, is_time ? "ms/s" : "/s");
+	series = find_series(context, "perf", NULL, count->cpu, name, is_time ? "ms/s" : "/s");
 	if (series->counted_until_ns < count->start_ns)
 		end_rate(context, series);
 	add_point(context, series, count->start_ns,
@@ -217,8 +225,9 @@ static void on_slice(void *context, const struct slice *slice)
 			tables_add_arg(tables, key, "%s", json_object_get_string(value) ?: "null");
 	}
 	arg_count = tables_row_count(tables, TABLE_ARGS) - first_arg;
-	TABLES_ADD(tables, TABLE_SLICES, slice->start_ns, slice->end_ns, slice->kind,
-		   row_of(timeline, slice->thread), tables_name(tables, slice->category), name,
+	TABLES_ADD(tables, TABLE_SLICES, slice->start_ns, slice->end_ns,
+		   tables_name(tables, slice_kinds[slice->kind]), thread_cell(slice->thread),
+		   tables_name(tables, slice->category), name,
 		   slice->track ? tables_name(tables, slice->track) : name, slice->unfinished,
 		   arg_count ? first_arg : 0, arg_count);
 }
@@ -255,7 +264,7 @@ static void on_fence_signal(void *context, const struct fence_signal *signal)
 	struct timeline *timeline = context;
 	struct tables *tables = timeline->tables;
 
-	TABLES_ADD(tables, TABLE_FENCE_SIGNALS, signal->ts_ns, row_of(timeline, signal->thread),
+	TABLES_ADD(tables, TABLE_FENCE_SIGNALS, signal->ts_ns, thread_cell(signal->thread),
 		   fence_id(tables, signal->fence.context, signal->fence.seqno),
 		   fence_timeline(tables, &signal->fence));
 }
@@ -266,7 +275,7 @@ static void on_fence_wait(void *context, const struct fence_wait *wait)
 	struct tables *tables = timeline->tables;
 
 	TABLES_ADD(tables, TABLE_FENCE_WAITS, wait->start_ns, wait->end_ns,
-		   row_of(timeline, wait->thread),
+		   thread_cell(wait->thread),
 		   fence_id(tables, wait->fence.context, wait->fence.seqno),
 		   fence_timeline(tables, &wait->fence), wait->unfinished);
 }
@@ -279,7 +288,7 @@ static void on_gpu_job(void *context, const struct gpu_job *job)
 	TABLES_ADD(tables, TABLE_JOBS, job->start_ns, job->end_ns, job->submit_ns, job->handover_ns,
 		   job->start_measured, tables_name(tables, job->driver),
 		   tables_name(tables, job->queue), fence_id(tables, job->context, job->seqno),
-		   row_of(timeline, job->submitter));
+		   thread_cell(job->submitter));
 }
 
 static void on_loss(void *context, const struct loss *loss)
@@ -302,7 +311,7 @@ static void on_sample(void *context, const struct sample *sample)
 	struct timeline *timeline = context;
 
 	TABLES_ADD(timeline->tables, TABLE_SAMPLES, sample->ts_ns, sample->cpu,
-		   thread_row_of_tid(timeline->threads, sample->tid, sample->pid),
+		   thread_cell(model_add_thread_at(timeline->model, sample->tid, sample->ts_ns)),
 		   sample->stack->index);
 }
 
@@ -330,9 +339,22 @@ static void add_event(struct timeline *timeline, const struct event *event)
 	struct span text = event_text(event);
 
 	TABLES_ADD(tables, TABLE_EVENTS, event->ts_ns, event->cpu,
-		   thread_row_of_tid(timeline->threads, event->tid, 0),
+		   thread_cell(model_add_thread_at(timeline->model, event->tid, event->ts_ns)),
 		   tables_name(tables, event->type->name),
 		   tables_text(tables, text.data, text.length));
+}
+
+static void add_threads(struct tables *tables, const struct model *model)
+{
+	for (size_t i = 0; i < model_thread_count(model); i++) {
+		const struct thread *thread = model_thread_at(model, i), *process = thread->process;
+		const bool leads = thread_pid(process) == process->tid;
+
+		TABLES_ADD(
+			tables, TABLE_THREADS, thread->tid, thread_pid(thread),
+			tables_name(tables, thread->name), thread_cell(process),
+			tables_name(tables, leads ? process->process_name ?: process->name : ""));
+	}
 }
 
 static void add_stacks(struct tables *tables, const struct samples *samples)
@@ -363,7 +385,6 @@ static void add_sample_facts(struct tables *tables, const struct samples_summary
 
 static void timeline_deinit(struct timeline *timeline)
 {
-	thread_rows_free(timeline->threads);
 	g_hash_table_destroy(timeline->series);
 	g_hash_table_destroy(timeline->idles);
 	g_byte_array_free(timeline->listings, true);
@@ -376,7 +397,6 @@ int timeline_write(struct tables *tables, struct trace *trace, const struct fram
 	CLEANUP(timeline_deinit)
 	struct timeline timeline = {
 		.tables = tables,
-		.threads = thread_rows_new(),
 		.series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 		.idles = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.listings = g_byte_array_new(),
@@ -385,6 +405,7 @@ int timeline_write(struct tables *tables, struct trace *trace, const struct fram
 	const struct model_sink model_sink = {
 		.context = &timeline,
 		.cpu_span = on_cpu_span,
+		.filtered_span = on_filtered_span,
 		.state_span = on_state_span,
 		.cpu_idle = on_cpu_idle,
 		.cpu_frequency = on_cpu_frequency,
@@ -409,6 +430,7 @@ int timeline_write(struct tables *tables, struct trace *trace, const struct fram
 	uint64_t last_ns = 0;
 	int result;
 
+	timeline.model = model;
 	while ((result = trace_next(trace, &event, err)) > 0) {
 		model_feed(model, event);
 		samples_feed(samples, event);
@@ -422,8 +444,8 @@ int timeline_write(struct tables *tables, struct trace *trace, const struct fram
 	end_all_idles(&timeline, last_ns);
 	end_all_rates(&timeline);
 	add_stacks(tables, samples);
-	frame_rows_write(frames, timeline.threads, tables);
-	thread_rows_write(timeline.threads, trace, model, tables);
+	frame_rows_write(frames, model, tables);
+	add_threads(tables, model);
 
 	*first_fact = tables_row_count(tables, TABLE_ARGS);
 	add_sample_facts(tables, samples_summary(samples));

@@ -109,16 +109,37 @@ static void put_job(void *context, const struct gpu_job *job)
 	put_span(events, begin, event_new("e", "gpu", job->queue, GPU_PID, GPU_PID, job->end_ns));
 }
 
+/* The format knows a thread by its ids alone, so those who shared them share a name. */
+static char *shared_name(const struct listed_thread *last, bool of_process)
+{
+	const size_t most = 4;
+	GString *name = g_string_new(of_process ? last->cmdline : last->comm);
+	size_t count = 1;
+
+	for (const struct listed_thread *thread = last->earlier; thread && count++ < most;
+	     thread = thread->earlier) {
+		const char *own = of_process && *thread->cmdline ? thread->cmdline : thread->comm;
+
+		if (thread->tgid == last->tgid && !strstr(name->str, own))
+			g_string_prepend(g_string_prepend(name, ", then "), own);
+	}
+	return g_string_free(name, false);
+}
+
 static void put_names(struct events *events, const struct trace *trace)
 {
-	for (uint32_t i = 0; i < trace_task_count(trace); i++) {
-		const struct task *task = trace_task_at(trace, i);
-		const int32_t pid = task->tgid ?: task->tid;
+	for (uint32_t i = 0; i < trace_thread_count(trace); i++) {
+		const struct listed_thread *thread = trace_thread_at(trace, i);
+		const int32_t tid = thread->tid, pid = thread->tgid ?: tid;
+		g_autofree char *name = shared_name(thread, false);
+		g_autofree char *process_name = shared_name(thread, true);
 
-		if (task->tid > 0 && task->tgid && *task->comm)
-			put(events, name_event_new("thread_name", pid, task->tid, task->comm));
-		if (task->tid > 0 && pid == task->tid && *task->cmdline)
-			put(events, name_event_new("process_name", pid, pid, task->cmdline));
+		if (tid <= 0 || (thread->later && thread->later->tgid == thread->tgid))
+			continue;
+		if (thread->tgid && *thread->comm)
+			put(events, name_event_new("thread_name", pid, tid, name));
+		if (pid == tid && *thread->cmdline)
+			put(events, name_event_new("process_name", pid, pid, process_name));
 	}
 }
 

@@ -29,20 +29,20 @@ static inline void append(struct compact *compact, uint32_t field, uint64_t valu
 }
 
 /* A name that has dropped out of `recent` is merely listed twice. */
-static uint32_t name_index(struct compact *compact, const struct compact_task *task)
+static uint32_t name_index(struct compact *compact, const struct compact_thread *thread)
 {
-	__auto_type recent = &compact->recent[(uint32_t)task->tid % COMPACT_RECENT_NAMES];
+	__auto_type recent = &compact->recent[(uint32_t)thread->tid % COMPACT_RECENT_NAMES];
 
-	if (!recent->number || !task_name_is(&recent->name, task->name)) {
-		proto_span(&compact->fields[NAMES], NAMES, task->name);
-		task_name_set(&recent->name, task->name);
+	if (!recent->number || !thread_name_is(&recent->name, thread->name)) {
+		proto_span(&compact->fields[NAMES], NAMES, thread->name);
+		thread_name_set(&recent->name, thread->name);
 		recent->number = ++compact->name_count;
 	}
 	return recent->number - 1;
 }
 
 void compact_add_switch(struct compact *compact, uint64_t ts_ns, uint64_t prev_state,
-			const struct compact_task *next)
+			const struct compact_thread *next)
 {
 	append(compact, SWITCH_TIME, ts_ns - compact->switch_ns);
 	append(compact, SWITCH_PREV_STATE, prev_state);
@@ -53,14 +53,15 @@ void compact_add_switch(struct compact *compact, uint64_t ts_ns, uint64_t prev_s
 	compact->rows++;
 }
 
-void compact_add_waking(struct compact *compact, uint64_t ts_ns, const struct compact_task *task,
-			uint32_t target_cpu, uint8_t common_flags)
+void compact_add_waking(struct compact *compact, uint64_t ts_ns,
+			const struct compact_thread *thread, uint32_t target_cpu,
+			uint8_t common_flags)
 {
 	append(compact, WAKING_TIME, ts_ns - compact->waking_ns);
-	append(compact, WAKING_PID, task->tid);
+	append(compact, WAKING_PID, thread->tid);
 	append(compact, WAKING_TARGET_CPU, target_cpu);
-	append(compact, WAKING_PRIO, task->priority);
-	append(compact, WAKING_NAME, name_index(compact, task));
+	append(compact, WAKING_PRIO, thread->priority);
+	append(compact, WAKING_NAME, name_index(compact, thread));
 	append(compact, WAKING_FLAGS, common_flags);
 	compact->waking_ns = ts_ns;
 	compact->rows++;

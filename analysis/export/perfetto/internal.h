@@ -113,13 +113,13 @@ static inline struct proto *ftrace_begin(struct perfetto *perfetto, uint32_t kin
 }
 
 /* switches.c */
-struct task_fields {
+struct thread_fields {
 	const struct field *tid, *priority, *name;
 };
 
 /* Those of sched_switch or of sched_waking. */
 struct sched_fields {
-	struct task_fields prev, next, woken;
+	struct thread_fields prev, next, woken;
 	const struct field *prev_state, *target_cpu;
 };
 

@@ -30,7 +30,7 @@ struct chain {
 	bool has_switches;
 	uint32_t buffer;
 	int32_t tid, priority;
-	struct task_name name;
+	struct thread_name name;
 	bool is_compact;    /* the latest switch */
 	uint64_t switch_ns; /* its time, as written */
 	uint64_t waking_ns; /* of the latest compact wake-up, on the trace's clock */
@@ -41,33 +41,34 @@ struct chain *chains_new(uint32_t cpu_count)
 	return g_new0(struct chain, MAX(cpu_count, 1));
 }
 
-static struct task_fields task_fields_of(const struct event_type *type, const char *prefix)
+static struct thread_fields thread_fields_of(const struct event_type *type, const char *prefix)
 {
 	g_autofree char *tid = g_strconcat(prefix, "pid", NULL);
 	g_autofree char *priority = g_strconcat(prefix, "prio", NULL);
 	g_autofree char *name = g_strconcat(prefix, "comm", NULL);
 
-	return (struct task_fields){ event_type_field(type, tid), event_type_field(type, priority),
-				     event_type_field(type, name) };
+	return (struct thread_fields){ event_type_field(type, tid),
+				       event_type_field(type, priority),
+				       event_type_field(type, name) };
 }
 
 struct sched_fields sched_fields_of(const struct event_type *type)
 {
 	return (struct sched_fields){
-		.prev = task_fields_of(type, "prev_"),
-		.next = task_fields_of(type, "next_"),
-		.woken = task_fields_of(type, ""),
+		.prev = thread_fields_of(type, "prev_"),
+		.next = thread_fields_of(type, "next_"),
+		.woken = thread_fields_of(type, ""),
 		.prev_state = event_type_field(type, "prev_state"),
 		.target_cpu = event_type_field(type, "target_cpu"),
 	};
 }
 
-static inline struct compact_task task_of(const struct event *event,
-					  const struct task_fields *fields)
+static inline struct compact_thread thread_of(const struct event *event,
+					      const struct thread_fields *fields)
 {
-	return (struct compact_task){ (int32_t)event_int(event, fields->tid),
-				      (int32_t)event_int(event, fields->priority),
-				      event_string(event, fields->name) };
+	return (struct compact_thread){ (int32_t)event_int(event, fields->tid),
+					(int32_t)event_int(event, fields->priority),
+					event_string(event, fields->name) };
 }
 
 /* In the encoding of the kernel version by which Perfetto will read it. */
@@ -90,8 +91,8 @@ static uint64_t encode_state(const struct perfetto *perfetto, uint32_t state)
 }
 
 static void write_whole(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
-			const struct compact_task *prev, uint64_t prev_state,
-			const struct compact_task *next)
+			const struct compact_thread *prev, uint64_t prev_state,
+			const struct compact_thread *next)
 {
 	struct proto *fields =
 		ftrace_begin_on(perfetto, cpu, FTRACE_SCHED_SWITCH, ts_ns, prev->tid);
@@ -108,15 +109,15 @@ static void write_whole(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
 
 /* Whether Perfetto would work out the same `prev` from the chain. */
 static bool is_implied(const struct perfetto *perfetto, const struct chain *chain,
-		       const struct compact_task *prev)
+		       const struct compact_thread *prev)
 {
 	return perfetto->info->kind == TRACE_DAT && chain->has_switches &&
-	       chain->priority == prev->priority && task_name_is(&chain->name, prev->name);
+	       chain->priority == prev->priority && thread_name_is(&chain->name, prev->name);
 }
 
 static void write_switch(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
-			 const struct compact_task *prev, uint64_t prev_state,
-			 const struct compact_task *next)
+			 const struct compact_thread *prev, uint64_t prev_state,
+			 const struct compact_thread *next)
 {
 	struct chain *chain = &perfetto->chains[cpu];
 	const uint64_t boot_ns = perfetto_time(perfetto, ts_ns);
@@ -131,16 +132,16 @@ static void write_switch(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns
 	chain->switch_ns = boot_ns;
 	chain->tid = next->tid;
 	chain->priority = next->priority;
-	task_name_set(&chain->name, next->name);
+	thread_name_set(&chain->name, next->name);
 }
 
 static void insert_switch(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
-			  const struct compact_task *next)
+			  const struct compact_thread *next)
 {
 	const struct chain *chain = &perfetto->chains[cpu];
-	const struct compact_task prev = { chain->tid,
-					   chain->priority,
-					   { chain->name.text, chain->name.length } };
+	const struct compact_thread prev = { chain->tid,
+					     chain->priority,
+					     { chain->name.text, chain->name.length } };
 
 	/* Perfetto has no state for "unknown", and a sleep at least adds to no sum of latency. */
 	write_switch(perfetto, cpu, ts_ns, &prev, prev.tid ? STATE_SLEEPING : STATE_RUNNABLE, next);
@@ -148,7 +149,7 @@ static void insert_switch(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_n
 
 void switches_cut_span(struct perfetto *perfetto, const struct cpu_span *span)
 {
-	const struct compact_task idle = { 0, DEFAULT_PRIORITY, span_of("swapper") };
+	const struct compact_thread idle = { 0, DEFAULT_PRIORITY, span_of("swapper") };
 	const struct chain *chain = &perfetto->chains[span->cpu];
 	/* The thread must still be running at its last wake-up, to count as the waker. */
 	const uint64_t end_ns =
@@ -162,8 +163,8 @@ bool switches_write(struct perfetto *perfetto, const struct sched_fields *fields
 {
 	const struct event *event = perfetto->event;
 	struct chain *chain = &perfetto->chains[event->cpu];
-	const struct compact_task prev = task_of(event, &fields->prev);
-	const struct compact_task next = task_of(event, &fields->next);
+	const struct compact_thread prev = thread_of(event, &fields->prev);
+	const struct compact_thread next = thread_of(event, &fields->next);
 	const uint64_t state = encode_state(perfetto, event_task_state(event, fields->prev_state));
 
 	if (!event_has(event, fields->next.tid) ||
@@ -180,7 +181,7 @@ bool switches_write_waking(struct perfetto *perfetto, const struct sched_fields 
 {
 	const struct event *event = perfetto->event;
 	struct chain *chain = &perfetto->chains[event->cpu];
-	const struct compact_task woken = task_of(event, &fields->woken);
+	const struct compact_thread woken = thread_of(event, &fields->woken);
 	const uint64_t boot_ns = perfetto_time(perfetto, event->ts_ns);
 
 	/* Perfetto takes the waker from the chain, and only 16 bits of the priority. */

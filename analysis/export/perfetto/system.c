@@ -180,10 +180,14 @@ static void write_process(const struct perfetto *perfetto, struct proto *packet,
 }
 
 /* A thread's entry must follow its task_newtask, from which on Perfetto takes its tid as new. */
+static uint64_t entry_time(const struct perfetto *perfetto, const struct thread *thread)
+{
+	return MAX(thread->created_ns + 1, perfetto->summary->start_ns);
+}
+
 static void write_thread(struct perfetto *perfetto, const struct thread *thread)
 {
-	const uint64_t ts_ns =
-		thread->created_ns ? thread->created_ns + 1 : perfetto->summary->start_ns;
+	const uint64_t ts_ns = entry_time(perfetto, thread);
 	struct proto *packet = perfetto_packet_begin(perfetto, SEQUENCE_MAIN, ts_ns);
 	const size_t tree = proto_begin(packet, PACKET_PROCESS_TREE);
 	size_t entry;
@@ -206,7 +210,8 @@ void system_write_processes(struct perfetto *perfetto)
 		const struct thread *thread = model_thread_at(perfetto->model, i);
 
 		if (thread->tid > 0 && thread->pid > 0 &&
-		    model_find_thread(perfetto->model, thread->tid) == thread)
+		    model_find_thread_at(perfetto->model, thread->tid,
+					 entry_time(perfetto, thread)) == thread)
 			write_thread(perfetto, thread);
 	}
 }

@@ -107,6 +107,15 @@ static void on_loss(void *context, const struct loss *loss)
 						     .args = args });
 }
 
+static void on_filtered_span(void *context, const struct filtered_span *span)
+{
+	g_autofree char *cpu = g_strdup_printf("CPU %u", span->cpu);
+
+	perfetto_add_slice(context, &(struct perfetto_track){ cpu, .group = "Filtered out" },
+			   &(struct perfetto_slice){ span->start_ns, span->end_ns,
+						     .category = "filtered", .name = "unknown" });
+}
+
 void timeline_write_coverage(struct perfetto *perfetto)
 {
 	const struct perfetto_slice uncovered = {
@@ -128,6 +137,7 @@ struct model_sink timeline_sink(struct perfetto *perfetto)
 		.slice = on_slice,
 		.counter = on_counter,
 		.gpu_job = on_gpu_job,
+		.filtered_span = on_filtered_span,
 		.loss = on_loss,
 	};
 }

@@ -88,10 +88,10 @@ static void track_free(void *data)
 }
 
 struct tracks {
-	GHashTable *known;   /* a set of struct track */
-	GHashTable *groups;  /* their uuids, by name */
-	GHashTable *threads; /* those that have a track */
-	GHashTable *pids;    /* likewise */
+	GHashTable *known;     /* a set of struct track */
+	GHashTable *groups;    /* their uuids, by name */
+	GHashTable *threads;   /* those that have a track */
+	GHashTable *processes; /* likewise */
 	uint64_t described;
 };
 
@@ -102,13 +102,13 @@ struct tracks *tracks_new(void)
 	tracks->known = g_hash_table_new_full(track_hash, track_equal, track_free, NULL);
 	tracks->groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	tracks->threads = g_hash_table_new(NULL, NULL);
-	tracks->pids = g_hash_table_new(NULL, NULL);
+	tracks->processes = g_hash_table_new(NULL, NULL);
 	return tracks;
 }
 
 void tracks_free(struct tracks *tracks)
 {
-	g_hash_table_unref(tracks->pids);
+	g_hash_table_unref(tracks->processes);
 	g_hash_table_unref(tracks->threads);
 	g_hash_table_unref(tracks->groups);
 	g_hash_table_unref(tracks->known);
@@ -145,8 +145,8 @@ static uint64_t parent_of(struct perfetto *perfetto, const struct perfetto_track
 	uint64_t *uuid;
 
 	if (track->thread && track->of_process) {
-		g_hash_table_add(tracks->pids, GINT_TO_POINTER(thread_pid(track->thread)));
-		return UUID_PROCESSES + (uint32_t)thread_pid(track->thread);
+		g_hash_table_add(tracks->processes, (void *)track->thread->process);
+		return UUID_PROCESSES + track->thread->process->index;
 	}
 	if (track->thread)
 		return thread_uuid(tracks, track->thread);
@@ -307,21 +307,19 @@ void tracks_end_on_thread(struct perfetto *perfetto, const struct thread *thread
 		write_event(perfetto, thread_uuid(perfetto->tracks, thread), TYPE_END, slice);
 }
 
-/* A NULL `thread` describes the process. */
-static void describe_owner(struct perfetto *perfetto, int32_t pid, const struct thread *thread)
+static void describe_owner(struct perfetto *perfetto, const struct thread *thread, bool as_process)
 {
 	struct proto *packet = packet_begin_untimed(perfetto);
 	const size_t descriptor = proto_begin(packet, PACKET_TRACK_DESCRIPTOR);
-	const size_t owner = proto_begin(packet, thread ? TRACK_THREAD : TRACK_PROCESS);
+	const size_t owner = proto_begin(packet, as_process ? TRACK_PROCESS : TRACK_THREAD);
 
-	proto_int(packet, OWNER_PID, pid);
-	if (thread)
+	proto_int(packet, OWNER_PID, as_process ? thread->tid : thread_pid(thread));
+	if (!as_process)
 		proto_int(packet, OWNER_TID, thread->tid);
-	if (thread && *thread->name)
+	if (!as_process && *thread->name)
 		proto_string(packet, OWNER_THREAD_NAME, thread->name);
 	proto_end(packet, owner);
-	proto_int(packet, TRACK_UUID,
-		  thread ? UUID_THREADS + thread->index : UUID_PROCESSES + (uint32_t)pid);
+	proto_int(packet, TRACK_UUID, (as_process ? UUID_PROCESSES : UUID_THREADS) + thread->index);
 	proto_end(packet, descriptor);
 	perfetto_packet_end(perfetto);
 }
@@ -329,16 +327,12 @@ static void describe_owner(struct perfetto *perfetto, int32_t pid, const struct 
 /* Only now is each thread's process as well known as it will be. */
 void tracks_finish(struct perfetto *perfetto)
 {
-	GHashTableIter pids;
-	void *pid;
-
 	for (size_t i = 0; i < model_thread_count(perfetto->model); i++) {
 		const struct thread *thread = model_thread_at(perfetto->model, i);
 
 		if (g_hash_table_contains(perfetto->tracks->threads, thread))
-			describe_owner(perfetto, thread_pid(thread), thread);
+			describe_owner(perfetto, thread, false);
+		if (g_hash_table_contains(perfetto->tracks->processes, thread))
+			describe_owner(perfetto, thread, true);
 	}
-	g_hash_table_iter_init(&pids, perfetto->tracks->pids);
-	while (g_hash_table_iter_next(&pids, &pid, NULL))
-		describe_owner(perfetto, GPOINTER_TO_INT(pid), NULL);
 }

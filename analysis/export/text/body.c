@@ -2,10 +2,10 @@
 
 #include "analysis/read/bytes/scan.h"
 
-/* A task's three fields stand together, in the order that add_task() takes. */
+/* A thread's three fields stand together, in the order that add_thread() takes. */
 enum {
-	PREV_TASK = 0,
-	NEXT_TASK = 3,
+	PREV_THREAD = 0,
+	NEXT_THREAD = 3,
 	PREV_STATE = 6,
 	WOKEN_PID = 1,
 	TARGET_CPU = 3,
@@ -62,12 +62,12 @@ enum arc_verdict body_adapt_to_arc(const struct body *body, struct event *event)
 	return event->cpu <= three_digits ? ARC_ACCEPTS : ARC_REJECTS;
 }
 
-struct span body_task_name(const struct body *body, const struct event *event)
+struct span body_thread_name(const struct body *body, const struct event *event)
 {
 	if (body->kind != BODY_SWITCH ||
-	    event_int(event, body->fields[PREV_TASK + 1]) != event->tid)
+	    event_int(event, body->fields[PREV_THREAD + 1]) != event->tid)
 		return span_of("");
-	return event_string(event, body->fields[PREV_TASK]);
+	return event_string(event, body->fields[PREV_THREAD]);
 }
 
 static void add_key(struct text *text, const char *prefix, const char *key)
@@ -76,8 +76,8 @@ static void add_key(struct text *text, const char *prefix, const char *key)
 	text_add_string(text, key);
 }
 
-static void add_task(struct text *text, const char *prefix, const struct event *event,
-		     const struct field *const fields[3], enum text_dialect dialect)
+static void add_thread(struct text *text, const char *prefix, const struct event *event,
+		       const struct field *const fields[3], enum text_dialect dialect)
 {
 	/* ARC takes the first of these that it finds. */
 	const char *sought = *prefix ? " next_pid=" : " pid=";
@@ -118,13 +118,13 @@ static void add_from_fields(const struct body *body, const struct event *event,
 	const struct field *const *fields = body->fields;
 
 	if (body->kind == BODY_SWITCH) {
-		add_task(text, "prev_", event, fields + PREV_TASK, dialect);
+		add_thread(text, "prev_", event, fields + PREV_THREAD, dialect);
 		text_add_string(text, " prev_state=");
 		add_state(text, event_task_state(event, fields[PREV_STATE]));
 		text_add_string(text, " ==> ");
-		add_task(text, "next_", event, fields + NEXT_TASK, dialect);
+		add_thread(text, "next_", event, fields + NEXT_THREAD, dialect);
 	} else if (body->kind == BODY_WAKEUP) {
-		add_task(text, "", event, fields, dialect);
+		add_thread(text, "", event, fields, dialect);
 		text_add_string(text, " target_cpu=");
 		text_add_number(text, (uint32_t)event_uint(event, fields[TARGET_CPU]), 10, '0', 3);
 	} else if (body->kind == BODY_IDLE) {

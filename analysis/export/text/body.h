@@ -22,18 +22,19 @@ struct body {
 
 struct body body_of(const struct event_type *type);
 
-/* ARC wants cpu_idle from the idle task of the CPU that it names, and no wake-up of that task. */
+/* ARC wants cpu_idle from the idle thread of the CPU that it names, and no wake-up of that thread.
+ */
 enum arc_verdict {
 	ARC_ACCEPTS,
 	ARC_REJECTS,
 };
 
-/* May move `event` to the task and CPU on which ARC expects it. */
+/* May move `event` to the thread and CPU on which ARC expects it. */
 enum arc_verdict body_adapt_to_arc(const struct body *body, struct event *event);
 
-/* `pid` is the process of the event's task. The text may hold line breaks. */
+/* `pid` is the process of the event's thread. The text may hold line breaks. */
 void body_add(const struct body *body, const struct event *event, int32_t pid,
 	      enum text_dialect dialect, struct text *text);
 
 /* The name of `event->tid` if this event tells it, else empty. */
-struct span body_task_name(const struct body *body, const struct event *event);
+struct span body_thread_name(const struct body *body, const struct event *event);

@@ -12,12 +12,13 @@ enum {
 	BATCH_SIZE = 256 << 10,
 	LINE_ROOM = LIMIT_LINE - 1, /* so that every line can be read again */
 	COMM_WIDTH = 16,
-	CACHED_TASKS = 4096,
+	CACHED_THREADS = 4096,
 };
 
 /* "            comm-tid   (tgid) ", ready to copy. */
-struct task_column {
+struct thread_column {
 	int32_t tid, pid;
+	uint64_t until_ns; /* when the tid passes to another thread */
 	bool unnamed;
 	uint8_t length; /* 0 while the slot is empty */
 	char text[48];
@@ -34,7 +35,7 @@ struct writer {
 	bool has_tgids;
 	GArray *chrome_markers;
 	guint chrome_markers_done;
-	struct task_column tasks[CACHED_TASKS];
+	struct thread_column threads[CACHED_THREADS];
 	size_t filled;
 	char batch[BATCH_SIZE + LINE_ROOM + 1];
 };
@@ -102,17 +103,21 @@ static void add_comm(const struct writer *writer, struct span comm, struct text 
 	text_add(text, (struct span){ kept, length });
 }
 
-static void fill_task_column(const struct writer *writer, struct task_column *column, int32_t tid,
-			     struct span comm)
+static void fill_thread_column(const struct writer *writer, struct thread_column *column,
+			       const struct event *event, struct span comm)
 {
-	const struct task *task = trace_find_task(writer->trace, tid);
-	const int32_t tgid = task ? MAX(task->tgid, 0) : 0;
+	const int32_t tid = MAX(event->tid, 0);
+	const struct listed_thread *thread = trace_find_thread(writer->trace, tid, event->ts_ns);
+	const int32_t tgid = thread ? MAX(thread->tgid, 0) : 0;
 	struct text text = { column->text, column->text + sizeof(column->text) };
 	const char *digits;
 
-	if (tid == 0 || (task && *task->comm))
-		comm = span_of(tid ? task->comm : "<idle>");
-	*column = (struct task_column){ tid, tgid ?: tid, .unnamed = !comm.length };
+	if (tid == 0 || (thread && *thread->comm))
+		comm = span_of(tid ? thread->comm : "<idle>");
+	*column =
+		(struct thread_column){ tid, tgid ?: tid, .unnamed = !comm.length,
+					.until_ns = thread && thread->later ? thread->later->born_ns
+									    : UINT64_MAX };
 	add_comm(writer, column->unnamed ? span_of("<...>") : comm, &text);
 	text_add_char(&text, '-');
 	digits = text.at;
@@ -131,14 +136,15 @@ static void fill_task_column(const struct writer *writer, struct task_column *co
 }
 
 /* The kernel forgets most names, but says them again at each switch. */
-static const struct task_column *find_task_column(struct writer *writer, const struct body *body,
-						  const struct event *event)
+static const struct thread_column *
+find_thread_column(struct writer *writer, const struct body *body, const struct event *event)
 {
 	const int32_t tid = MAX(event->tid, 0);
-	struct task_column *column = &writer->tasks[tid % CACHED_TASKS];
+	struct thread_column *column = &writer->threads[tid % CACHED_THREADS];
 
-	if (!column->length || column->tid != tid || (column->unnamed && body->kind == BODY_SWITCH))
-		fill_task_column(writer, column, tid, body_task_name(body, event));
+	if (!column->length || column->tid != tid || column->until_ns <= event->ts_ns ||
+	    (column->unnamed && body->kind == BODY_SWITCH))
+		fill_thread_column(writer, column, event, body_thread_name(body, event));
 	return column;
 }
 
@@ -155,14 +161,14 @@ static void add_flags(const struct event *event, struct text *text)
 	text_add(text, (struct span){ letters, sizeof(letters) });
 }
 
-static void add_columns(const struct task_column *task, const struct event *event,
+static void add_columns(const struct thread_column *thread, const struct event *event,
 			struct text *line)
 {
 	/* A copy can stay in registers, which a character written through `line` might change. */
 	struct text copy = *line, *text = &copy;
 	const uint64_t us = event->ts_ns / NS_PER_US + (event->ts_ns % NS_PER_US >= NS_PER_US / 2);
 
-	text_add(text, (struct span){ task->text, task->length });
+	text_add(text, (struct span){ thread->text, thread->length });
 	text_add_number(text, event->cpu, 10, '0', 3);
 	text_add_string(text, "] ");
 	add_flags(event, text);
@@ -180,7 +186,7 @@ static void write_chrome_marker(struct writer *writer, const struct chrome_marke
 	const struct event event = { .ts_ns = marker->ts_ns, .tid = marker->tid };
 	struct text line = begin_line(writer);
 
-	add_columns(find_task_column(writer, &(struct body){ 0 }, &event), &event, &line);
+	add_columns(find_thread_column(writer, &(struct body){ 0 }, &event), &event, &line);
 	text_add_string(&line, "tracing_mark_write: ");
 	text_add_string(&line, text);
 	end_line(writer, &line);
@@ -204,7 +210,7 @@ static void write_chrome_markers(struct writer *writer, uint64_t until_ns)
 static void write_event(struct writer *writer, struct event event)
 {
 	const struct body *body = &writer->bodies[event.type->index];
-	const struct task_column *task;
+	const struct thread_column *thread;
 	struct text line;
 
 	/* As comments, since the kernel's own notice makes ARC reject the trace. */
@@ -217,9 +223,9 @@ static void write_event(struct writer *writer, struct event event)
 	line = begin_line(writer);
 	if (writer->dialect == TEXT_ARC && body_adapt_to_arc(body, &event) == ARC_REJECTS)
 		text_add_char(&line, '#');
-	task = find_task_column(writer, body, &event);
-	add_columns(task, &event, &line);
-	body_add(body, &event, task->pid, writer->dialect, &line);
+	thread = find_thread_column(writer, body, &event);
+	add_columns(thread, &event, &line);
+	body_add(body, &event, thread->pid, writer->dialect, &line);
 	end_line(writer, &line);
 }
 
@@ -258,8 +264,8 @@ static uint64_t prepare(struct writer *writer, const struct trace_summary *summa
 	}
 	/* Early versions of ARC's parser know only five digits and no tgid. */
 	writer->tid_width = MAX(digit_count(summary->highest_tid, 10), 5);
-	for (uint32_t i = 0; i < trace_task_count(trace) && writer->dialect == TEXT_PLAIN; i++)
-		writer->has_tgids |= trace_task_at(trace, i)->tgid > 0;
+	for (uint32_t i = 0; i < trace_thread_count(trace) && writer->dialect == TEXT_PLAIN; i++)
+		writer->has_tgids |= trace_thread_at(trace, i)->tgid > 0;
 	return lines;
 }
 
@@ -283,6 +289,7 @@ int text_lines_write(struct trace *trace, enum text_dialect dialect, text_consum
 	uint64_t lines;
 	int result = 0;
 
+	trace_survey(trace);
 	writer->trace = trace;
 	writer->dialect = dialect;
 	writer->consume = consume;

@@ -20,7 +20,7 @@ enum {
 	LIMIT_TYPES = 16384,
 	LIMIT_FORMAT_BYTES = 1 << 20,
 	LIMIT_FIELDS = 256,      /* of one type; further ones are left out */
-	LIMIT_TASKS = 1 << 20,   /* further ones stay unnamed */
+	LIMIT_THREADS = 1 << 20, /* further ones stay unnamed */
 	LIMIT_SYMBOLS = 4 << 20, /* further ones stay unnamed */
 	LIMIT_LINE = 256 << 10,  /* a longer line is an odd line, and longer text is cut */
 	LIMIT_JSON_DEPTH = 100,

@@ -82,13 +82,13 @@ static int32_t task_id(struct trace *trace, struct json_object *value, bool is_p
 {
 	const char *text = json_object_get_string(value) ?: "0";
 	struct span digits = span_of(text);
-	struct task *task;
+	struct listed_thread *task;
 	uint64_t number;
 
 	if (scan_integer(&digits, 10, &number) && (!digits.length || span_is(digits, ".0")))
 		return (int32_t)(number > INT32_MAX ? number % INT32_MAX : number);
 	number = g_str_hash(text) % (1 << 30) + (1 << 30);
-	task = trace_add_task(trace, (int32_t)number);
+	task = trace_add_thread(trace, (int32_t)number, 0);
 	if (task)
 		*(is_process ? &task->cmdline : &task->comm) = trace_intern(trace, span_of(text));
 	return (int32_t)number;
@@ -99,11 +99,11 @@ static void learn_metadata(struct trace *trace, struct json_object *event, int32
 	const char *kind = member_text(event, "name");
 	const char *name = member_text(member(event, "args"), "name");
 	const bool is_process = g_strcmp0(kind, "process_name") == 0;
-	struct task *task;
+	struct listed_thread *task;
 
 	if (!name || (!is_process && g_strcmp0(kind, "thread_name") != 0))
 		return;
-	task = trace_add_task(trace, is_process ? pid : tid);
+	task = trace_add_thread(trace, is_process ? pid : tid, 0);
 	if (!task)
 		return;
 	task->tgid = pid;
@@ -145,7 +145,7 @@ static int add_event(struct chrome_cursor *cursor, struct json_object *event, st
 	struct index_entry entry = { 0 };
 	char pid_text[24], duration_text[24] = "";
 	uint64_t duration_ns;
-	struct task *task;
+	struct listed_thread *task;
 
 	if (g_strcmp0(phase, "M") == 0) {
 		learn_metadata(cursor->trace, event, pid, tid);
@@ -155,7 +155,7 @@ static int add_event(struct chrome_cursor *cursor, struct json_object *event, st
 		cursor->odd_events++;
 		return 0;
 	}
-	task = trace_add_task(cursor->trace, tid);
+	task = trace_add_thread(cursor->trace, tid, 0);
 	if (task && !task->tgid)
 		task->tgid = pid;
 	snprintf(pid_text, sizeof(pid_text), "%" PRId32, pid);

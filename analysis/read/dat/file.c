@@ -146,14 +146,15 @@ void dat_read_printk_formats(struct dat_part *part)
 }
 
 /* Takes the next line that starts "TID ", and returns its task, or NULL. */
-static struct task *next_task_line(struct trace *trace, struct span *text, struct span *value)
+static struct listed_thread *next_task_line(struct trace *trace, struct span *text,
+					    struct span *value)
 {
 	uint64_t tid;
 
 	*value = scan_until(text, '\n');
 	if (!scan_number(value, 10, &tid) || tid > INT32_MAX || !scan_literal(value, " "))
 		return NULL;
-	return trace_add_task(trace, (int32_t)tid);
+	return trace_add_thread(trace, (int32_t)tid, 0);
 }
 
 void dat_read_cmdlines(struct dat_part *part)
@@ -163,7 +164,7 @@ void dat_read_cmdlines(struct dat_part *part)
 
 	part->file->header->cmdlines = text;
 	while (text.length) {
-		struct task *task = next_task_line(trace, &text, &comm);
+		struct listed_thread *task = next_task_line(trace, &text, &comm);
 
 		if (task && !span_is(comm, "<...>"))
 			task->comm = trace_intern(trace, comm);
@@ -174,7 +175,7 @@ static void read_tgids(struct trace *trace, struct span text)
 {
 	while (text.length) {
 		struct span value;
-		struct task *task = next_task_line(trace, &text, &value);
+		struct listed_thread *task = next_task_line(trace, &text, &value);
 		uint64_t tgid;
 
 		if (task && scan_number(&value, 10, &tgid) && tgid <= INT32_MAX)

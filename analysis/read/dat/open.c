@@ -51,26 +51,6 @@ static int64_t integer(const struct event *event, const char *name)
 	return event_int(event, event_type_field(event->type, name));
 }
 
-static const char *string(struct trace *trace, const struct event *event, const char *name,
-			  const char *otherwise)
-{
-	const struct span text = event_string(event, event_type_field(event->type, name));
-
-	return text.length ? trace_intern(trace, text) : otherwise;
-}
-
-void trace_note_task_event(struct trace *trace, const struct event *event)
-{
-	struct task *task = trace_add_task(trace, (int32_t)integer(event, "tid"));
-
-	if (!task)
-		return;
-	task->tgid = (int32_t)integer(event, "tgid") ?: task->tgid;
-	task->ppid = (int32_t)integer(event, "ppid");
-	task->comm = string(trace, event, "comm", task->comm);
-	task->cmdline = string(trace, event, "cmdline", task->cmdline);
-}
-
 static int read_own_events(struct dat_file *file, struct error *err)
 {
 	struct trace *trace = file->trace;

@@ -294,7 +294,8 @@ static void text_free(struct cursor *base)
 
 static void learn_task(struct trace *trace, const struct text_line *line, const struct event *event)
 {
-	struct task *task = line->tid ? trace_add_task(trace, line->tid) : NULL;
+	struct listed_thread *task =
+		line->tid ? trace_add_thread(trace, line->tid, event->ts_ns) : NULL;
 
 	if (task && line->tgid)
 		task->tgid = line->tgid;

@@ -21,10 +21,17 @@ export const Color = {
   teal: rgb(0x3fbccb),
 };
 
-/** In the order of STATES. */
-export const STATE_COLORS = [
-  0x5cc489, 0x8fc1f7, 0x6f9bf0, 0xaab2bf, 0xf5a35c, 0xe58ad0, 0xc9b98a, 0x8b93a1,
-].map(rgb);
+/** How each state of a thread is shown. @type {Record<string, {label: string, color: number}>} */
+export const STATES = {
+  running: { label: 'Running', color: rgb(0x5cc489) },
+  runnable: { label: 'Runnable', color: rgb(0x8fc1f7) },
+  preempted: { label: 'Preempted', color: rgb(0x6f9bf0) },
+  sleeping: { label: 'Sleeping', color: rgb(0xaab2bf) },
+  blocked: { label: 'Blocked', color: rgb(0xf5a35c) },
+  io: { label: 'Waiting for I/O', color: rgb(0xe58ad0) },
+  stopped: { label: 'Stopped', color: rgb(0xc9b98a) },
+  dead: { label: 'Dead', color: rgb(0x8b93a1) },
+};
 
 /** @param {number} n */
 export function colorOfNumber(n) {

@@ -1,4 +1,4 @@
-// Decodes the tables that ../tables.c writes into the page; ../tables.h describes their encoding.
+// Decodes the tables that export/html/tables.c writes; tables.h there describes their encoding.
 // Times are nanoseconds since the start of the trace.
 
 const Int = Int32Array;
@@ -7,6 +7,7 @@ const SPAN = { start: Real, end: Real };
 const ARGS = { firstArg: Int, argCount: Int };
 
 // Names and other text are indices into the strings, threads are rows of `threads`, and -1 is none.
+// A state, a kind or a group is a name. A process is the row of the thread that leads it.
 const SCHEMA = {
   trace: {
     ...SPAN,
@@ -19,8 +20,9 @@ const SCHEMA = {
     ...ARGS,
   },
   args: { key: Int, value: Int },
-  threads: { tid: Int, pid: Int, name: Int, process: Int },
+  threads: { tid: Int, pid: Int, name: Int, process: Int, processName: Int },
   runs: { ...SPAN, cpu: Int, thread: Int, priority: Int, endState: Int },
+  filtered: { ...SPAN, cpu: Int },
   idles: { ...SPAN, cpu: Int, state: Int },
   states: { ...SPAN, thread: Int, state: Int, cpu: Int, other: Int, byInterrupt: Int },
   slices: {
@@ -67,22 +69,6 @@ const SCHEMA = {
     ...ARGS,
   },
 };
-
-// These follow enums of the C sources.
-export const STATES = [
-  'Running',
-  'Runnable',
-  'Preempted',
-  'Sleeping',
-  'Blocked',
-  'Waiting for I/O',
-  'Stopped',
-  'Dead',
-];
-export const State = { running: 0, runnable: 1, preempted: 2, sleeping: 3 };
-export const SliceKind = { thread: 0, async: 1, instant: 2, asyncInstant: 3 };
-export const SeriesGroup = { counter: 0, cpuFrequency: 1, gpuFrequency: 2, perf: 3 };
-export const FrameState = { onTime: 0, late: 1, idle: 2, incomplete: 3 };
 
 /**
  * @template S

@@ -1,7 +1,7 @@
 // What each kind of item is called, how it is coloured, and what its details say.
 
-import { Color, STATE_COLORS, colorOfName, colorOfNumber, darken, fade } from 'viewer/colors.js';
-import { FrameState, STATES, SliceKind, State, argsOf, threadName } from 'viewer/data.js';
+import { Color, STATES, colorOfName, colorOfNumber, darken, fade } from 'viewer/colors.js';
+import { argsOf, threadName } from 'viewer/data.js';
 import { duration, number, quantity } from 'viewer/format.js';
 import { firstAbove, groupRows } from 'viewer/lanes.js';
 
@@ -64,8 +64,8 @@ export function threadColors({ threads }, cpuTime) {
   const processes = new Map();
   const colors = new Int32Array(threads.length);
   for (const thread of [...colors.keys()].sort((a, b) => cpuTime[b] - cpuTime[a])) {
-    const process = processes.get(threads.pid[thread]) ?? { hue: processes.size, threads: 0 };
-    processes.set(threads.pid[thread], process);
+    const process = processes.get(threads.process[thread]) ?? { hue: processes.size, threads: 0 };
+    processes.set(threads.process[thread], process);
     colors[thread] = darken(colorOfNumber(process.hue), 1 - 0.11 * (process.threads++ % 3));
   }
   return colors;
@@ -73,7 +73,7 @@ export function threadColors({ threads }, cpuTime) {
 
 /** @param {Data} data @param {Int32Array} colors of threads */
 function schedulerKinds(data, colors) {
-  const { runs, idles, states } = data;
+  const { runs, filtered, idles, states, strings } = data;
   /** @type {Kind} */
   const run = {
     title: 'On a CPU',
@@ -85,9 +85,24 @@ function schedulerKinds(data, colors) {
       ...threadField('Thread', runs.thread[row], runs.start[row]),
       ['CPU', String(runs.cpu[row])],
       ['Priority', String(runs.priority[row])],
-      ...when(runs.endState[row] !== State.running, ['Then', STATES[runs.endState[row]]]),
+      ...when(strings[runs.endState[row]] !== 'running', [
+        'Then',
+        STATES[strings[runs.endState[row]]].label,
+      ]),
     ],
     totals: ['CPU time by thread', (row) => run.name(row)],
+  };
+  /** @type {Kind} */
+  const unknown = {
+    title: 'Filtered out',
+    ...times(filtered),
+    name: () => 'Unknown',
+    color: () => fade(Color.quiet, 0.35),
+    fields: (row) => [
+      ['CPU', String(filtered.cpu[row])],
+      ['Reason', 'a pid filter hid whether it was idle or ran other threads'],
+    ],
+    totals: ['Filtered out', (row) => `CPU ${filtered.cpu[row]}`],
   };
   /** @type {Kind} */
   const idle = {
@@ -101,16 +116,17 @@ function schedulerKinds(data, colors) {
   /** @param {number} row @returns {Field[]} */
   function otherThread(row) {
     const { state, other, start, end, byInterrupt } = states;
-    if (state[row] === State.preempted) return threadField('Preempted by', other[row], start[row]);
+    if (strings[state[row]] === 'preempted')
+      return threadField('Preempted by', other[row], start[row]);
     const key = byInterrupt[row] ? 'Woken by an interrupt in' : 'Woken by';
-    return threadField(key, other[row], state[row] === State.runnable ? start[row] : end[row]);
+    return threadField(key, other[row], strings[state[row]] === 'runnable' ? start[row] : end[row]);
   }
   /** @type {Kind} */
   const state = {
     title: 'Thread state',
     ...times(states),
-    name: (row) => STATES[states.state[row]],
-    color: (row) => STATE_COLORS[states.state[row]],
+    name: (row) => STATES[strings[states.state[row]]].label,
+    color: (row) => STATES[strings[states.state[row]]].color,
     fields: (row) => [
       ['Thread', threadName(data, states.thread[row])],
       ['CPU', String(states.cpu[row])],
@@ -122,7 +138,7 @@ function schedulerKinds(data, colors) {
       (row) => `${threadName(data, states.thread[row])}: ${state.name(row)}`,
     ],
   };
-  return { run, idle, state };
+  return { run, unknown, idle, state };
 }
 
 /** @param {Data} data @param {Int32Array} colors of threads */
@@ -264,8 +280,9 @@ function displayKinds(data) {
     ],
   };
   /** @param {number} row */
-  const verdict = (row) =>
-    ['on time', strings[frames.cause[row]] || 'late', 'idle', 'incomplete'][frames.state[row]];
+  const verdict = (row) => strings[frames.cause[row]] || strings[frames.state[row]];
+  /** @type {Record<string, number>} */
+  const frameColors = { 'on time': Color.good, late: Color.trouble };
   /** @param {number} row */
   const outcome = (row) => (strings[frames.cause[row]] ? 'late: ' : '') + verdict(row);
   /** @param {number} row */
@@ -277,10 +294,10 @@ function displayKinds(data) {
     name: (row) => `Frame ${frames.number[row]}`,
     label: (row) =>
       duration(frames.end[row] - frames.start[row], 1) +
-      (frames.state[row] === FrameState.onTime ? '' : ` · ${verdict(row)}`),
-    color: (row) => [Color.good, Color.trouble, Color.quiet, Color.quiet][frames.state[row]],
+      (strings[frames.state[row]] === 'on time' ? '' : ` · ${verdict(row)}`),
+    color: (row) => frameColors[strings[frames.state[row]]] ?? Color.quiet,
     matches: (row, found) =>
-      frames.state[row] === FrameState.late && found.strings[frames.cause[row]] > 0,
+      strings[frames.state[row]] === 'late' && found.strings[frames.cause[row]] > 0,
     fields: (row) => [
       ['Outcome', outcome(row)],
       ...when(strings[frames.evidence[row]], ['Evidence', strings[frames.evidence[row]]]),
@@ -310,7 +327,7 @@ function programKinds(data) {
     color: (row) => colorOf(slices.name[row]),
     matches: (row, found) => found.strings[slices.name[row]] > 0,
     fields: (row) => [
-      slices.kind[row] === SliceKind.async
+      strings[slices.kind[row]] === 'async'
         ? ['Begun by', { thread: slices.thread[row], time: slices.start[row] }]
         : ['Thread', threadName(data, slices.thread[row])],
       ['Category', strings[slices.category[row]]],

@@ -66,7 +66,7 @@ function selectLastSampledProcess(view) {
   samples.start.forEach((time, row) => {
     if (threads.tid[samples.thread[row]] && !(time < samples.start[last])) last = row;
   });
-  const track = sampleTracks.get(last < 0 ? 0 : threads.pid[samples.thread[last]]);
+  const track = sampleTracks.get(threads.process[samples.thread[Math.max(last, 0)]]);
   if (!track) return;
   view.selectRange({ from: 0, to: view.trace.duration, tracks: [track] });
   // Frames, which are at the top, say more at first sight.

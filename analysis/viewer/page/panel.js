@@ -1,7 +1,7 @@
 // The tabs below the timeline.
 
-import { STATE_COLORS, css } from 'viewer/colors.js';
-import { STATES, argsOf } from 'viewer/data.js';
+import { STATES, css } from 'viewer/colors.js';
+import { argsOf } from 'viewer/data.js';
 import { itemDetails, rangeDetails } from 'viewer/details.js';
 import { button, byId, element, fieldList, followDrag, swatch } from 'viewer/dom.js';
 import { flameGraph, samplesIn } from 'viewer/flame.js';
@@ -15,9 +15,11 @@ import { lateFrameList, markSelectedFrame } from 'viewer/frames.js';
 function selection(view) {
   if (view.item) return itemDetails(view, view.item);
   if (view.range) return rangeDetails(view, view.range);
-  const legend = STATES.slice(0, 7).map((name, state) =>
-    element('span', '', swatch(name === 'Sleeping' ? 'none' : css(STATE_COLORS[state])), name),
-  );
+  const legend = Object.entries(STATES)
+    .filter(([name]) => name !== 'dead')
+    .map(([name, { label, color }]) =>
+      element('span', '', swatch(name === 'sleeping' ? 'none' : css(color)), label),
+    );
   return [
     element(
       'p',

@@ -1,7 +1,7 @@
 // Arranges the tables as groups of tracks.
 
 import { Color } from 'viewer/colors.js';
-import { FrameState, SeriesGroup, SliceKind, State, threadName } from 'viewer/data.js';
+import { threadName } from 'viewer/data.js';
 import { count, duration, percent } from 'viewer/format.js';
 import { makeKinds, threadColors } from 'viewer/kinds.js';
 import { Chart, Lane, NO_ROWS, groupRows, inOrder, stack, union } from 'viewer/lanes.js';
@@ -30,7 +30,7 @@ export class Trace {
   threadTracks = new Map();
   /** @type {Map<number, Track>} */
   threadSampleTracks = new Map();
-  /** By pid. @type {Map<number, Track>} */
+  /** By process. @type {Map<number, Track>} */
   sampleTracks = new Map();
   /** @type {Track[]} */
   vblankTracks = [];
@@ -56,7 +56,7 @@ export class Trace {
     this.points = groupRows(points, (row) => points.series[row]);
     this.lateFrames = inOrder(
       frames,
-      groupRows(frames, (row) => frames.state[row]).get(FrameState.late) ?? NO_ROWS,
+      groupRows(frames, (row) => Number(strings[frames.state[row]] === 'late')).get(1) ?? NO_ROWS,
     );
     this.display = this.#displayGroup();
     this.cpus = this.#cpuGroup();
@@ -65,9 +65,9 @@ export class Trace {
       this.display,
       this.#gpuGroup(),
       this.cpus,
-      new Group('Perf Counters', this.#charts(SeriesGroup.perf, ['counters'])),
+      new Group('Perf Counters', this.#charts('perf', ['counters'])),
       ...this.#processGroups(),
-      new Group('System counters', this.#charts(SeriesGroup.counter), { open: false }),
+      new Group('System counters', this.#charts('counter'), { open: false }),
       this.#eventGroup(),
     ].filter((group) => group.tracks.length);
     if (this.groups.length <= 3) for (const group of this.groups) group.open = true;
@@ -132,12 +132,12 @@ export class Trace {
     ]);
   }
 
-  /** The series that belong to no process. @param {number} group @param {string[]} [sources] */
+  /** The series that belong to no process. @param {string} group @param {string[]} [sources] */
   #charts(group, sources) {
-    const { series } = this.data;
+    const { series, strings } = this.data;
     const { compare } = new Intl.Collator('en', { numeric: true });
     return [...series.group.keys()]
-      .filter((index) => series.group[index] === group && series.thread[index] < 0)
+      .filter((index) => strings[series.group[index]] === group && series.thread[index] < 0)
       .map((index) => this.#chart(index, sources))
       .sort((a, b) => compare(a.name, b.name));
   }
@@ -161,14 +161,14 @@ export class Trace {
     const { frame } = this.kinds;
     /** @param {number} row */
     const time = (row) =>
-      frames.state[row] === FrameState.idle ? NaN : frames.end[row] - frames.start[row];
+      strings[frames.state[row]] === 'idle' ? NaN : frames.end[row] - frames.start[row];
     const track = new Track('Frames', { note: strings[frameSeries.name[series]] });
     return track.add(frame, items, (rows, top) => {
       const chart = new Chart(frame, rows, top, 30, time, 'ns', frames.end[rows[rows.length - 1]]);
       chart.usual = frameSeries.usual[series];
       // One long stall must not flatten all other frames.
       if (chart.usual) chart.most = Math.min(chart.most, 6 * chart.usual);
-      const late = rows.filter((row) => frames.state[row] === FrameState.late);
+      const late = rows.filter((row) => strings[frames.state[row]] === 'late');
       // Late frames are drawn again, so that no zoom hides them among their neighbours.
       return [
         new Lane(frame, rows, 'span', top + 31, BAR),
@@ -237,24 +237,28 @@ export class Trace {
       'mark',
       12,
     );
-    return new Group('GPU', [...tracks, ...this.#charts(SeriesGroup.gpuFrequency), signals], {
+    return new Group('GPU', [...tracks, ...this.#charts('gpuFrequency'), signals], {
       activity: () => busy.slice(0, 1),
       color: Color.violet,
     });
   }
 
   #cpuGroup() {
-    const { runs, idles } = this.data;
-    const { run, idle } = this.kinds;
+    const { runs, filtered, idles } = this.data;
+    const { run, unknown, idle } = this.kinds;
     const runsOf = groupRows(runs, (row) => runs.cpu[row]);
     const idlesOf = groupRows(idles, (row) => idles.cpu[row]);
-    const cpus = [...new Set([...runsOf.keys(), ...idlesOf.keys()])].sort((a, b) => a - b);
+    const filteredOf = groupRows(filtered, (row) => filtered.cpu[row]);
+    const cpus = [...new Set([...runsOf.keys(), ...filteredOf.keys(), ...idlesOf.keys()])].sort(
+      (a, b) => a - b,
+    );
     const tracks = cpus.map((cpu) =>
       new Track(`CPU ${cpu}`, { cpu })
         .addSpans(run, runsOf.get(cpu), 'span', 20)
+        .addSpans(unknown, filteredOf.get(cpu), 'span', 14)
         .addSpans(idle, idlesOf.get(cpu), 'strip', 4),
     );
-    return new Group('CPUs', [...tracks, ...this.#charts(SeriesGroup.cpuFrequency)], {
+    return new Group('CPUs', [...tracks, ...this.#charts('cpuFrequency')], {
       activity: () =>
         tracks.flatMap((track) => track.lanes.find((lane) => lane.kind === run) ?? []),
       color: Color.blue,
@@ -284,12 +288,12 @@ export class Trace {
   #tracksOfThreads() {
     const { threads, states, slices, jobs, fenceWaits, samples, strings } = this.data;
     const { state, slice, marker, submit, fenceWait, sample } = this.kinds;
-    /** @param {number} kind */
+    /** @param {string} kind */
     const slicesOf = (kind) =>
-      groupRows(slices, (row) => (slices.kind[row] === kind ? slices.thread[row] : -1));
+      groupRows(slices, (row) => (strings[slices.kind[row]] === kind ? slices.thread[row] : -1));
     /** @param {{length: number, thread: Int32Array}} table */
     const byThread = (table) => groupRows(table, (row) => table.thread[row]);
-    const [nested, instants] = [SliceKind.thread, SliceKind.instant].map(slicesOf);
+    const [nested, instants] = ['thread', 'instant'].map(slicesOf);
     const [statesOf, jobsOf, waitsOf, samplesOf] = [states, jobs, fenceWaits, samples].map(
       byThread,
     );
@@ -304,7 +308,7 @@ export class Trace {
         [false, true].flatMap((asleep) =>
           stack(
             states,
-            rows.filter((row) => (states.state[row] === State.sleeping) === asleep),
+            rows.filter((row) => (strings[states.state[row]] === 'sleeping') === asleep),
             1,
           ).map((level) => new Lane(state, level, asleep ? 'gap' : 'span', top, marked ? 9 : 15)),
         ),
@@ -329,7 +333,7 @@ export class Trace {
   }
 
   /**
-   * The tracks that belong to a whole process, by pid: samples, counters and asynchronous slices.
+   * The tracks that belong to a whole process: samples, counters and asynchronous slices.
    */
   #tracksOfProcesses() {
     const { threads, slices, samples, series, strings } = this.data;
@@ -337,37 +341,40 @@ export class Trace {
     const sources = ['events', 'markers'];
     /** @type {Map<number, Track[]>} */
     const tracks = new Map();
-    for (const [pid, rows] of groupRows(samples, (row) => threads.pid[samples.thread[row]])) {
+    for (const [process, rows] of groupRows(
+      samples,
+      (row) => threads.process[samples.thread[row]],
+    )) {
       const track = new Track('Process samples', {
         note: String(rows.length),
         sources: ['samples'],
       });
-      this.sampleTracks.set(pid, track.addMarks(sample, rows, 'mark', 16));
-      append(tracks, pid, track);
+      this.sampleTracks.set(process, track.addMarks(sample, rows, 'mark', 16));
+      append(tracks, process, track);
     }
     const asynchronous = groupRows(slices, (row) =>
-      slices.kind[row] === SliceKind.async || slices.kind[row] === SliceKind.asyncInstant
+      strings[slices.kind[row]] === 'async' || strings[slices.kind[row]] === 'asyncInstant'
         ? slices.track[row]
         : -1,
     );
     for (const [name, all] of asynchronous) {
       /** @param {number} i */
-      const pidOf = (i) => threads.pid[slices.thread[all[i]]] >>> 0;
-      for (const [pid, indices] of groupRows(all, pidOf)) {
+      const processOf = (i) => threads.process[slices.thread[all[i]]];
+      for (const [process, indices] of groupRows(all, processOf)) {
         const rows = indices.map((i) => all[i]);
         append(
           tracks,
-          pid | 0,
+          process,
           new Track(strings[name], { note: 'async', sources })
             .addSpans(
               slice,
-              rows.filter((row) => slices.kind[row] === SliceKind.async),
+              rows.filter((row) => strings[slices.kind[row]] === 'async'),
               'span',
               BAR,
             )
             .addMarks(
               marker,
-              rows.filter((row) => slices.kind[row] !== SliceKind.async),
+              rows.filter((row) => strings[slices.kind[row]] !== 'async'),
               'note',
               14,
             ),
@@ -375,7 +382,7 @@ export class Trace {
       }
     }
     series.thread.forEach((thread, index) => {
-      if (thread >= 0) append(tracks, threads.pid[thread], this.#chart(index, sources));
+      if (thread >= 0) append(tracks, threads.process[thread], this.#chart(index, sources));
     });
     return tracks;
   }
@@ -389,16 +396,16 @@ export class Trace {
     );
     /** @type {Map<number, typeof ofThreads>} */
     const members = new Map();
-    for (const entry of ofThreads) append(members, threads.pid[entry.thread], entry);
-    const runsOf = groupRows(runs, (row) => threads.pid[runs.thread[row]]);
+    for (const entry of ofThreads) append(members, threads.process[entry.thread], entry);
+    const runsOf = groupRows(runs, (row) => threads.process[runs.thread[row]]);
     /** @type {Track[]} */
     const lone = [];
     /** @type {{group: Group, weight: number, time: number}[]} */
     const processes = [];
-    for (const [pid, entries] of members) {
-      const own = shared.get(pid) ?? [];
+    for (const [process, entries] of members) {
+      const own = shared.get(process) ?? [];
       const tracks = [...own, ...entries.flatMap((entry) => entry.tracks)];
-      const sampled = Number(this.sampleTracks.has(pid));
+      const sampled = Number(this.sampleTracks.has(process));
       const marked = own.length > sampled || entries.some((entry) => entry.weight);
       // Any busy process gets samples, so they say less about it than its own events do.
       const weight = marked ? 2 : sampled;
@@ -407,12 +414,13 @@ export class Trace {
         continue;
       }
       const time = entries.reduce((sum, entry) => sum + cpuTime[entry.thread], 0);
-      const { thread } = entries.find((entry) => threads.tid[entry.thread] === pid) ?? entries[0];
-      const rows = runsOf.get(pid) ?? NO_ROWS;
+      const pid = threads.pid[process];
+      const rows = runsOf.get(process) ?? NO_ROWS;
       // A command line is told apart by its end, not by the program's folder.
       const name =
-        strings[threads.process[thread]].replace(/^\/\S*\//, '') || strings[threads.name[thread]];
-      const group = new Group(pid ? name || 'process' : threadName(data, thread), tracks, {
+        strings[threads.processName[process]].replace(/^\/\S*\//, '') ||
+        strings[threads.name[entries[0].thread]];
+      const group = new Group(pid ? name || 'process' : threadName(data, process), tracks, {
         note: time ? `${pid} · ${duration(time, 1)}` : String(pid),
         open: false,
         activity: () => [union(runs, rows)],
@@ -424,7 +432,7 @@ export class Trace {
     for (const { group, weight } of processes.slice(0, OPEN_PROCESSES)) group.open = weight > 0;
     return [
       ...processes.map(({ group }) => group),
-      new Group('Other tasks', lone, { note: String(lone.length), open: false }),
+      new Group('Other threads', lone, { note: String(lone.length), open: false }),
     ];
   }
 }

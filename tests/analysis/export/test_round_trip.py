@@ -87,7 +87,10 @@ def test_every_export_gives_back_the_events_and_the_loss(seed, save, tmp_path):
     assert lines_of(path) == made.lines
     for option in EXPORTS:
         copy = export(path, option, tmp_path)
-        assert lines_of(copy) == (
+        found = lines_of(copy)
+        if option == "json":  # a thread whose tid is reused is named by its switches
+            found = [line._replace(comm=line.comm.replace("\ufffd", "?")) for line in found]
+        assert found == (
             list(map(as_for_arc, made.lines)) if option == "json" else made.lines), option
         info = report("info", copy)
         assert (info["lost_per_cpu"], info["warnings"]) == (made.lost, []), option

@@ -1,0 +1,102 @@
+/* The trace's table of threads. The holders of one tid form a list, in order of birth. */
+#include "analysis/read/cursor.h"
+
+static struct listed_thread *append(struct trace *trace, int32_t tid)
+{
+	struct listed_thread *thread;
+
+	if (trace->threads->len >= LIMIT_THREADS)
+		return NULL;
+	thread = g_new(struct listed_thread, 1);
+	*thread = (struct listed_thread){
+		.tid = tid, .comm = "", .cmdline = "", .index = trace->threads->len
+	};
+	g_ptr_array_add(trace->threads, thread);
+	g_hash_table_insert(trace->threads_by_tid, GINT_TO_POINTER(tid), thread);
+	return thread;
+}
+
+/* Searches from the holder that was found last, so a walk in order of time takes few steps. */
+static struct listed_thread *find(const struct trace *trace, int32_t tid, uint64_t ts_ns)
+{
+	struct listed_thread *const last =
+		g_hash_table_lookup(trace->threads_by_tid, GINT_TO_POINTER(tid));
+	struct listed_thread *thread = last;
+
+	while (thread && thread->earlier && ts_ns < thread->born_ns)
+		thread = thread->earlier;
+	while (thread && thread->later && ts_ns >= thread->later->born_ns)
+		thread = thread->later;
+	if (thread != last)
+		g_hash_table_insert(trace->threads_by_tid, GINT_TO_POINTER(tid), thread);
+	return thread;
+}
+
+const struct listed_thread *trace_find_thread(const struct trace *trace, int32_t tid,
+					      uint64_t ts_ns)
+{
+	return find(trace, tid, ts_ns);
+}
+
+struct listed_thread *trace_add_thread(struct trace *trace, int32_t tid, uint64_t ts_ns)
+{
+	return find(trace, tid, ts_ns) ?: append(trace, tid);
+}
+
+struct listed_thread *trace_add_successor(struct trace *trace, struct listed_thread *holder,
+					  uint64_t born_ns)
+{
+	const bool follows = !holder->later && born_ns > holder->born_ns;
+	struct listed_thread *thread = follows ? append(trace, holder->tid) : NULL;
+
+	if (!thread)
+		return holder;
+	thread->born_ns = born_ns;
+	thread->earlier = holder;
+	return holder->later = thread;
+}
+
+uint32_t trace_thread_count(const struct trace *trace)
+{
+	return trace->threads->len;
+}
+
+const struct listed_thread *trace_thread_at(const struct trace *trace, uint32_t index)
+{
+	return trace->threads->pdata[index];
+}
+
+static int64_t integer(const struct event *event, const char *name)
+{
+	return event_int(event, event_type_field(event->type, name));
+}
+
+static const char *string(struct trace *trace, const struct event *event, const char *name,
+			  const char *otherwise)
+{
+	const struct span text = event_string(event, event_type_field(event->type, name));
+
+	return text.length ? trace_intern(trace, text) : otherwise;
+}
+
+void trace_note_task_event(struct trace *trace, const struct event *event)
+{
+	const uint64_t start_ns = integer(event, "start_ns");
+	const uint64_t born_ns = start_ns ? start_ns + trace->info.offset_ns : 0;
+	struct listed_thread *thread =
+		trace_add_thread(trace, (int32_t)integer(event, "tid"), born_ns);
+
+	trace->lifetimes_stated |= event_has(event, event_type_field(event->type, "start_ns"));
+	if (!thread)
+		return;
+	if (thread->stated)
+		thread = trace_add_successor(trace, thread, born_ns);
+	else
+		thread->born_ns = born_ns;
+	thread->stated = true;
+	thread->tgid = (int32_t)integer(event, "tgid") ?: thread->tgid;
+	thread->ppid = (int32_t)integer(event, "ppid");
+	/* Stated lifetimes outrank the header's tables, which name only a tid's last holder. */
+	thread->comm = string(trace, event, "comm", trace->lifetimes_stated ? "" : thread->comm);
+	thread->cmdline = string(trace, event, "cmdline", "");
+}
