@@ -14,10 +14,14 @@ AS_STRING := sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/'
 
 generated: $(BUILD)/generated/event_sets.inc $(BUILD)/generated/interface.inc
 
-$(BUILD)/generated/event_sets.inc: daemon/sets $(wildcard daemon/sets/*.set)
+# The set NAME also includes whichever are present of the sets in a folder NAME/.
+$(BUILD)/generated/event_sets.inc: $(shell find daemon/sets)
 	@mkdir -p $(@D)
 	@for set in $(sort $(filter %.set,$^)); do \
-		echo "{ \"$$(basename $$set .set)\","; $(AS_STRING) $$set; echo '},'; done >$@
+		echo "{ \"$$(basename $$set .set)\","; $(AS_STRING) $$set; \
+		for part in $${set%.set}/*.set; do [ ! -e "$$part" ] || \
+			printf '"include_present = %s\\n"\n' $$(basename $$part .set); done; \
+		echo '},'; done >$@
 
 $(BUILD)/generated/interface.inc: dbus/org.ringtap.Tracer1.xml
 	@mkdir -p $(@D)

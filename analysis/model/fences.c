@@ -1,5 +1,5 @@
 /* Fences: their signals, which also end GPU jobs, and the threads that wait for them. */
-#include "analysis/model/gpu/jobs.h"
+#include "analysis/model/gpu_jobs.h"
 
 struct open_wait {
 	uint64_t start_ns, context, seqno;
@@ -53,11 +53,12 @@ static bool waits_for(const struct thread_record *record, const struct input *in
 	       wait->seqno == input_uint(in, SEQNO);
 }
 
-static void on_wait_start(struct model *model, const struct input *in)
+void fence_wait_begin(struct model *model, const struct input *in, const char *driver,
+		      const char *timeline)
 {
 	struct thread_record *record = model_thread(model, in->event->tid);
 
-	/* i915 reports the wait again from inside dma_fence_wait(). */
+	/* A driver may report the wait again from inside dma_fence_wait(). */
 	if (waits_for(record, in))
 		return;
 	end_wait(model, record, 0, true);
@@ -66,12 +67,17 @@ static void on_wait_start(struct model *model, const struct input *in)
 		.start_ns = in->event->ts_ns,
 		.context = input_uint(in, CONTEXT),
 		.seqno = input_uint(in, SEQNO),
-		.driver = in->fields[DRIVER] ? input_name(in, DRIVER) : name_format("i915"),
-		.timeline = input_name(in, TIMELINE),
+		.driver = name_format("%s", driver),
+		.timeline = name_format("%s", timeline),
 	};
 }
 
-static void on_wait_end(struct model *model, const struct input *in)
+static void on_wait_start(struct model *model, const struct input *in)
+{
+	fence_wait_begin(model, in, input_name(in, DRIVER).text, input_name(in, TIMELINE).text);
+}
+
+void on_fence_wait_end(struct model *model, const struct input *in)
 {
 	struct thread_record *record = model_thread(model, in->event->tid);
 
@@ -85,14 +91,12 @@ void fences_finish(struct model *model)
 		end_wait(model, model_record_at(model, i), model->now_ns, true);
 }
 
-#define FENCE_FIELDS .fields = { "context|ctx", "seqno", "driver", "timeline" }
+#define FENCE_FIELDS .fields = { "context", "seqno", "driver", "timeline" }
 
 /* The system `dma_fence` was `fence` before Linux 4.10. */
 const struct handler fence_handlers[] = {
 	{ "*fence_signaled", on_signaled, FENCE_FIELDS },
 	{ "*fence_wait_start", on_wait_start, FENCE_FIELDS },
-	{ "*fence_wait_end", on_wait_end, FENCE_FIELDS },
-	{ "i915_request_wait_begin", on_wait_start, FENCE_FIELDS },
-	{ "i915_request_wait_end", on_wait_end, FENCE_FIELDS },
+	{ "*fence_wait_end", on_fence_wait_end, FENCE_FIELDS },
 	{},
 };

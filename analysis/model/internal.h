@@ -126,11 +126,23 @@ void display_free(struct display *display);
 const struct handler *driver_flip_handler(const struct event_type *type);
 
 /* fences.c */
+/* For a driver's own wait events. The fields are the fence's context and seqno. */
+void fence_wait_begin(struct model *model, const struct input *in, const char *driver,
+		      const char *timeline);
+void on_fence_wait_end(struct model *model, const struct input *in);
 void fences_finish(struct model *model);
 
 /* system.c */
 struct system_stats *system_stats_new(void);
 void system_stats_free(struct system_stats *stats);
+/* For a driver's handlers. The fields are the clock and the GPU's number; the variant is its unit.
+ */
+enum {
+	IN_KHZ,
+	IN_MHZ,
+	IN_KHZ_OR_HZ,
+};
+void on_gpu_frequency(struct model *model, const struct input *in);
 
 /* loss.c */
 void loss_before(struct model *model, const struct event *after);

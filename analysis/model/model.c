@@ -1,17 +1,17 @@
-/* Binds each type of event to its handler, once, and runs the handlers. */
+/* Binds each type of event to its handlers, once, and runs them. */
 #include <fnmatch.h>
 
-#include "analysis/model/gpu/jobs.h"
+#include "analysis/model/gpu_jobs.h"
 #include "analysis/model/slices.h"
 
 static const struct handler *const handler_tables[] = {
-	thread_handlers, sched_handlers,  marker_handlers, chrome_handlers, display_handlers,
-	fence_handlers,  system_handlers, loss_handlers,   amdgpu_handlers, i915_handlers,
-	kgsl_handlers,   msm_handlers,    v3d_handlers,    xe_handlers,     scheduler_handlers,
+	thread_handlers,  sched_handlers, marker_handlers, chrome_handlers,
+	display_handlers, fence_handlers, system_handlers, loss_handlers,
 };
 
+/* An event type's bindings are an array that ends with one that has no handler. */
 struct binding {
-	const struct handler *handler; /* NULL if the model has no use for the event */
+	const struct handler *handler;
 	const struct field *fields[HANDLER_MAX_FIELDS];
 };
 
@@ -25,16 +25,21 @@ static bool handler_matches(const struct handler *handler, const struct event_ty
 	return fnmatch(handler->event, qualified, 0) == 0;
 }
 
+static const struct handler *find_in(const struct handler *table, const struct event_type *type)
+{
+	for (; table->event; table++)
+		if (handler_matches(table, type))
+			return table;
+	return NULL;
+}
+
 static const struct handler *find_handler(const struct event_type *type)
 {
-	/* The gpuvis export restates jobs that the trace has already. */
-	if (strcmp(type->system, "ringtap_gpuvis") == 0)
-		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(handler_tables); i++)
-		for (const struct handler *handler = handler_tables[i]; handler->event; handler++)
-			if (handler_matches(handler, type))
-				return handler;
-	return driver_flip_handler(type);
+	const struct handler *found = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(handler_tables) && !found; i++)
+		found = find_in(handler_tables[i], type);
+	return found ?: driver_flip_handler(type);
 }
 
 static const struct field *find_field(const struct event_type *type, const char *alternatives)
@@ -47,22 +52,35 @@ static const struct field *find_field(const struct event_type *type, const char 
 	return field;
 }
 
-static const struct binding *binding_of(struct model *model, const struct event_type *type)
+static void add_binding(GArray *bindings, const struct handler *handler,
+			const struct event_type *type)
 {
-	struct binding *binding;
+	struct binding binding = { .handler = handler };
+
+	/* The gpuvis export restates jobs that the trace has already. */
+	if (!handler || strcmp(type->system, "ringtap_gpuvis") == 0)
+		return;
+	for (size_t i = 0; i < HANDLER_MAX_FIELDS; i++)
+		if (handler->fields[i])
+			binding.fields[i] = find_field(type, handler->fields[i]);
+	g_array_append_val(bindings, binding);
+}
+
+/* Any GPU family may listen to an event that others handle too, such as a fence's. */
+static const struct binding *bindings_of(struct model *model, const struct event_type *type)
+{
+	GArray *bindings;
 
 	if (type->index >= model->bindings->len)
 		g_ptr_array_set_size(model->bindings, type->index + 1);
 	if (model->bindings->pdata[type->index])
 		return model->bindings->pdata[type->index];
 
-	binding = g_new0(struct binding, 1);
-	binding->handler = find_handler(type);
-	for (size_t i = 0; binding->handler && i < HANDLER_MAX_FIELDS; i++)
-		if (binding->handler->fields[i])
-			binding->fields[i] = find_field(type, binding->handler->fields[i]);
-	model->bindings->pdata[type->index] = binding;
-	return binding;
+	bindings = g_array_new(TRUE, TRUE, sizeof(struct binding));
+	add_binding(bindings, find_handler(type), type);
+	for (const struct gpu_family *const *family = gpu_families; *family; family++)
+		add_binding(bindings, find_in((*family)->handlers, type), type);
+	return model->bindings->pdata[type->index] = g_array_free(bindings, FALSE);
 }
 
 struct name input_name(const struct input *in, int field)
@@ -130,8 +148,7 @@ void model_free(struct model *model)
 
 void model_feed(struct model *model, const struct event *event)
 {
-	const struct binding *binding = binding_of(model, event->type);
-	const struct handler *handler = binding->handler;
+	const struct binding *binding = bindings_of(model, event->type);
 
 	model->now_ns = event->ts_ns;
 	if (model->order++ == 0)
@@ -139,8 +156,9 @@ void model_feed(struct model *model, const struct event *event)
 	if (event->after_loss)
 		loss_before(model, event);
 	sched_witness(model, event);
-	if (handler)
-		handler->handle(model, &(struct input){ event, binding->fields, handler->variant });
+	for (; binding->handler; binding++)
+		binding->handler->handle(model, &(struct input){ event, binding->fields,
+								 binding->handler->variant });
 }
 
 void model_finish(struct model *model)

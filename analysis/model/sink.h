@@ -198,7 +198,7 @@ struct gpu_job {
 	/* The driver reported the start. Otherwise it is the later of handover_ns and the end of
 	 * the job before it on this queue. Only measured jobs of one queue can overlap. */
 	bool start_measured;
-	const char *driver;      /* "kgsl", "msm", "amdgpu", "i915", "xe", "v3d" or "drm_sched" */
+	const char *driver;      /* such as "kgsl"; "drm_sched" if only the scheduler tells */
 	const char *queue;       /* the ring or engine, such as "gfx"; unique within the trace */
 	uint32_t queue_index;    /* 0, 1, 2... in order of first job */
 	uint64_t context, seqno; /* those of the job's fence where the driver tells them */

@@ -50,13 +50,7 @@ static void on_cpu_idle(struct model *model, const struct input *in)
 				 (int32_t)input_uint(in, VALUE) });
 }
 
-enum {
-	IN_KHZ,
-	IN_MHZ,
-	IN_KHZ_OR_HZ,
-};
-
-static void on_gpu_frequency(struct model *model, const struct input *in)
+void on_gpu_frequency(struct model *model, const struct input *in)
 {
 	const uint64_t beyond_any_khz = 10000000;
 	uint64_t khz = input_uint(in, VALUE);
@@ -144,11 +138,6 @@ const struct handler system_handlers[] = {
 	{ "cpu_idle", on_cpu_idle, .fields = { "state", "cpu_id" } },
 	{ "gpu_frequency", on_gpu_frequency, .fields = { "state|gpu_freq", "gpu_id" },
 	  .variant = IN_KHZ },
-	{ "intel_gpu_freq_change", on_gpu_frequency, .fields = { "freq|new_freq" },
-	  .variant = IN_MHZ },
-	{ "msm_gpu_freq_change", on_gpu_frequency, .fields = { "freq|new_freq" },
-	  .variant = IN_MHZ },
-	{ "kgsl_pwrlevel", on_gpu_frequency, .fields = { "freq" }, .variant = IN_KHZ_OR_HZ },
 	{ "devfreq_frequency", on_device_frequency, .fields = { "freq", "dev_name" } },
 	{ "thermal_temperature", on_temperature, .fields = { "temp", "thermal_zone" } },
 	{ "cdev_update", on_cooling, .fields = { "target", "type" } },

@@ -1,5 +1,5 @@
 /* amdgpu: a job is known by its fence, whose signal ends it. */
-#include "analysis/model/gpu/jobs.h"
+#include "analysis/model/gpu_jobs.h"
 
 enum {
 	CONTEXT,
@@ -31,8 +31,18 @@ static void on_run(struct model *model, const struct input *in)
 	job_hand_over(model, job);
 }
 
-const struct handler amdgpu_handlers[] = {
+static const struct handler handlers[] = {
 	{ "amdgpu_cs_ioctl", on_submit, .fields = { "context", "seqno" } },
 	{ "amdgpu_sched_run_job", on_run, .fields = { "context", "seqno", "timeline" } },
 	{},
 };
+
+static const struct text_layout layouts[] = {
+	{ "amdgpu_cs_ioctl amdgpu_sched_run_job",
+	  { "sched_job={sched_job_id}, timeline={timeline:s}, context={context}, seqno={seqno}, "
+	    "ring_name={ring:s}, *",
+	    "timeline={timeline:s}, fence={context}:{seqno}, ring_name={ring:s}, *" } },
+	{},
+};
+
+const struct gpu_family amdgpu_family = { handlers, { "amdgpu", "amdgpu_*", layouts } };

@@ -2,7 +2,7 @@
  * i915: a request is known by its fence. Only kernels with the low-level tracepoints report when it
  * enters and leaves the hardware. Elsewhere it runs from being added until its fence signals.
  */
-#include "analysis/model/gpu/jobs.h"
+#include "analysis/model/gpu_jobs.h"
 
 enum {
 	CONTEXT,
@@ -67,15 +67,35 @@ static void on_end(struct model *model, const struct input *in)
 		job_finish(model, job_find(model, key_of(in)));
 }
 
+static void on_wait(struct model *model, const struct input *in)
+{
+	fence_wait_begin(model, in, "i915", "");
+}
+
 #define I915_FIELDS .fields = { "ctx", "seqno", "dev", "class", "instance", "ring", "completed" }
 
 /* The events were i915_gem_request_* before Linux 4.17. */
-const struct handler i915_handlers[] = {
+static const struct handler handlers[] = {
 	{ "i915*_request_queue", on_queue, I915_FIELDS },
 	{ "i915*_request_add", on_stage, I915_FIELDS, .variant = STAGE_ADDED },
 	{ "i915*_request_submit", on_stage, I915_FIELDS, .variant = STAGE_SUBMITTED },
 	{ "i915*_request_in", on_stage, I915_FIELDS, .variant = STAGE_IN_HARDWARE },
 	{ "i915*_request_out", on_end, I915_FIELDS },
 	{ "i915*_request_retire", on_end, I915_FIELDS },
+	{ "i915*_request_wait_begin", on_wait, I915_FIELDS },
+	{ "i915*_request_wait_end", on_fence_wait_end, I915_FIELDS },
+	{ "intel_gpu_freq_change", on_gpu_frequency, .fields = { "freq|new_freq" },
+	  .variant = IN_MHZ },
 	{},
 };
+
+static const struct text_layout layouts[] = {
+	{ "i915_request_out",
+	  { "dev={dev}, engine={class}:{instance}, ctx={ctx}, seqno={seqno}, "
+	    "completed?={completed}" } },
+	{ "i915_request_*", { "dev={dev}, engine={class}:{instance}, *" } },
+	{ "intel_gpu_freq_change", { "new_freq={freq}" } },
+	{},
+};
+
+const struct gpu_family i915_family = { handlers, { "i915", "i915_* intel_*", layouts } };

@@ -1,5 +1,5 @@
 /* kgsl: a command batch is known by its context and its "timestamp", which is a sequence number. */
-#include "analysis/model/gpu/jobs.h"
+#include "analysis/model/gpu_jobs.h"
 
 enum {
 	CONTEXT,
@@ -9,9 +9,12 @@ enum {
 	END_TICKS,
 };
 
+static const struct key_space by_timestamp;
+
 static struct job_key key_of(const struct input *in)
 {
-	return (struct job_key){ KEY_KGSL, input_uint(in, CONTEXT), input_uint(in, TIMESTAMP) };
+	return (struct job_key){ &by_timestamp, input_uint(in, CONTEXT),
+				 input_uint(in, TIMESTAMP) };
 }
 
 static void on_queued(struct model *model, const struct input *in)
@@ -44,10 +47,20 @@ static void on_retired(struct model *model, const struct input *in)
 
 #define KGSL_FIELDS .fields = { "id", "timestamp", "rb_id", "ticks|start", "retire" }
 
-const struct handler kgsl_handlers[] = {
+static const struct handler handlers[] = {
 	{ "adreno_cmdbatch_queued", on_queued, KGSL_FIELDS },
 	{ "adreno_cmdbatch_sync", on_sync, KGSL_FIELDS },
 	{ "adreno_cmdbatch_submitted", on_submitted, KGSL_FIELDS },
 	{ "adreno_cmdbatch_retired", on_retired, KGSL_FIELDS },
+	{ "kgsl_pwrlevel", on_gpu_frequency, .fields = { "freq" }, .variant = IN_KHZ_OR_HZ },
 	{},
 };
+
+static const struct text_layout layouts[] = {
+	{ "adreno_cmdbatch_*",
+	  { "ctx={id} ctx_prio={prio} ts={timestamp} *", "ctx={id} ts={timestamp} *" } },
+	{ "kgsl_pwrlevel", { "d_name={device_name:s} *" } },
+	{},
+};
+
+const struct gpu_family kgsl_family = { handlers, { "kgsl", "adreno_* kgsl_*", layouts } };

@@ -1,5 +1,5 @@
 /* msm: a submission has an id of its own, and the GPU's counter times its run. */
-#include "analysis/model/gpu/jobs.h"
+#include "analysis/model/gpu_jobs.h"
 
 enum {
 	ID,
@@ -10,9 +10,11 @@ enum {
 	END_TICKS,
 };
 
+static const struct key_space by_id;
+
 static struct job_key key_of(const struct input *in)
 {
-	return (struct job_key){ KEY_MSM, 0, input_uint(in, ID) };
+	return (struct job_key){ &by_id, 0, input_uint(in, ID) };
 }
 
 static void on_submit(struct model *model, const struct input *in)
@@ -45,9 +47,23 @@ static void on_retired(struct model *model, const struct input *in)
 
 #define MSM_FIELDS .fields = { "id", "ringid", "seqno", "pid", "ticks|start_ticks", "end_ticks" }
 
-const struct handler msm_handlers[] = {
+static const struct handler handlers[] = {
 	{ "msm_gpu_submit", on_submit, MSM_FIELDS },
 	{ "msm_gpu_submit_flush", on_flush, MSM_FIELDS },
 	{ "msm_gpu_submit_retired", on_retired, MSM_FIELDS },
+	{ "msm_gpu_freq_change", on_gpu_frequency, .fields = { "freq|new_freq" },
+	  .variant = IN_MHZ },
 	{},
 };
+
+static const struct text_layout layouts[] = {
+	{ "msm_gpu_submit", { "id={id} pid={pid} ring={ringid} bos={nr_bos} cmds={nr_cmds}" } },
+	{ "msm_gpu_submit_flush", { "id={id} pid={pid} ring={ringid}:{seqno} *" } },
+	{ "msm_gpu_submit_retired",
+	  { "id={id} pid={pid} ring={ringid}:{seqno} elapsed={elapsed} ns mhz={clock} "
+	    "start={start_ticks} end={end_ticks}" } },
+	{ "msm_gpu_freq_change", { "new_freq={freq}" } },
+	{},
+};
+
+const struct gpu_family msm_family = { handlers, { "drm_msm_gpu", "msm_gpu_*", layouts } };

@@ -2,7 +2,7 @@
  * The DRM GPU scheduler, which panfrost, panthor, etnaviv, nouveau and others rely on. Before
  * Linux 6.17 its events know a job by the address of its fence; since then, by the fence's numbers.
  */
-#include "analysis/model/gpu/jobs.h"
+#include "analysis/model/gpu_jobs.h"
 
 enum {
 	CONTEXT,
@@ -12,11 +12,12 @@ enum {
 	DEVICE,
 };
 
+static const struct key_space by_fence_address;
+
 static struct job_key key_of(const struct input *in)
 {
 	if (in->fields[FENCE_ADDRESS])
-		return (struct job_key){ KEY_SCHEDULER_FENCE_ADDRESS, 0,
-					 input_uint(in, FENCE_ADDRESS) };
+		return (struct job_key){ &by_fence_address, 0, input_uint(in, FENCE_ADDRESS) };
 	return fence_key(input_uint(in, CONTEXT), input_uint(in, SEQNO));
 }
 
@@ -50,7 +51,7 @@ static void on_done(struct model *model, const struct input *in)
 #define OLD_FIELDS .fields = { "entity", "id", "fence", "name" }
 #define NEW_FIELDS .fields = { "fence_context", "fence_seqno", [RING] = "name", "dev" }
 
-const struct handler scheduler_handlers[] = {
+static const struct handler handlers[] = {
 	{ "drm_sched_job", on_queue, OLD_FIELDS },
 	{ "drm_run_job", on_run, OLD_FIELDS },
 	{ "drm_sched_process_job", on_done, OLD_FIELDS },
@@ -58,4 +59,20 @@ const struct handler scheduler_handlers[] = {
 	{ "drm_sched_job_run", on_run, NEW_FIELDS },
 	{ "drm_sched_job_done", on_done, NEW_FIELDS },
 	{},
+};
+
+static const struct text_layout layouts[] = {
+	{ "drm_sched_job drm_run_job",
+	  { "entity={entity:x}, id={id}, fence={fence:x}, ring={name:s}, job count:{job_count}, "
+	    "hw job count:{hw_job_count}" } },
+	{ "drm_sched_process_job", { "fence={fence:x} signaled" } },
+	{ "drm_sched_job_queue drm_sched_job_run",
+	  { "dev={dev:s}, fence={fence_context}:{fence_seqno}, ring={name:s}, "
+	    "job count:{job_count}, hw job count:{hw_job_count}, client_id:{client_id}" } },
+	{ "drm_sched_job_done", { "fence={fence_context}:{fence_seqno} signaled" } },
+	{},
+};
+
+const struct gpu_family scheduler_family = {
+	handlers, { "gpu_scheduler", "drm_sched_* drm_run_job", layouts }
 };

@@ -1,5 +1,5 @@
 /* v3d: each unit runs one job at a time, numbers its own jobs, and ends each with an interrupt. */
-#include "analysis/model/gpu/jobs.h"
+#include "analysis/model/gpu_jobs.h"
 
 enum unit {
 	UNIT_BIN,
@@ -18,16 +18,18 @@ enum {
 	COMMANDS_END,
 };
 
+static const struct key_space by_commands, by_seqno;
+
 static struct job_key key_of(const struct input *in, enum unit unit)
 {
-	return (struct job_key){ KEY_V3D, input_uint(in, DEVICE) << 8 | unit,
+	return (struct job_key){ &by_seqno, input_uint(in, DEVICE) << 8 | unit,
 				 input_uint(in, SEQNO) };
 }
 
 /* The ioctl has no number yet, but names the render job's command list. */
 static struct job_key commands_key(const struct input *in)
 {
-	return (struct job_key){ KEY_V3D_COMMANDS, input_uint(in, COMMANDS_START),
+	return (struct job_key){ &by_commands, input_uint(in, COMMANDS_START),
 				 input_uint(in, COMMANDS_END) };
 }
 
@@ -59,7 +61,7 @@ static void on_interrupt(struct model *model, const struct input *in)
 
 #define V3D_FIELDS .fields = { "dev", "seqno", "is_render", "ctnqba|ct1qba", "ctnqea|ct1qea" }
 
-const struct handler v3d_handlers[] = {
+static const struct handler handlers[] = {
 	{ "v3d_submit_cl_ioctl", on_ioctl, V3D_FIELDS },
 	{ "v3d_submit_cl", on_submit, V3D_FIELDS, .variant = UNIT_BIN },
 	{ "v3d_submit_tfu", on_submit, V3D_FIELDS, .variant = UNIT_TFU },
@@ -70,3 +72,12 @@ const struct handler v3d_handlers[] = {
 	{ "v3d_csd_irq", on_interrupt, V3D_FIELDS, .variant = UNIT_CSD },
 	{},
 };
+
+static const struct text_layout layouts[] = {
+	{ "v3d_submit_cl",
+	  { "dev={dev}, {is_render:BCL|RCL}, seqno={seqno}, {ctnqba:x}..{ctnqea:x}" } },
+	{ "v3d_submit_cl_ioctl", { "dev={dev}, RCL {ct1qba:x}..{ct1qea:x}" } },
+	{},
+};
+
+const struct gpu_family v3d_family = { handlers, { "v3d", "v3d_*", layouts } };

@@ -2,7 +2,7 @@
  * xe: a job is known by the address of its fence. The events do not name the engine, so each
  * execution queue, in which jobs run in order, is a queue here.
  */
-#include "analysis/model/gpu/jobs.h"
+#include "analysis/model/gpu_jobs.h"
 
 enum {
 	FENCE_ADDRESS,
@@ -12,9 +12,11 @@ enum {
 	DEVICE,
 };
 
+static const struct key_space by_fence_address;
+
 static struct job_key key_of(const struct input *in)
 {
-	return (struct job_key){ KEY_XE_FENCE_ADDRESS, 0, input_uint(in, FENCE_ADDRESS) };
+	return (struct job_key){ &by_fence_address, 0, input_uint(in, FENCE_ADDRESS) };
 }
 
 static void on_exec(struct model *model, const struct input *in)
@@ -43,7 +45,7 @@ static void on_end(struct model *model, const struct input *in)
 
 #define XE_FIELDS .fields = { "fence", "seqno", "guc_id", "gt_id|gt", "dev" }
 
-const struct handler xe_handlers[] = {
+static const struct handler handlers[] = {
 	{ "xe_sched_job_exec", on_exec, XE_FIELDS },
 	{ "xe_sched_job_run", on_run, XE_FIELDS },
 	{ "xe_hw_fence_signal", on_end, XE_FIELDS },
@@ -51,3 +53,11 @@ const struct handler xe_handlers[] = {
 	{ "xe_sched_job_free", on_end, XE_FIELDS },
 	{},
 };
+
+static const struct text_layout layouts[] = {
+	{ "xe_sched_job_* xe_hw_fence_*",
+	  { "dev={dev:s}, fence={fence:x}, *", "dev={dev:s}, ctx={ctx:x}, fence={fence:x}, *" } },
+	{},
+};
+
+const struct gpu_family xe_family = { handlers, { "xe", "xe_*", layouts } };

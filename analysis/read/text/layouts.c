@@ -5,17 +5,7 @@
 
 #include "analysis/read/bytes/bounds.h"
 #include "analysis/read/bytes/scan.h"
-
-/*
- * The first pattern that matches the whole text is used; if none does, the text is split at each
- * `key=`. {f} is an integer, {f:x} a hexadecimal one, {f:s} any text, {f:A|B} the number of the
- * alternative found, and a final * any more `key=value`. Patterns are for text whose keys are not
- * the fields' names, or that holds a task's name, which may look like anything.
- */
-struct text_layout {
-	const char *events; /* globs, separated by spaces */
-	const char *patterns[5];
-};
+#include "common/trace/ringtap_events.h"
 
 #define TASK "comm={comm:s} pid={pid}"
 #define TRACE_CMD_TASK "{comm:s}:{pid} [{prio}]"
@@ -55,41 +45,12 @@ static const struct text_layout layouts[] = {
 	{ "drm_vblank_event",
 	  { "crtc={crtc}, seq={seq}, time={time}, high-prec={high_prec:false|true}" } },
 	{ "drm_vblank_event_*", { "file={file:x}, *" } },
-	{ "drm_sched_job drm_run_job",
-	  { "entity={entity:x}, id={id}, fence={fence:x}, ring={name:s}, job count:{job_count}, "
-	    "hw job count:{hw_job_count}" } },
-	{ "drm_sched_process_job", { "fence={fence:x} signaled" } },
-	{ "drm_sched_job_queue drm_sched_job_run",
-	  { "dev={dev:s}, fence={fence_context}:{fence_seqno}, ring={name:s}, "
-	    "job count:{job_count}, hw job count:{hw_job_count}, client_id:{client_id}" } },
-	{ "drm_sched_job_done", { "fence={fence_context}:{fence_seqno} signaled" } },
-	{ "amdgpu_cs_ioctl amdgpu_sched_run_job",
-	  { "sched_job={sched_job_id}, timeline={timeline:s}, context={context}, seqno={seqno}, "
-	    "ring_name={ring:s}, *",
-	    "timeline={timeline:s}, fence={context}:{seqno}, ring_name={ring:s}, *" } },
-	{ "i915_request_out",
-	  { "dev={dev}, engine={class}:{instance}, ctx={ctx}, seqno={seqno}, "
-	    "completed?={completed}" } },
-	{ "i915_request_*", { "dev={dev}, engine={class}:{instance}, *" } },
 	{ "intel_pipe_update_* intel_crtc_*",
 	  { "pipe {pipe:A|B|C|D}, *", "dev {dev:s}, pipe {pipe:A|B|C|D}, *" } },
-	{ "*_gpu_freq_change", { "new_freq={freq}" } },
-	{ "xe_sched_job_* xe_hw_fence_*",
-	  { "dev={dev:s}, fence={fence:x}, *", "dev={dev:s}, ctx={ctx:x}, fence={fence:x}, *" } },
-	{ "msm_gpu_submit", { "id={id} pid={pid} ring={ringid} bos={nr_bos} cmds={nr_cmds}" } },
-	{ "msm_gpu_submit_flush", { "id={id} pid={pid} ring={ringid}:{seqno} *" } },
-	{ "msm_gpu_submit_retired",
-	  { "id={id} pid={pid} ring={ringid}:{seqno} elapsed={elapsed} ns mhz={clock} "
-	    "start={start_ticks} end={end_ticks}" } },
 	{ "msm_atomic_*", { "async={async} crtc_mask={crtc_mask:x}", "crtc_mask={crtc_mask:x}" } },
-	{ "v3d_submit_cl",
-	  { "dev={dev}, {is_render:BCL|RCL}, seqno={seqno}, {ctnqba:x}..{ctnqea:x}" } },
-	{ "v3d_submit_cl_ioctl", { "dev={dev}, RCL {ct1qba:x}..{ct1qea:x}" } },
-	{ "adreno_cmdbatch_*",
-	  { "ctx={id} ctx_prio={prio} ts={timestamp} *", "ctx={id} ts={timestamp} *" } },
-	{ "kgsl_pwrlevel", { "d_name={device_name:s} *" } },
 	{ "gpu_frequency", { "gpu_freq={gpu_freq}Khz gpu_id={gpu_id}" } },
 	{ "task", { "tid={tid} tgid={tgid} ppid={ppid} comm={comm:s} cmdline={cmdline:s}" } },
+	{},
 };
 
 static const struct {
@@ -103,17 +64,8 @@ static const struct {
 	{ "drm", "drm_vblank_*" },
 	{ "dma_fence", "dma_fence_*" },
 	{ "fence", "fence_*" },
-	{ "gpu_scheduler", "drm_sched_* drm_run_job" },
-	{ "amdgpu", "amdgpu_*" },
-	{ "i915", "i915_* intel_*" },
-	{ "xe", "xe_*" },
-	{ "v3d", "v3d_*" },
-	{ "drm_msm_gpu", "msm_gpu_*" },
 	{ "drm_msm_atomic", "msm_atomic_*" },
-	{ "kgsl", "adreno_* kgsl_*" },
 	{ "gpuvis", "gpuvis_*" },
-	{ "ringtap", "coverage task cpu_frequency_state clock_snapshot meminfo vmstat cpu_times "
-		     "forks gap trigger perf_counter" },
 };
 
 static bool is_among(struct span name, const char *globs)
@@ -127,19 +79,36 @@ static bool is_among(struct span name, const char *globs)
 	return false;
 }
 
+static const struct text_layout *find_layout(struct span event_name, const struct text_layout *row)
+{
+	for (; row->events; row++)
+		if (is_among(event_name, row->events))
+			return row;
+	return NULL;
+}
+
 const struct text_layout *text_layout_find(struct span event_name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++)
-		if (is_among(event_name, layouts[i].events))
-			return &layouts[i];
-	return NULL;
+	const struct text_layout *found = find_layout(event_name, layouts);
+
+	for (const struct text_driver *const *each = text_drivers; *each && !found; each++)
+		found = find_layout(event_name, (*each)->layouts);
+	return found;
 }
 
 const char *text_system_of(struct span event_name)
 {
+	/* Text cannot hold the stacks of samples. */
+	for (size_t i = 0; i < RINGTAP_EVENT_COUNT; i++)
+		if (span_is(event_name, ringtap_events[i].name) && i != RINGTAP_SAMPLE &&
+		    i != RINGTAP_SAMPLING && i != RINGTAP_MAPPING)
+			return OWN_SYSTEM;
 	for (size_t i = ARRAY_SIZE(systems); i-- > 0;)
 		if (is_among(event_name, systems[i].events))
 			return systems[i].system;
+	for (const struct text_driver *const *each = text_drivers; *each; each++)
+		if (is_among(event_name, (*each)->events))
+			return (*each)->system;
 	return "";
 }
 

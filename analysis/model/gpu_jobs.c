@@ -1,4 +1,4 @@
-#include "analysis/model/gpu/jobs.h"
+#include "analysis/model/gpu_jobs.h"
 
 #include "common/util/units.h"
 
@@ -31,12 +31,14 @@ struct gpu {
 	} tie;
 };
 
+const struct key_space by_fence;
+
 static guint key_hash(const void *data)
 {
 	const struct job_key *key = data;
 	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
 
-	return ((key->high * odd + key->low) * odd >> 32) + key->space;
+	return ((key->high * odd + key->low) * odd >> 32) + (uintptr_t)key->space;
 }
 
 static gboolean key_equal(const void *left, const void *right)
@@ -80,7 +82,7 @@ void job_discard(struct model *model, struct job *job)
 	if (!job)
 		return;
 	g_hash_table_remove(gpu->jobs, &job->key);
-	if (job->alias.space != KEY_NONE)
+	if (job->alias.space)
 		g_hash_table_remove(gpu->jobs, &job->alias);
 	g_queue_unlink(&gpu->by_age, &job->link);
 	g_free(job);
@@ -108,7 +110,7 @@ struct job *job_submit(struct model *model, struct job_key key, const struct eve
 	struct job *job = job_find(model, key);
 
 	/* A fence's numbers are not reused: there, a second event reports the same submission. */
-	if (key.space != KEY_FENCE)
+	if (key.space != &by_fence)
 		job_discard(model, job);
 	else if (job && job->submitted)
 		return job;
@@ -184,15 +186,20 @@ void job_finish(struct model *model, struct job *job)
 	job_discard(model, job);
 }
 
-void job_absorb(struct model *model, struct job *job, struct job *other)
+void job_share_submission(struct job *job, const struct job *other)
 {
-	if (!other || other == job)
-		return;
 	if (other->submitted && (!job->submitted || other->submit_ns < job->submit_ns)) {
 		job->submitted = true;
 		job->submit_ns = other->submit_ns;
 		job->submitter = other->submitter;
 	}
+}
+
+void job_absorb(struct model *model, struct job *job, struct job *other)
+{
+	if (!other || other == job)
+		return;
+	job_share_submission(job, other);
 	job_discard(model, other);
 }
 
@@ -214,7 +221,7 @@ void job_claim_from_scheduler(struct model *model, struct job *job, const struct
 	if (!offered || offered == job)
 		return;
 	job_absorb(model, job, offered);
-	if (shares_end && job->alias.space == KEY_NONE) {
+	if (shares_end && !job->alias.space) {
 		job->alias = *key;
 		g_hash_table_insert(gpu->jobs, &job->alias, job);
 	}

@@ -1,34 +1,37 @@
 /*
- * GPU jobs on their way from submission to their end. Each family's adapter says which job an
- * event is about, and which stage it has reached. A stage happens at the time of the current event.
+ * GPU jobs on their way from submission to their end. Each family's adapter in gpu/ says which job
+ * an event is about, and which stage it has reached. A stage happens at the current event's time.
  */
 #pragma once
 
 #include "analysis/model/internal.h"
+#include "analysis/read/text/layouts.h"
 
-extern const struct handler amdgpu_handlers[], i915_handlers[], kgsl_handlers[], msm_handlers[],
-	scheduler_handlers[], v3d_handlers[], xe_handlers[];
-
-enum key_space {
-	KEY_NONE,
-	KEY_FENCE,
-	KEY_SCHEDULER_FENCE_ADDRESS,
-	KEY_KGSL,
-	KEY_MSM,
-	KEY_V3D,
-	KEY_V3D_COMMANDS,
-	KEY_XE_FENCE_ADDRESS,
+/* gpu/NAME.c defines one of these as NAME_family. */
+struct gpu_family {
+	const struct handler *handlers;
+	struct text_driver text;
 };
 
+/* Ends with NULL. */
+extern const struct gpu_family *const gpu_families[];
+
+/* An adapter defines one for each way of numbering jobs. Only its address matters. */
+struct key_space {
+	char unused;
+};
+
+extern const struct key_space by_fence;
+
 struct job_key {
-	enum key_space space;
+	const struct key_space *space;
 	uint64_t high, low;
 };
 
 /* The job with this key ends when that fence signals. Fence events keep 32 bits of each number. */
 static inline struct job_key fence_key(uint64_t context, uint64_t seqno)
 {
-	return (struct job_key){ KEY_FENCE, (uint32_t)context, (uint32_t)seqno };
+	return (struct job_key){ &by_fence, (uint32_t)context, (uint32_t)seqno };
 }
 
 struct job {
@@ -64,7 +67,9 @@ void job_hand_over(struct model *model, struct job *job);
 void job_finish(struct model *model, struct job *job);
 void job_discard(struct model *model, struct job *job);
 
-/* Gives `job` the submission of `other`, if that is earlier, and frees `other`. It may be NULL. */
+/* Gives `job` the submission of `other`, if that is earlier. */
+void job_share_submission(struct job *job, const struct job *other);
+/* The same, and frees `other`, which may be NULL. */
 void job_absorb(struct model *model, struct job *job, struct job *other);
 
 /*
