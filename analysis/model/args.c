@@ -7,6 +7,10 @@ struct json_object *gpu_job_args(const struct gpu_job *job)
 	json_set_uint(args, "context", job->context);
 	json_set_uint(args, "seqno", job->seqno);
 	json_set_uint(args, "queued_ns", job->start_ns - job->submit_ns);
+	if (job->run_known)
+		json_set_uint(args, "run_ns", job->run_ns);
+	else
+		json_set_text(args, "run_ns", NULL);
 	json_set_text(args, "driver", job->driver);
 	json_set_bool(args, "measured", job->start_measured);
 	return args;

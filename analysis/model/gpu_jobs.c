@@ -5,6 +5,7 @@
 enum {
 	/* Past this, the oldest is forgotten: its end was not recorded. */
 	MAX_PENDING_JOBS = 32768,
+	RECENT_RUNS = 256, /* how many jobs may preempt one */
 	ADRENO_TICKS_PER_10US = 192,
 };
 
@@ -16,6 +17,11 @@ struct gpu_queue {
 	bool has_index;
 	uint32_t index;
 	uint64_t idle_from_ns;
+	uint64_t latest_handover_ns; /* of its finished jobs */
+};
+
+struct measured_run {
+	uint64_t start_ns, end_ns, run_ns;
 };
 
 struct gpu {
@@ -25,6 +31,9 @@ struct gpu {
 	GHashTable *queues; /* by device and name */
 	GHashTable *queue_names;
 	uint32_t queues_used;
+	bool driver_reports; /* the scheduler's jobs are in a driver's events too */
+	struct measured_run recent[RECENT_RUNS];
+	size_t measured_count;
 	struct {
 		uint64_t ticks, ts_ns;
 		bool exact;
@@ -139,6 +148,14 @@ void job_hand_over(struct model *model, struct job *job)
 	if (!job->handed_over)
 		job->handover_ns = model->now_ns;
 	job->handed_over = true;
+	if (job->preempted_at_ns)
+		job->preempted_ns += model->now_ns - TAKE_VALUE(job->preempted_at_ns, 0);
+}
+
+void job_preempt(struct model *model, struct job *job)
+{
+	if (job && job->handed_over && !job->preempted_at_ns)
+		job->preempted_at_ns = model->now_ns;
 }
 
 /* Two devices may have rings of one name. The later to run a job gets a number after it. */
@@ -167,6 +184,8 @@ static void report(struct model *model, const struct job *job, uint64_t start_ns
 		     .start_ns = start_ns,
 		     .end_ns = end_ns,
 		     .start_measured = measured,
+		     .run_known = !job->run_unknown,
+		     .run_ns = end_ns - start_ns - MIN(job->preempted_ns, end_ns - start_ns),
 		     .driver = job->driver,
 		     .queue = queue->name.text,
 		     .queue_index = queue->index,
@@ -179,11 +198,33 @@ static void report(struct model *model, const struct job *job, uint64_t start_ns
 void job_finish(struct model *model, struct job *job)
 {
 	if (job && job->handed_over && job->queue) {
-		uint64_t start_ns = MAX(job->handover_ns, job->queue->idle_from_ns);
+		struct gpu_queue *queue = job->queue;
+		const uint64_t start_ns = MAX(job->handover_ns, queue->idle_from_ns);
 
+		/* A later job overtook it, so the end of that one is not when this one began. */
+		job->run_unknown |= job->handover_ns < queue->latest_handover_ns;
+		job->run_unknown |=
+			job->preempted_at_ns || (job->preempted_ns && start_ns > job->handover_ns);
+		queue->latest_handover_ns = MAX(queue->latest_handover_ns, job->handover_ns);
 		report(model, job, MIN(start_ns, model->now_ns), model->now_ns, false);
 	}
 	job_discard(model, job);
+}
+
+void job_finish_late(struct model *model, struct job *job)
+{
+	if (job)
+		job->run_unknown = true;
+	job_finish(model, job);
+}
+
+void job_finish_scheduled(struct model *model, struct job *job)
+{
+	if (job && !job->handed_over && job->submitted && !model->gpu->driver_reports) {
+		job->handed_over = job->run_unknown = true;
+		job->handover_ns = job->submit_ns;
+	}
+	job_finish(model, job);
 }
 
 void job_share_submission(struct job *job, const struct job *other)
@@ -216,6 +257,7 @@ void job_claim_from_scheduler(struct model *model, struct job *job, const struct
 	g_autofree struct job_key *key = NULL;
 	struct job *offered;
 
+	gpu->driver_reports = true;
 	g_hash_table_steal_extended(gpu->offers, GINT_TO_POINTER(event->tid), NULL, (void **)&key);
 	offered = key ? job_find(model, *key) : NULL;
 	if (!offered || offered == job)
@@ -246,6 +288,24 @@ static uint64_t adreno_time(const struct gpu *gpu, uint64_t ticks)
 	return gpu->tie.ts_ns + distance * 10 * (int64_t)NS_PER_US / ADRENO_TICKS_PER_10US;
 }
 
+/* The GPU runs one job at a time, so those that lie within this one's run have preempted it. */
+static void deduct_preemptions(struct gpu *gpu, struct job *job, uint64_t start_ns, uint64_t end_ns)
+{
+	for (size_t age = 1; age <= MIN(gpu->measured_count, RECENT_RUNS); age++) {
+		const struct measured_run *run =
+			&gpu->recent[(gpu->measured_count - age) % RECENT_RUNS];
+
+		if (run->end_ns <= start_ns)
+			break;
+		if (run->start_ns > start_ns && run->end_ns < end_ns)
+			job->preempted_ns += run->run_ns;
+		job->run_unknown |= age == RECENT_RUNS;
+	}
+	gpu->recent[gpu->measured_count++ % RECENT_RUNS] = (struct measured_run){
+		start_ns, end_ns, end_ns - start_ns - MIN(job->preempted_ns, end_ns - start_ns)
+	};
+}
+
 void adreno_finish(struct model *model, struct job *job, uint64_t start_ticks, uint64_t end_ticks)
 {
 	const uint64_t start_ns = adreno_time(model->gpu, start_ticks);
@@ -254,9 +314,11 @@ void adreno_finish(struct model *model, struct job *job, uint64_t start_ticks, u
 	if (!model->gpu->tie.ticks || !start_ticks || start_ns > end_ns ||
 	    end_ns > model->now_ns + ADRENO_SLACK_NS ||
 	    (job->handed_over && start_ns + ADRENO_SLACK_NS < job->handover_ns)) {
-		job_finish(model, job);
+		/* The driver's worker reports the end, some time after it. */
+		job_finish_late(model, job);
 		return;
 	}
+	deduct_preemptions(model->gpu, job, start_ns, end_ns);
 	report(model, job, start_ns, end_ns, true);
 	job_discard(model, job);
 }

@@ -41,10 +41,12 @@ struct job {
 	const struct thread *submitter;
 	int stage;        /* for a driver that reports several hand-overs */
 	bool handed_over; /* clear it to let a later one count */
+	bool run_unknown; /* it may not have been on the GPU from its hand-over to its end */
 	/* Private. */
 	struct job_key key, alias;
 	bool submitted;
 	uint64_t submit_ns, handover_ns;
+	uint64_t preempted_at_ns, preempted_ns;
 	struct gpu_queue *queue;
 	GList link;
 };
@@ -60,11 +62,14 @@ struct job *job_get(struct model *model, struct job_key key);
 struct job *job_submit(struct model *model, struct job_key key, const struct event *event);
 
 void job_set_queue(struct model *model, struct job *job, const char *device, const char *name);
-/* The job goes to the hardware. A repeat, after a preemption or a reset, changes nothing. */
+/* The job goes to the hardware. A repeat only ends a preemption. */
 void job_hand_over(struct model *model, struct job *job);
+/* It leaves the hardware unfinished. */
+void job_preempt(struct model *model, struct job *job);
 
 /* These free the job, which may be NULL. One that was never seen to run is not reported. */
 void job_finish(struct model *model, struct job *job);
+void job_finish_late(struct model *model, struct job *job); /* it ended some time ago */
 void job_discard(struct model *model, struct job *job);
 
 /* Gives `job` the submission of `other`, if that is earlier. */
@@ -80,6 +85,9 @@ void job_absorb(struct model *model, struct job *job, struct job *other);
 void job_offer_to_driver(struct model *model, struct job *job, const struct event *event);
 void job_claim_from_scheduler(struct model *model, struct job *job, const struct event *event,
 			      bool shares_end);
+
+/* As job_finish(), for a job of the scheduler, whose hand-over old kernels do not trace. */
+void job_finish_scheduled(struct model *model, struct job *job);
 
 /* Adreno GPUs time their jobs with a counter. This ties a reading to the current event's time. */
 void adreno_tie_ticks(struct model *model, uint64_t ticks, bool exact);

@@ -198,6 +198,10 @@ struct gpu_job {
 	/* The driver reported the start. Otherwise it is the later of handover_ns and the end of
 	 * the job before it on this queue. Only measured jobs of one queue can overlap. */
 	bool start_measured;
+	/* Its time on the GPU, without preemptions. Where that is not known, it ran for some part
+	 * of the time from start_ns to end_ns. */
+	bool run_known;
+	uint64_t run_ns;
 	const char *driver;      /* such as "kgsl"; "drm_sched" if only the scheduler tells */
 	const char *queue;       /* the ring or engine, such as "gfx"; unique within the trace */
 	uint32_t queue_index;    /* 0, 1, 2... in order of first job */

@@ -102,6 +102,61 @@ def new_scheduler():
                    Job("drm_sched", "gfx #1", COMPOSITOR + 1000, 1, COMPOSITOR, 3, 4, 7)]
 
 
+def scheduler_4_19():
+    """No drm_run_job yet, and the rings' names are addresses."""
+    scene, jobs = Scene(), []
+    scene.trace.define("gpu_scheduler:drm_sched_job",
+                       "void *entity; void *fence; const char *name; u64 id",
+                       '"entity=%p, id=%llu, fence=%p, ring=%s, job count:0, hw job count:0", '
+                       "REC->entity, REC->id, REC->fence, REC->name")
+    scene.trace.define("gpu_scheduler:drm_sched_process_job", "void *fence",
+                       '"fence=%p signaled", REC->fence')
+    for ring, queued, done in [(0xc0001000, 1, 9), (0xc0002000, 2, 8)]:
+        scene.add(queued, GAME, "drm_sched_job", entity=ring + 8, fence=ring + 64, name=ring, id=1)
+        scene.add(done, 0, "drm_sched_process_job", fence=ring + 64)
+        jobs.append(Job("drm_sched", f"{ring:x}", ring + 8, 1, GAME, queued, queued, done))
+    return scene, jobs
+
+
+def amdgpu_without_run_job():
+    """The scheduler's account of each job adds no second one."""
+    def scheduler_job(scene, tid, ring, number, queued, run, done):
+        scene.add(queued, tid, "drm_sched_job", fence=64 * number, name=ring, id=number)
+        scene.add(done + 0.01, 0, "drm_sched_process_job", fence=64 * number)
+    return amdgpu("linux-6.1", scheduler_job)
+
+
+def panfrost():
+    """Two job slots have one name, and a thread each."""
+    scene = Scene("linux-6.1")
+    for slot, tid, queued, done in [(41, GAME, 1, 9), (42, COMPOSITOR, 2, 8)]:
+        job = dict(entity=slot, fence=64 * slot, name="pan_js", id=1)
+        scene.trace.task(slot, "pan_js", tgid=slot)
+        scene.add(queued, tid, "drm_sched_job", **job)
+        scene.add(queued + 0.5, slot, "drm_run_job", **job)
+        scene.add(done, 0, "drm_sched_process_job", fence=job["fence"])
+    return scene, [Job("drm_sched", "pan_js #1", 41, 1, GAME, 1, 1.5, 9),
+                   Job("drm_sched", "pan_js", 42, 1, COMPOSITOR, 2, 2.5, 8)]
+
+
+def i915_gem(with_fences):
+    """Linux 4.14's events, or 4.4's, in which two rings may use one number."""
+    scene, jobs = Scene("linux-6.1/dma_fence"), []
+    fields = "u32 dev; u32 ring; " + "u32 ctx; " * with_fences + "u32 seqno"
+    for event in ["add", "notify", "retire"]:
+        scene.trace.define(f"i915:i915_gem_request_{event}", fields)
+    for ring, added, end in [(0, 1, 7), (1, 2, 5)]:
+        request = dict(ring=ring, seqno=5, **({"ctx": 20 + ring} if with_fences else {}))
+        scene.add(added, GAME, "i915_gem_request_add", **request)
+        if with_fences:
+            scene.signal(end, 20 + ring, 5)
+        else:
+            scene.add(end, 0, "i915_gem_request_notify", **request)
+        scene.add(20, WORKER, "i915_gem_request_retire", **request)
+        jobs.append(Job("i915", f"ring{ring}", request.get("ctx", 0), 5, GAME, added, added, end))
+    return scene, jobs
+
+
 def amdgpu(archive, scheduler_job=None, fences=True):
     scene, jobs = Scene(archive), []
     for number, queued, run, start, end in [(1, 1, 2, 2, 6), (2, 3, 4, 6, 7)]:
@@ -217,12 +272,17 @@ SCENES = {
     "kgsl-without-sync": lambda: kgsl(sync=False),
     "kgsl-without-counter": kgsl_without_counter,
     "old-scheduler": old_scheduler,
+    "scheduler-4.19": scheduler_4_19,
+    "panfrost": panfrost,
     "new-scheduler": new_scheduler,
+    "amdgpu-without-run-job": amdgpu_without_run_job,
     "amdgpu-6.1": lambda: amdgpu("linux-6.1"),
     "amdgpu-6.12-scheduler": lambda: amdgpu("linux-6.12", old_scheduler_job),
     "amdgpu-6.12-scheduler-no-fences": lambda: amdgpu("linux-6.12", old_scheduler_job, False),
     "amdgpu-7.2": lambda: amdgpu("linux-7.2"),
     "amdgpu-7.2-scheduler": lambda: amdgpu("linux-7.2", new_scheduler_job),
+    "i915-4.4": lambda: i915_gem(False),
+    "i915-4.14": lambda: i915_gem(True),
     "i915": lambda: i915(False),
     "i915-low-level": lambda: i915(True),
     "xe-6.12": lambda: xe("linux-6.12"),

@@ -1,6 +1,6 @@
 /*
  * i915: a request is known by its fence. Only kernels with the low-level tracepoints report when it
- * enters and leaves the hardware. Elsewhere it runs from being added until its fence signals.
+ * enters and leaves the hardware. Elsewhere it may wait for other fences after it is added.
  */
 #include "analysis/model/gpu_jobs.h"
 
@@ -14,8 +14,15 @@ enum {
 	COMPLETED,
 };
 
+static const struct key_space by_ring;
+
+/* Old kernels' events have no fence, and number the requests of each ring. */
 static struct job_key key_of(const struct input *in)
 {
+	if (!input_has(in, CONTEXT))
+		return (struct job_key){ &by_ring,
+					 input_uint(in, DEVICE) << 32 | input_uint(in, RING),
+					 input_uint(in, SEQNO) };
 	return fence_key(input_uint(in, CONTEXT), input_uint(in, SEQNO));
 }
 
@@ -48,8 +55,11 @@ static void on_stage(struct model *model, const struct input *in)
 	struct job *job = in->variant == STAGE_ADDED ? job_submit(model, key_of(in), in->event)
 						     : job_get(model, key_of(in));
 
+	if (in->variant == STAGE_IN_HARDWARE && job->stage == STAGE_IN_HARDWARE)
+		job_hand_over(model, job);
 	if (in->variant <= job->stage)
 		return;
+	job->run_unknown = in->variant != STAGE_IN_HARDWARE;
 	job->stage = in->variant;
 	job->driver = "i915";
 	job->context = input_uint(in, CONTEXT);
@@ -60,11 +70,20 @@ static void on_stage(struct model *model, const struct input *in)
 	job_hand_over(model, job);
 }
 
-/* A request also leaves the hardware when it is preempted. */
 static void on_end(struct model *model, const struct input *in)
 {
-	if (!input_has(in, COMPLETED) || input_int(in, COMPLETED))
-		job_finish(model, job_find(model, key_of(in)));
+	struct job *job = job_find(model, key_of(in));
+
+	if (input_has(in, COMPLETED) && !input_int(in, COMPLETED))
+		job_preempt(model, job);
+	else
+		job_finish(model, job);
+}
+
+/* The driver tidies up at its leisure, so this says little of when the request ended. */
+static void on_retire(struct model *model, const struct input *in)
+{
+	job_finish_late(model, job_find(model, key_of(in)));
 }
 
 static void on_wait(struct model *model, const struct input *in)
@@ -81,7 +100,8 @@ static const struct handler handlers[] = {
 	{ "i915*_request_submit", on_stage, I915_FIELDS, .variant = STAGE_SUBMITTED },
 	{ "i915*_request_in", on_stage, I915_FIELDS, .variant = STAGE_IN_HARDWARE },
 	{ "i915*_request_out", on_end, I915_FIELDS },
-	{ "i915*_request_retire", on_end, I915_FIELDS },
+	{ "i915_gem_request_notify", on_end, I915_FIELDS },
+	{ "i915*_request_retire", on_retire, I915_FIELDS },
 	{ "i915*_request_wait_begin", on_wait, I915_FIELDS },
 	{ "i915*_request_wait_end", on_fence_wait_end, I915_FIELDS },
 	{ "intel_gpu_freq_change", on_gpu_frequency, .fields = { "freq|new_freq" },
@@ -90,9 +110,6 @@ static const struct handler handlers[] = {
 };
 
 static const struct text_layout layouts[] = {
-	{ "i915_request_out",
-	  { "dev={dev}, engine={class}:{instance}, ctx={ctx}, seqno={seqno}, "
-	    "completed?={completed}" } },
 	{ "i915_request_*", { "dev={dev}, engine={class}:{instance}, *" } },
 	{ "intel_gpu_freq_change", { "new_freq={freq}" } },
 	{},

@@ -2,6 +2,8 @@
  * The DRM GPU scheduler, which panfrost, panthor, etnaviv, nouveau and others rely on. Before
  * Linux 6.17 its events know a job by the address of its fence; since then, by the fence's numbers.
  */
+#include <inttypes.h>
+
 #include "analysis/model/gpu_jobs.h"
 
 enum {
@@ -21,9 +23,39 @@ static struct job_key key_of(const struct input *in)
 	return fence_key(input_uint(in, CONTEXT), input_uint(in, SEQNO));
 }
 
+/* Before Linux 5.19 the event holds only the name's address, which still tells rings apart. */
+static struct name ring_name(const struct input *in)
+{
+	const struct name name = input_name(in, RING);
+
+	return *name.text ? name : name_format("%" PRIx64, input_uint(in, RING));
+}
+
+static void describe(struct model *model, struct job *job, const struct input *in,
+		     struct name device)
+{
+	job->driver = "drm_sched";
+	job->context = input_uint(in, CONTEXT);
+	job->seqno = input_uint(in, SEQNO);
+	job_set_queue(model, job, device.text, ring_name(in).text);
+}
+
 static void on_queue(struct model *model, const struct input *in)
 {
-	job_submit(model, key_of(in), in->event);
+	describe(model, job_submit(model, key_of(in), in->event), in, input_name(in, DEVICE));
+}
+
+/*
+ * Rings may share a name, as panfrost's job slots do. Before Linux 6.8 each has a thread of its
+ * own, which is named after it.
+ */
+static struct name device_of_run(struct model *model, const struct input *in)
+{
+	const char *thread = model_thread(model, in->event->tid)->thread.name;
+
+	if (input_has(in, DEVICE) || !*thread || g_str_has_prefix(thread, "kworker/"))
+		return input_name(in, DEVICE);
+	return name_format("thread %d", in->event->tid);
 }
 
 static void on_run(struct model *model, const struct input *in)
@@ -35,17 +67,14 @@ static void on_run(struct model *model, const struct input *in)
 		job_discard(model, job);
 		job = job_get(model, key_of(in));
 	}
-	job->driver = "drm_sched";
-	job->context = input_uint(in, CONTEXT);
-	job->seqno = input_uint(in, SEQNO);
-	job_set_queue(model, job, input_name(in, DEVICE).text, input_name(in, RING).text);
+	describe(model, job, in, device_of_run(model, in));
 	job_hand_over(model, job);
 	job_offer_to_driver(model, job, in->event);
 }
 
 static void on_done(struct model *model, const struct input *in)
 {
-	job_finish(model, job_find(model, key_of(in)));
+	job_finish_scheduled(model, job_find(model, key_of(in)));
 }
 
 #define OLD_FIELDS .fields = { "entity", "id", "fence", "name" }

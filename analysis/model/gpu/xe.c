@@ -43,14 +43,19 @@ static void on_end(struct model *model, const struct input *in)
 	job_finish(model, job_find(model, key_of(in)));
 }
 
+/* For a job whose signal was not recorded. */
+static void on_free(struct model *model, const struct input *in)
+{
+	job_finish_late(model, job_find(model, key_of(in)));
+}
+
 #define XE_FIELDS .fields = { "fence", "seqno", "guc_id", "gt_id|gt", "dev" }
 
 static const struct handler handlers[] = {
 	{ "xe_sched_job_exec", on_exec, XE_FIELDS },
 	{ "xe_sched_job_run", on_run, XE_FIELDS },
 	{ "xe_hw_fence_signal", on_end, XE_FIELDS },
-	/* Soon after the end, for a job whose signal was not recorded. */
-	{ "xe_sched_job_free", on_end, XE_FIELDS },
+	{ "xe_sched_job_free", on_free, XE_FIELDS },
 	{},
 };
 

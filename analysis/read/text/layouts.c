@@ -126,7 +126,8 @@ static size_t split_at_keys(struct span text, struct text_field *fields, size_t 
 		const struct span key = scan_while(&text, is_word);
 
 		if (key.length && key.length <= NAME_MAX && !is_digit(key.data[0]) &&
-		    (scan_literal(&text, "=") || scan_literal(&text, " = "))) {
+		    (scan_literal(&text, "=") || scan_literal(&text, " = ") ||
+		     scan_literal(&text, "?="))) {
 			if (count == LIMIT_FIELDS)
 				break;
 			last = &fields[count++];

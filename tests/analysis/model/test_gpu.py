@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from support.analysis import convert, report
-from support.gpu_traces import GAME, SCENES, WORKER, Scene, job_of, ticks
+from support.gpu_traces import GAME, MS, SCENES, WORKER, Scene, job_of, old_scheduler_job, ticks
 from support.paths import trace_file
 
 
@@ -21,6 +21,34 @@ def test_jobs_from_pages_and_from_text(name, tmp_path):
     path = scene.trace.write(tmp_path / "gpu.dat")
     assert jobs_in(path) == jobs
     assert jobs_in(convert(path, tmp_path / "gpu.txt")) == jobs
+
+
+@pytest.mark.parametrize("name, runs_ms", [
+    ("amdgpu-6.1", [4, 1]),
+    ("kgsl", [4.5, 2]),  # the second preempts the first
+    ("i915-low-level", [3, 3]),  # each is preempted for 1 ms
+    ("panfrost", [7.5, 5.5]),
+    ("i915", [None, None]),
+    ("kgsl-without-counter", [None, None]),
+    ("scheduler-4.19", [None, None]),
+])
+def test_time_on_the_gpu_is_exact_or_unknown(name, runs_ms, tmp_path):
+    rows = report("query", SCENES[name]()[0].trace.write(tmp_path / "gpu.dat"), "gpu:")
+    assert [row["args"]["run_ns"] for row in rows] == [ms and ms * MS for ms in runs_ms]
+
+
+def test_overtaken_job_has_no_known_run(tmp_path):
+    scene = Scene("linux-6.12")
+    old_scheduler_job(scene, GAME, "pan_js", 1, 1, 2, 9)
+    old_scheduler_job(scene, GAME, "pan_js", 2, 3, 4, 8)
+    rows = report("query", scene.trace.write(tmp_path / "gpu.dat"), "gpu:")
+    assert {row["args"]["seqno"]: row["args"]["run_ns"] for row in rows} == {1: None, 2: 4 * MS}
+
+
+def test_rings_whose_names_are_addresses():
+    rows = report("query", trace_file("cases/sched-only-5.15.dat.zst"), "gpu:")
+    assert [(row["name"], row["dur_ns"], row["args"]["queued_ns"]) for row in rows] == [
+        ("ffff888100001000", 7_980_000, 20_000), ("ffff888100002000", 5_980_000, 20_000)]
 
 
 def test_recorded_amd_jobs():
