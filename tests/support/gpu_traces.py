@@ -1,7 +1,7 @@
 """A short trace for each GPU driver, with the jobs that it holds.
 
-Layouts are the kernels' own format files where the shared archives have them. Those of msm, v3d and
-i915's low-level events follow the kernel's trace headers.
+Layouts are the kernels' own format files where the shared archives have them. The others follow the
+kernel's trace headers.
 """
 from collections import namedtuple
 
@@ -266,6 +266,62 @@ def v3d(with_scheduler):
     return scene, jobs
 
 
+def vc4(with_fences):
+    """The second submission waits for the binner, whose interrupt lands on its thread. The third
+    has nothing to bin."""
+    scene = Scene("linux-6.12")
+    scene.trace.define("vc4:vc4_submit_cl_ioctl", "u32 dev; u32 bin_cl_size")
+    scene.trace.define("vc4:vc4_submit_cl",
+                       "u32 dev; bool is_render; u64 seqno; u32 ctnqba; u32 ctnqea",
+                       '"dev=%u, %s, seqno=%llu, 0x%08x..0x%08x", REC->dev, '
+                       'REC->is_render ? "RCL" : "BCL", REC->seqno, REC->ctnqba, REC->ctnqea')
+    for event in ["bcl_end_irq", "rcl_end_irq"]:
+        scene.trace.define(f"vc4:vc4_{event}", "u32 dev; u64 seqno",
+                           '"dev=%u, seqno=%llu", REC->dev, REC->seqno')
+    context = 6 * with_fences
+    for seqno, tid, at in [(1, GAME, 1), (2, COMPOSITOR, 2), (3, GAME, 11)]:
+        scene.add(at, tid, "vc4_submit_cl_ioctl")
+        if with_fences:
+            scene.add(at + 0.25, tid, "dma_fence_init", driver="vc4", timeline="vc4-v3d",
+                      context=context, seqno=seqno)
+    for ms, tid, event, seqno in [
+            (1.5, GAME, "BCL", 1), (3, COMPOSITOR, "bcl", 1), (3.25, COMPOSITOR, "RCL", 1),
+            (3.5, COMPOSITOR, "BCL", 2), (4, 0, "bcl", 2), (7, 0, "rcl", 1), (7.25, 0, "RCL", 2),
+            (9, 0, "rcl", 2), (11.5, GAME, "RCL", 3), (12, 0, "rcl", 3)]:
+        if event.isupper():
+            scene.add(ms, tid, "vc4_submit_cl", is_render=int(event == "RCL"), seqno=seqno)
+        else:
+            scene.add(ms, tid, f"vc4_{event}_end_irq", seqno=seqno)
+
+    def second(start):
+        return (COMPOSITOR, 2, start) if with_fences else (0, start, start)
+    return scene, [Job("vc4", "vc4_bin", context, 1, GAME, 1, 1.5, 3),
+                   Job("vc4", "vc4_render", context, 1, GAME, 1, 3.25, 7),
+                   Job("vc4", "vc4_bin", context, 2, *second(3.5), 4),
+                   Job("vc4", "vc4_render", context, 2, *second(7.25), 9),
+                   Job("vc4", "vc4_render", context, 3, GAME, 11, 11.5, 12)]
+
+
+def virtio_gpu(numbered):
+    """A command without a fence overtakes one with."""
+    scene = Scene()
+    more = (" seqno=%u", ", REC->seqno") if numbered else ("", "")
+    for event in ["queue", "response"]:
+        scene.trace.define(
+            f"virtio_gpu:virtio_gpu_cmd_{event}",
+            "int dev; u32 vq; u32 flags; u64 fence_id; u32 ctx_id" + "; u32 seqno" * numbered,
+            f'"vdev=%d vq=%u name=control flags=0x%x fence_id=%llu ctx_id=%u{more[0]}", '
+            f"REC->dev, REC->vq, REC->flags, REC->fence_id, REC->ctx_id{more[1]}")
+    for seqno, fence, queued, answered in [(1, 70, 1, 6), (2, 0, 2, 3), (3, 71, 4, 8)]:
+        command = dict(dev=2, flags=int(bool(fence)), fence_id=fence, ctx_id=4,
+                       **({"seqno": seqno} if numbered else {}))
+        scene.add(queued, GAME, "virtio_gpu_cmd_queue", **command)
+        scene.add(answered, WORKER, "virtio_gpu_cmd_response", **command)
+    return scene, [Job("virtio_gpu", "fenced", 4, 70, GAME, 1, 1, 6),
+                   *[Job("virtio_gpu", "control", 4, 2, GAME, 2, 2, 3)] * numbered,
+                   Job("virtio_gpu", "fenced", 4, 71, GAME, 4, 6, 8)]
+
+
 SCENES = {
     "kgsl": kgsl,
     "kgsl-4.4": lambda: kgsl("android_walleye"),
@@ -292,6 +348,10 @@ SCENES = {
     "msm-scheduler": lambda: msm(True),
     "v3d": lambda: v3d(False),
     "v3d-scheduler": lambda: v3d(True),
+    "vc4": lambda: vc4(True),
+    "vc4-without-fences": lambda: vc4(False),
+    "virtio-gpu": lambda: virtio_gpu(True),
+    "virtio-gpu-unnumbered": lambda: virtio_gpu(False),
 }
 
 
