@@ -174,7 +174,7 @@ void report_short_stacks(struct trace *trace)
 	const char *warning;
 	struct error err;
 
-	if (!trace_find_type(trace, "ringtap", "sample"))
+	if (!trace_own_type(trace, RINGTAP_SAMPLE))
 		return;
 	samples = samples_new(trace, NULL, &(struct samples_sink){ 0 });
 	trace_rewind(trace);

@@ -68,8 +68,8 @@ static void on_gap(struct model *model, const struct input *in)
 }
 
 const struct handler loss_handlers[] = {
-	{ "ringtap:coverage", on_coverage, .fields = { "lost" } },
-	{ "ringtap:gap", on_gap,
+	{ RINGTAP_FULL_NAME(RINGTAP_COVERAGE), on_coverage, .fields = { "lost" } },
+	{ RINGTAP_FULL_NAME(RINGTAP_GAP), on_gap,
 	  .fields = { [SOURCE] = "source", "reason", "start_ns", "end_ns" } },
 	{},
 };

@@ -249,8 +249,9 @@ static void on_sample(struct model *model, const struct input *in)
 }
 
 const struct handler thread_handlers[] = {
-	{ "ringtap:sample", on_sample, .fields = { [PID] = "tgid" } },
-	{ "ringtap:task", on_listed_thread, .fields = { [TID] = "tid", [START] = "start_ns" } },
+	{ RINGTAP_FULL_NAME(RINGTAP_SAMPLE), on_sample, .fields = { [PID] = "tgid" } },
+	{ RINGTAP_FULL_NAME(RINGTAP_TASK), on_listed_thread,
+	  .fields = { [TID] = "tid", [START] = "start_ns" } },
 	{ "task_newtask", on_new_task, .fields = { "pid" } },
 	{ "task_rename", on_rename, .fields = { "pid", "newcomm" } },
 	{},

@@ -114,7 +114,7 @@ static bool is_gap_outside_window(const struct trace *trace, const struct event 
 	const struct window window = trace->window;
 	const struct event_type *type = event->type;
 
-	if (strcmp(type->name, "gap") != 0 || window_is_all(window))
+	if (!event_type_is(type, RINGTAP_GAP) || window_is_all(window))
 		return false;
 	return event_uint(event, event_type_field(type, "start_ns")) + offset_ns >= window.to_ns ||
 	       event_uint(event, event_type_field(type, "end_ns")) + offset_ns < window.from_ns;
@@ -191,10 +191,8 @@ const char *trace_intern(struct trace *trace, struct span text)
 
 struct type *trace_add_type(struct trace *trace, const char *system, struct span name)
 {
-	static const char *const states[] = {
-		"task", "coverage", "sampling", "mapping", "gap", NULL
-	};
 	struct type *type = g_new0(struct type, 1);
+	const struct own_event *own;
 
 	type->public = (struct event_type){
 		.system = trace_intern(trace, span_of(system)),
@@ -205,8 +203,8 @@ struct type *trace_add_type(struct trace *trace, const char *system, struct span
 	type->trace = trace;
 	type->print_spec = span_of("");
 	type->fields = g_array_new(FALSE, TRUE, sizeof(struct field));
-	type->is_state =
-		strcmp(system, "ringtap") == 0 && g_strv_contains(states, type->public.name);
+	own = ringtap_event_find(system, type->public.name);
+	type->is_state = own && own->is_state;
 	g_ptr_array_add(trace->types, type);
 	return type;
 }

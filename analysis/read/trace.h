@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/read/event.h"
+#include "common/trace/ringtap_events.h"
 #include "common/util/error.h"
 
 struct trace;
@@ -93,6 +94,18 @@ const struct event_type *trace_type_at(const struct trace *trace, uint32_t index
 /* A NULL `system` matches any. NULL if there is none. */
 const struct event_type *trace_find_type(const struct trace *trace, const char *system,
 					 const char *name);
+
+static inline const struct event_type *trace_own_type(const struct trace *trace,
+						      enum ringtap_event which)
+{
+	return trace_find_type(trace, OWN_SYSTEM, ringtap_events[which].name);
+}
+
+static inline bool event_type_is(const struct event_type *type, enum ringtap_event which)
+{
+	return strcmp(type->name, ringtap_events[which].name) == 0 &&
+	       strcmp(type->system, OWN_SYSTEM) == 0;
+}
 
 /*
  * A tid and a lifetime. From saved command lines and tgids, ringtap:task, the columns of text,

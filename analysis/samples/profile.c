@@ -264,7 +264,7 @@ int profile_new(struct trace *trace, const struct profile_options *options,
 	g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) nodes = g_hash_table_new(node_hash, node_equal);
 	struct builder builder = { profile, trace, options, threads, nodes };
-	const struct event_type *gap = trace_find_type(trace, "ringtap", "gap");
+	const struct event_type *gap = trace_own_type(trace, RINGTAP_GAP);
 	const struct event *event;
 	int result;
 

@@ -55,10 +55,10 @@ struct samples *samples_new(struct trace *trace, const char *symfs, const struct
 
 	trace_survey(trace);
 	samples->sink = *sink;
-	samples->sample = trace_find_type(trace, "ringtap", "sample");
-	samples->sampling = trace_find_type(trace, "ringtap", "sampling");
-	samples->mapping = trace_find_type(trace, "ringtap", "mapping");
-	samples->perf_counter = trace_find_type(trace, "ringtap", "perf_counter");
+	samples->sample = trace_own_type(trace, RINGTAP_SAMPLE);
+	samples->sampling = trace_own_type(trace, RINGTAP_SAMPLING);
+	samples->mapping = trace_own_type(trace, RINGTAP_MAPPING);
+	samples->perf_counter = trace_own_type(trace, RINGTAP_PERF_COUNTER);
 	samples->tgid = field_of(samples->sample, "tgid");
 	samples->kernel_stack = field_of(samples->sample, "kernel_stack");
 	samples->user_stack = field_of(samples->sample, "user_stack");

@@ -52,7 +52,7 @@ const struct own_event ringtap_events[RINGTAP_EVENT_COUNT] = {
 
 const struct own_event *ringtap_event_find(const char *system, const char *name)
 {
-	if (system && strcmp(system, OWN_SYSTEM) != 0)
+	if (strcmp(system, OWN_SYSTEM) != 0)
 		return NULL;
 	for (size_t i = 0; i < RINGTAP_EVENT_COUNT; i++)
 		if (strcmp(name, ringtap_events[i].name) == 0)

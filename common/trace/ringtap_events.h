@@ -119,5 +119,5 @@ extern const struct own_event ringtap_events[RINGTAP_EVENT_COUNT];
 /* "ringtap:NAME", as a constant for tables. */
 #define RINGTAP_FULL_NAME(index) ringtap_events[index].full_name
 
-/* NULL unless that is one of them. `system` may be NULL where it is not known. */
+/* NULL unless that is one of them. */
 const struct own_event *ringtap_event_find(const char *system, const char *name);

@@ -144,7 +144,7 @@ int dat_copy_init(struct dat_copy *copy, struct trace *trace, const char *skippe
 {
 	const struct trace_info *info = trace_info(trace);
 	const struct event_type *coverage =
-		is_trimmed(trace) ? trace_find_type(trace, "ringtap", "coverage") : NULL;
+		is_trimmed(trace) ? trace_own_type(trace, RINGTAP_COVERAGE) : NULL;
 	const struct trace_summary *summary;
 	const struct event *event;
 	int result;

@@ -118,7 +118,7 @@ int export_zip(struct trace *trace, const struct export_options *options, FILE *
 	if (add_member(zip, "trace.dat", export_gpuvis, trace, options, err) < 0)
 		return error_result(err);
 	/* A gpuvis built without RapidJSON cannot load JSON, so it is there only when needed. */
-	if (trace_find_type(trace, "ringtap", "sample") &&
+	if (trace_own_type(trace, RINGTAP_SAMPLE) &&
 	    add_member(zip, "perf.json", export_perf_json, trace, options, err) < 0)
 		return error_result(err);
 	return archive_write_close(zip) == ARCHIVE_OK ? 0 : zip_error(zip, err);

@@ -324,8 +324,8 @@ static bool is_listed(struct timeline *timeline, const struct event_type *type)
 		g_byte_array_append(timeline->listings, &undecided, 1);
 	listing = &timeline->listings->data[type->index];
 	if (*listing == LISTING_UNDECIDED) {
-		bool shown = strcmp(type->system, "ringtap") == 0
-				     ? strcmp(type->name, "trigger") == 0
+		bool shown = strcmp(type->system, OWN_SYSTEM) == 0
+				     ? event_type_is(type, RINGTAP_TRIGGER)
 				     : !g_strv_contains(modelled_events, type->name);
 
 		*listing = shown ? LISTING_SHOWN : LISTING_LEFT_OUT;

@@ -96,8 +96,7 @@ static void write_assumed_snapshot(struct perfetto *perfetto)
 
 int clocks_begin(struct perfetto *perfetto, struct error *err)
 {
-	const struct event_type *snapshot =
-		trace_find_type(perfetto->trace, "ringtap", "clock_snapshot");
+	const struct event_type *snapshot = trace_own_type(perfetto->trace, RINGTAP_CLOCK_SNAPSHOT);
 	const int own = own_clock(perfetto);
 	/* Chrome's JSON is on the monotonic clock, and ftrace's `local` is nearest to that. */
 	const uint64_t own_ns =

@@ -79,7 +79,7 @@ static enum role role_of(const struct perfetto *perfetto, const struct event_typ
 {
 	if (event_is_chrome(type))
 		return ROLE_CHROME;
-	if (strcmp(type->system, "ringtap") == 0)
+	if (strcmp(type->system, OWN_SYSTEM) == 0)
 		return ROLE_RINGTAP;
 	if (is_named(type, "sched_switch"))
 		return other_trace_has(&perfetto->other, FTRACE_SCHED_SWITCH) ? ROLE_PLAIN

@@ -215,8 +215,8 @@ static void *writer_begin(struct perfetto *perfetto, const struct perfetto_setup
 {
 	struct sample_writer *writer;
 
-	if (!trace_find_type(setup->trace, "ringtap", "sample") &&
-	    !trace_find_type(setup->trace, "ringtap", "perf_counter"))
+	if (!trace_own_type(setup->trace, RINGTAP_SAMPLE) &&
+	    !trace_own_type(setup->trace, RINGTAP_PERF_COUNTER))
 		return NULL;
 	writer = g_new0(struct sample_writer, 1);
 	writer->perfetto = perfetto;

@@ -137,23 +137,23 @@ static void write_forks(struct perfetto *perfetto, struct proto *packet)
 void system_write_stats(struct perfetto *perfetto)
 {
 	static const struct {
-		const char *event;
+		enum ringtap_event event;
 		void (*write)(struct perfetto *perfetto, struct proto *packet);
 	} readings[] = {
-		{ "meminfo", write_meminfo },
-		{ "vmstat", write_vmstat },
-		{ "cpu_times", write_cpu_times },
-		{ "forks", write_forks },
+		{ RINGTAP_MEMINFO, write_meminfo },
+		{ RINGTAP_VMSTAT, write_vmstat },
+		{ RINGTAP_CPU_TIMES, write_cpu_times },
+		{ RINGTAP_FORKS, write_forks },
 	};
 	const struct event *event = perfetto->event;
 
-	if (strcmp(event->type->name, "clock_snapshot") == 0)
+	if (event_type_is(event->type, RINGTAP_CLOCK_SNAPSHOT))
 		clocks_write_snapshot(perfetto);
 	for (size_t i = 0; i < ARRAY_SIZE(readings); i++) {
 		struct proto *packet;
 		size_t stats;
 
-		if (strcmp(event->type->name, readings[i].event) != 0)
+		if (!event_type_is(event->type, readings[i].event))
 			continue;
 		packet = perfetto_packet_begin(perfetto, SEQUENCE_MAIN, event->ts_ns);
 		stats = proto_begin(packet, PACKET_SYS_STATS);

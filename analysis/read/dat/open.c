@@ -54,8 +54,8 @@ static int64_t integer(const struct event *event, const char *name)
 static int read_own_events(struct dat_file *file, struct error *err)
 {
 	struct trace *trace = file->trace;
-	const struct event_type *task = trace_find_type(trace, "ringtap", "task");
-	const struct event_type *coverage = trace_find_type(trace, "ringtap", "coverage");
+	const struct event_type *task = trace_own_type(trace, RINGTAP_TASK);
+	const struct event_type *coverage = trace_own_type(trace, RINGTAP_COVERAGE);
 	struct cursor *cursor = dat_cursor_new(file, true);
 	const struct event *event = &cursor->event;
 	int result;

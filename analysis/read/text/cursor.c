@@ -301,7 +301,7 @@ static void learn_task(struct trace *trace, const struct text_line *line, const 
 		task->tgid = line->tgid;
 	if (task && !span_is(line->comm, task->comm) && !span_is(line->comm, "<...>"))
 		task->comm = trace_intern(trace, line->comm);
-	if (type_of(event->type)->is_state && strcmp(event->type->name, "task") == 0)
+	if (event_type_is(event->type, RINGTAP_TASK))
 		trace_note_task_event(trace, event);
 }
 
