@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "analysis/read/bytes/span.h"
+#include "common/util/span.h"
 
 enum field_kind {
 	FIELD_INTEGER,

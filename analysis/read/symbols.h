@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "analysis/read/bytes/span.h"
+#include "common/util/span.h"
 
 struct symbols {
 	struct span text;

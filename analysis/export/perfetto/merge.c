@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "analysis/export/perfetto/internal.h"
+#include "common/trace/pftrace.h"
 #include "common/util/cli.h"
 
 static void note_kinds(struct other_trace *other, struct span bundle)
@@ -34,31 +35,29 @@ static void note_packet(struct other_trace *other, struct span packet)
 	}
 }
 
-/* Returns how many bytes at the end are no whole packet. */
-static size_t scan(struct other_trace *other, struct span file)
+static struct pftrace_reader scan(struct other_trace *other, struct span file)
 {
-	struct span rest = file, ahead = file;
-	struct proto_field packet;
+	struct pftrace_reader reader = { 0 };
 
 	other->head = (struct span){ file.data, 0 };
-	while (proto_next(&ahead, &packet) && packet.number == TRACE_PACKET &&
-	       packet.type == WIRE_BYTES) {
+	for (struct span rest = file, packet; pftrace_next(&reader, &rest, &packet);) {
 		const bool had_snapshot = other->snapshot.length;
 
-		rest = ahead;
-		note_packet(other, packet.bytes);
+		note_packet(other, packet);
 		if (!had_snapshot && other->snapshot.length)
-			other->head.length = file.length - rest.length;
+			other->head.length = reader.size;
 	}
-	other->tail = (struct span){ file.data + other->head.length,
-				     file.length - other->head.length - rest.length };
-	return rest.length;
+	other->tail =
+		(struct span){ file.data + other->head.length, reader.size - other->head.length };
+	return reader;
 }
 
 int other_trace_open(struct other_trace *other, const char *path, struct error *err)
 {
 	CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	size_t size, unread;
+	struct pftrace_reader reader;
+	struct error fault;
+	size_t size;
 
 	if (fd < 0)
 		return error_errno(err, "opening %s", path);
@@ -68,14 +67,12 @@ int other_trace_open(struct other_trace *other, const char *path, struct error *
 		return error_set(err, EIO, "reading %s: it must be a regular file", path);
 
 	size = g_mapped_file_get_length(other->file);
-	unread = scan(other, (struct span){ g_mapped_file_get_contents(other->file) ?: "", size });
+	reader = scan(other, (struct span){ g_mapped_file_get_contents(other->file) ?: "", size });
 	/* Text that begins with a blank line can pass for one packet, but has no snapshot. */
-	if (unread > 0 && !other->snapshot.length)
+	if (reader.size < size && !other->snapshot.length)
 		return error_set(err, EINVAL, "%s is not an uncompressed Perfetto trace", path);
-	if (size == 0)
-		cli_warn("%s is empty", path);
-	if (unread > 0)
-		cli_warn("%s is cut short: its last %zu bytes are left out", path, unread);
+	if (pftrace_check(&reader, size, &fault) < 0)
+		cli_warn("%s %s", path, fault.message);
 	if (other_trace_has(other, FTRACE_SCHED_SWITCH))
 		cli_warn("%s has scheduler events too: the CPU tracks show those", path);
 	if (other_trace_has(other, FTRACE_PRINT))

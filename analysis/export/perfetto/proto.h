@@ -7,13 +7,7 @@
 #include <glib.h>
 
 #include "analysis/read/event.h"
-
-enum wire_type {
-	WIRE_VARINT = 0,
-	WIRE_FIXED64 = 1,
-	WIRE_BYTES = 2,
-	WIRE_FIXED32 = 5,
-};
+#include "common/util/protobuf.h"
 
 enum {
 	PROTO_MAX_VARINT = 10,
@@ -88,15 +82,3 @@ static inline void proto_end(struct proto *proto, size_t start)
 	else
 		proto_end_long(proto, start);
 }
-
-struct proto_field {
-	uint32_t number;
-	enum wire_type type;
-	uint64_t value;    /* of WIRE_VARINT */
-	struct span bytes; /* of the other types */
-};
-
-/* Takes the first field off `message`. Returns false, and takes nothing, if it has no whole one. */
-bool proto_next(struct span *message, struct proto_field *field);
-/* The first field of that number; all zero if there is none. */
-struct proto_field proto_find(struct span message, uint32_t number);

@@ -1,8 +1,8 @@
 /* Reading an extent from front to back through a buffer. */
 #pragma once
 
-#include "analysis/read/bytes/span.h"
 #include "analysis/read/bytes/spool.h"
+#include "common/util/span.h"
 
 struct reader {
 	struct extent file;

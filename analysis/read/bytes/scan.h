@@ -1,7 +1,7 @@
 /* Taking a span apart from its front. What does not match is left in place. */
 #pragma once
 
-#include "analysis/read/bytes/span.h"
+#include "common/util/span.h"
 
 static inline bool is_digit(char c)
 {

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "analysis/read/bytes/span.h"
+#include "common/util/span.h"
 
 struct text {
 	char *at, *end;

@@ -76,6 +76,26 @@ def test_other_file_that_is_cut_short(trace, tmp_path):
     assert "I|10|ours" in text and "tracing_started" in text and "theirs" not in text
 
 
+@pytest.mark.parametrize("damage, cause", [
+    (lambda data, last: data, None),
+    (lambda data, last: data + bytes(4096), "cut short or damaged: its last 4096 of"),
+    (lambda data, last: data[:-2] + bytes(2), "damaged"),
+    (lambda data, last: data[:last], "lacks the statistics"),
+    (lambda data, last: data.replace(b"\xba\x01\x06theirs", bytes(9)), "damaged in 1 of"),
+    (lambda data, last: b"", "is empty"),
+], ids=["whole", "padded", "zeroed end", "cut between packets", "zeroed event", "empty"])
+def test_other_file_never_passes_as_whole_unless_it_is(trace, tmp_path, damage, cause):
+    other = pftrace.encode(OTHER.replace("packet {", "packet { trusted_uid: 0"), tmp_path / "other")
+    packets = other.read_bytes()
+    pftrace.encode("packet { trusted_uid: 0 trace_stats { total_buffers: 1 } }", other)
+    other.write_bytes(damage(packets + other.read_bytes(), len(packets)))
+    trace.define("ringtap:clock_snapshot", "u64 mono_ns; u64 boot_ns")
+    trace.add(S, 0, 0, "clock_snapshot", mono_ns=S, boot_ns=S + SLEPT, _buffer="ringtap")
+    done = run("convert", trace.write(tmp_path / "ours.dat"), "-o", tmp_path / "both.pftrace",
+               "--merge", other)
+    assert cause in done.stderr if cause else done.stderr == ""
+
+
 @pytest.mark.parametrize("other, output, status, cause", [
     ("absent", "out.pftrace", 1, "No such file"),
     ("ours.dat", "out.pftrace", 1, "is not an uncompressed Perfetto trace"),
