@@ -10,8 +10,7 @@
 #include "common/util/error.h"
 
 enum {
-	INI_FILE_MAX_BYTES = 1 << 20,
-	INI_FILE_MAX_LINE = 16384,
+	INI_FILE_MAX_BYTES = 1 << 20
 };
 
 struct ini_schema {

@@ -34,6 +34,20 @@ TEST(a_profile_reads_the_same_however_it_was_typed)
 	}
 }
 
+TEST(a_value_is_whole_whatever_its_length_and_punctuation)
+{
+	CLEANUP(options_deinit) struct capture_options options = { 0 };
+	char trigger[OPTIONS_MAX_TEXT], text[3 * OPTIONS_MAX_TEXT];
+	struct error err;
+
+	snprintf(trigger, sizeof(trigger), "marker:a ; b = [%01000d]", 7);
+	snprintf(text, sizeof(text), "# %s\ntrigger = '%s'\n\ttime = 1", trigger, trigger);
+	assert_int_equal(parse(text, &options, &err), 0);
+	assert_int_equal(options.triggers.count, 1);
+	assert_string_equal(options.triggers.items[0], trigger);
+	assert_int_equal(options.duration_ms, 1000);
+}
+
 TEST(a_fault_is_named_with_its_line)
 {
 	static const char *const faults[][2] = {
@@ -41,6 +55,7 @@ TEST(a_fault_is_named_with_its_line)
 		{ "[capture]\r\nbuffer = lots\r\n", "p.conf:2: buffer: " },
 		{ "mode = ring\nmode = fill\n", "p.conf:2: mode: is set twice" },
 		{ "[capture]\nsets\n", "p.conf:2: expected [capture] or KEY = VALUE" },
+		{ "[capture]\nsets\nbufer = 1\n", "p.conf:2: expected [capture] or KEY = VALUE" },
 		{ "[set]\nsets = a\n", "p.conf:2: the section is [set]" },
 		{ "trigger = flip\n", "p.conf:1: trigger: 'flip' is no trigger" },
 	};
@@ -58,6 +73,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_profile_reads_the_same_however_it_was_typed),
+		cmocka_unit_test(a_value_is_whole_whatever_its_length_and_punctuation),
 		cmocka_unit_test(a_fault_is_named_with_its_line),
 	};
 
