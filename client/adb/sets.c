@@ -37,14 +37,15 @@ bool android_set_is_chosen(const struct android_set *set, const struct capture_o
 
 int android_check_options(const struct capture_options *options, struct error *err)
 {
-	const uint32_t supported = 1 << OPTION_SETS | 1 << OPTION_EVENTS | 1 << OPTION_MODE |
-				   1 << OPTION_BUFFER | 1 << OPTION_CPU_BUFFER |
-				   1 << OPTION_DURATION | 1 << OPTION_MEMORY_PERIOD |
-				   1 << OPTION_CPU_PERIOD;
+	static const bool supported[OPTION_COUNT] = {
+		[OPTION_SETS] = true,          [OPTION_EVENTS] = true,     [OPTION_MODE] = true,
+		[OPTION_BUFFER] = true,        [OPTION_CPU_BUFFER] = true, [OPTION_DURATION] = true,
+		[OPTION_MEMORY_PERIOD] = true, [OPTION_CPU_PERIOD] = true,
+	};
 	CLEANUP(string_list_clear) struct string_list known = { 0 };
 
 	for (enum option_id id = 0; id < OPTION_COUNT; id++)
-		if (options_given(options, id) && !(supported >> id & 1))
+		if (options_given(options, id) && !supported[id])
 			return error_set(err, EINVAL, "--%s needs ringtapd, so not with --adb",
 					 option_specs[id].flag ?: option_specs[id].key);
 	if (options->mode && strcmp(options->mode, "stream") == 0)

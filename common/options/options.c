@@ -160,7 +160,7 @@ int options_set_text(struct capture_options *options, enum option_id id, const c
 		if (string_list_add(list, text) < 0)
 			return error_set(err, ENOMEM, "out of memory");
 	}
-	options->given |= UINT32_C(1) << id;
+	options->given[id] = true;
 	return 0;
 }
 
@@ -199,7 +199,7 @@ int options_set_number(struct capture_options *options, enum option_id id, uint6
 	} else {
 		*(uint64_t *)value = number;
 	}
-	options->given |= UINT32_C(1) << id;
+	options->given[id] = true;
 	return 0;
 }
 
@@ -267,13 +267,13 @@ int options_parse(struct capture_options *options, enum option_id id, const char
 
 int options_fill_defaults(struct capture_options *options, struct error *err)
 {
-	const uint32_t given = options->given;
-
-	for (enum option_id id = 0; id < OPTION_COUNT; id++)
-		if (!(given >> id & 1) && option_specs[id].fallback &&
-		    options_parse(options, id, option_specs[id].fallback, err) < 0)
+	for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+		if (options->given[id] || !option_specs[id].fallback)
+			continue;
+		if (options_parse(options, id, option_specs[id].fallback, err) < 0)
 			return error_result(err);
-	options->given = given;
+		options->given[id] = false;
+	}
 	if (!options_given(options, OPTION_BUFFER) && strcmp(options->mode, "stream") == 0)
 		options->buffer_bytes = GIB;
 	return 0;
@@ -299,8 +299,8 @@ void options_inherit(struct capture_options *options, struct capture_options *fr
 			continue;
 		memcpy(options_value(options, id), options_value(from, id), size);
 		memset(options_value(from, id), 0, size);
-		options->given |= UINT32_C(1) << id;
-		from->given &= ~(UINT32_C(1) << id);
+		options->given[id] = true;
+		from->given[id] = false;
 	}
 }
 

@@ -79,7 +79,6 @@ struct pid_list {
 
 /* Zeroed, it has no option given. */
 struct capture_options {
-	uint32_t given; /* a bit for each enum option_id */
 	char *name, *mode, *clock;
 	struct string_list sets, events, counters, triggers;
 	struct pid_list pids;
@@ -87,11 +86,12 @@ struct capture_options {
 	uint64_t duration_ms, memory_period_ms, cpu_period_ms, sample_hz;
 	uint64_t before_ms, after_ms, min_history_ms, cooldown_ms, idle_gap_ms;
 	bool date, replace, stop_with_caller;
+	bool given[OPTION_COUNT];
 };
 
 static inline bool options_given(const struct capture_options *options, enum option_id id)
 {
-	return options->given >> id & 1;
+	return options->given[id];
 }
 
 /* Where the value lives; its C type is the one that enum option_type names. */
