@@ -8,7 +8,7 @@
 #include "client/commands/commands.h"
 #include "client/compat/compat.h"
 #include "client/util/program.h"
-#include "client/util/words.h"
+#include "common/util/string_list.h"
 
 static int command_serve(int argc, const char **argv)
 {
@@ -25,7 +25,7 @@ static int run_analysis(UNUSED int argc, const char **argv)
 {
 	CLEANUP(freep)
 	char *program = program_find_companion("ringtap-analysis", "../libexec/ringtap");
-	struct words command = { 0 };
+	struct string_list command = { 0 };
 	struct error err;
 
 	if (!program) {
@@ -33,10 +33,10 @@ static int run_analysis(UNUSED int argc, const char **argv)
 			     "'%s' needs ringtap-analysis, which is not installed here", argv[0]);
 		return cli_fail(&err);
 	}
-	words_add(&command, program);
-	words_extend(&command, argv);
+	string_list_add(&command, program);
+	string_list_extend(&command, argv);
 	signal(SIGPIPE, SIG_DFL);
-	program_exec(command.items);
+	program_exec(string_list_argv(&command));
 }
 
 static const struct command {
@@ -132,12 +132,13 @@ int main(int argc, const char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
+	string_list_exit_without_memory();
 	if (argc > 0 && compat_is_tool(basename(argv[0]))) {
-		CLEANUP(words_deinit) struct words command = { 0 };
+		CLEANUP(string_list_clear) struct string_list command = { 0 };
 
-		WORDS_ADD(&command, "compat", basename(argv[0]));
-		words_extend(&command, argv + 1);
-		return cli_finish(command_compat((int)command.count, command.items));
+		STRING_LIST_ADD(&command, "compat", basename(argv[0]));
+		string_list_extend(&command, argv + 1);
+		return cli_finish(command_compat((int)command.count, string_list_argv(&command)));
 	}
 	return cli_finish(dispatch(argc, argv));
 }

@@ -15,24 +15,24 @@ size_t arcvm_host_length(const char *host)
 }
 
 void adb_command(const struct adb *adb, const char *before, const char *const *command,
-		 struct words *argv)
+		 struct string_list *argv)
 {
 	CLEANUP(freep) char *line = shell_join(command);
 
-	words_add(argv, "adb");
+	string_list_add(argv, "adb");
 	if (adb->serial)
-		WORDS_ADD(argv, "-s", adb->serial);
-	words_add(argv, "shell");
-	words_addf(argv, "%s%s", before, line);
+		STRING_LIST_ADD(argv, "-s", adb->serial);
+	string_list_add(argv, "shell");
+	string_list_addf(argv, "%s%s", before, line);
 }
 
 static int ask(const struct adb *adb, struct session *session, const char *before,
 	       const char *const *command, struct helper *answer, struct error *err)
 {
-	CLEANUP(words_deinit) struct words argv = { 0 };
+	CLEANUP(string_list_clear) struct string_list argv = { 0 };
 
 	adb_command(adb, before, command, &argv);
-	return helper_run(answer, session, argv.items, err);
+	return helper_run(answer, session, string_list_argv(&argv), err);
 }
 
 int adb_list_categories(struct adb *adb, struct session *session, struct error *err)
@@ -47,7 +47,7 @@ int adb_list_categories(struct adb *adb, struct session *session, struct error *
 
 		if (sscanf(strsep(&rest, "\n"), " %63[a-zA-Z0-9_] %2s", name, dash) == 2 &&
 		    strcmp(dash, "-") == 0)
-			words_add(&adb->categories, name);
+			string_list_add(&adb->categories, name);
 	}
 	return 0;
 }
@@ -68,5 +68,5 @@ int adb_has_program(const struct adb *adb, struct session *session, const char *
 
 void adb_deinit(struct adb *adb)
 {
-	words_deinit(&adb->categories);
+	string_list_clear(&adb->categories);
 }

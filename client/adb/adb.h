@@ -2,11 +2,11 @@
 #pragma once
 
 #include "client/link/session.h"
-#include "client/util/words.h"
+#include "common/util/string_list.h"
 
 struct adb {
-	const char *serial;      /* NULL leaves the choice to adb */
-	struct words categories; /* atrace's; none where it is too old to list them */
+	const char *serial;            /* NULL leaves the choice to adb */
+	struct string_list categories; /* atrace's; none where it is too old to list them */
 };
 
 /* The length of an ssh host's name without the "-arcvm" that means the Android VM inside it. */
@@ -14,7 +14,7 @@ size_t arcvm_host_length(const char *host);
 
 /* Gives the argv that runs `command` there, after the shell text `before`. */
 void adb_command(const struct adb *adb, const char *before, const char *const *command,
-		 struct words *argv);
+		 struct string_list *argv);
 int adb_list_categories(struct adb *adb, struct session *session, struct error *err);
 /* Returns 1 or 0, or an error if adb cannot reach the device. */
 int adb_has_program(const struct adb *adb, struct session *session, const char *program,

@@ -17,16 +17,16 @@ struct agent {
 	struct processes processes;
 };
 
-/* Takes `first`, which may be NULL, and sends it before the message's arguments. */
-static int send_message(struct agent *agent, enum frame_type type, json_object *first,
-			DBusMessage *message, struct error *err)
+/* Takes `first`, which may be NULL, and sends it before the D-Bus arguments. */
+static int send_values(struct agent *agent, enum message_type type, json_object *first,
+		       DBusMessage *arguments, struct error *err)
 {
 	CLEANUP(json_object_putp) json_object *values = json_object_new_array();
 
 	if (first)
 		json_object_array_add(values, first);
-	if (message)
-		message_append_json(message, values);
+	if (arguments)
+		message_append_json(arguments, values);
 	return link_send_json(&agent->link, type, 0, values, err);
 }
 
@@ -36,7 +36,7 @@ static int send_error(struct agent *agent, struct error *err)
 
 	json_object_array_add(values, json_text(bus_error_name(err->code)));
 	json_object_array_add(values, json_text(err->message));
-	return link_send_json(&agent->link, FRAME_ERROR, 0, values, err);
+	return link_send_json(&agent->link, MESSAGE_ERROR, 0, values, err);
 }
 
 static int send_signals(struct agent *agent, struct error *err)
@@ -46,8 +46,8 @@ static int send_signals(struct agent *agent, struct error *err)
 
 		if (!next)
 			return 0;
-		if (send_message(agent, FRAME_SIGNAL, json_text(dbus_message_get_member(next)),
-				 next, err) < 0)
+		if (send_values(agent, MESSAGE_SIGNAL, json_text(dbus_message_get_member(next)),
+				next, err) < 0)
 			return error_result(err);
 	}
 }
@@ -77,16 +77,16 @@ static int fetch_trace(struct agent *agent, DBusMessage *call, struct error *err
 		.max_bytes = dict_get_number(&options, "max_bytes"),
 	};
 
-	if (send_message(agent, FRAME_REPLY, NULL, reply, err) < 0)
+	if (send_values(agent, MESSAGE_REPLY, NULL, reply, err) < 0)
 		return error_result(err);
 	return transfer_run(&transfer, &agent->link, err);
 }
 
-static int handle_call(struct agent *agent, const struct frame *frame, struct error *err)
+static int handle_call(struct agent *agent, const struct message *message, struct error *err)
 {
 	CLEANUP(dbus_message_unrefp)
 	DBusMessage *reply = NULL,
-		    *call = dbus_message_demarshal(frame->data, (int)frame->size, NULL);
+		    *call = dbus_message_demarshal(message->data, (int)message->size, NULL);
 
 	if (!call || dbus_message_get_type(call) != DBUS_MESSAGE_TYPE_METHOD_CALL)
 		return error_set(err, EINVAL, "the request is no D-Bus call");
@@ -95,28 +95,28 @@ static int handle_call(struct agent *agent, const struct frame *frame, struct er
 	/* What the daemon signalled before it replied reaches the client first too. */
 	if (daemon_call(&agent->daemon, call, &reply, err) < 0 || send_signals(agent, err) < 0)
 		return error_result(err);
-	return send_message(agent, FRAME_REPLY, NULL, reply, err);
+	return send_values(agent, MESSAGE_REPLY, NULL, reply, err);
 }
 
-static int handle_frame(struct agent *agent, const struct frame *frame, struct error *err)
+static int handle_message(struct agent *agent, const struct message *message, struct error *err)
 {
-	struct process *process = &agent->processes.slots[frame->slot];
+	struct process *process = &agent->processes.slots[message->slot];
 	CLEANUP(json_object_putp) json_object *request = NULL;
 
-	switch (frame->type) {
-	case FRAME_CALL:
-		return handle_call(agent, frame, err);
-	case FRAME_SPAWN:
-		request = frame_json(frame, json_type_object);
+	switch (message->type) {
+	case MESSAGE_CALL:
+		return handle_call(agent, message, err);
+	case MESSAGE_SPAWN:
+		request = message_json(message, json_type_object);
 		if (process_spawn(process, request, err) < 0)
 			return error_result(err);
-		return send_message(agent, FRAME_REPLY, json_object_new_int(process->pid), NULL,
-				    err);
-	case FRAME_RESUME:
+		return send_values(agent, MESSAGE_REPLY, json_object_new_int(process->pid), NULL,
+				   err);
+	case MESSAGE_RESUME:
 		process_resume(process);
 		return 0;
-	case FRAME_KILL:
-		process_kill(process, frame->size ? *(const uint8_t *)frame->data : 0);
+	case MESSAGE_KILL:
+		process_kill(process, message->size ? *(const uint8_t *)message->data : 0);
 		return 0;
 	default:
 		return error_set(err, EIO,
@@ -126,13 +126,13 @@ static int handle_frame(struct agent *agent, const struct frame *frame, struct e
 
 static int handle_requests(struct agent *agent, struct error *err)
 {
-	struct frame frame;
+	struct message message;
 	int found;
 
 	if (link_read(&agent->link, err) < 0)
 		return error_result(err);
-	while ((found = frame_decoder_next(&agent->link.decoder, &frame, err)) > 0)
-		if (handle_frame(agent, &frame, err) < 0 && send_error(agent, err) < 0)
+	while ((found = message_decoder_next(&agent->link.decoder, &message, err)) > 0)
+		if (handle_message(agent, &message, err) < 0 && send_error(agent, err) < 0)
 			return error_result(err);
 	return found;
 }

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "client/protocol/frame.h"
+#include "client/protocol/message.h"
 #include "client/util/program.h"
 #include "dbus/names.h"
 

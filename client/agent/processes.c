@@ -182,9 +182,9 @@ static int forward(struct processes *all, uint8_t slot, size_t stream, struct li
 		closep(fd);
 		return 0;
 	}
-	struct frame frame = { FRAME_STDOUT + stream, slot, data, size };
+	struct message message = { MESSAGE_STDOUT + stream, slot, data, size };
 
-	return link_send(link, &frame, err) < 0 ? error_result(err) : (int)size;
+	return link_send(link, &message, err) < 0 ? error_result(err) : (int)size;
 }
 
 static int report_exit(struct processes *all, uint8_t slot, struct link *link, struct error *err)
@@ -207,7 +207,7 @@ static int report_exit(struct processes *all, uint8_t slot, struct link *link, s
 	}
 	uint8_t byte = shell_status(status);
 
-	return link_send(link, &(struct frame){ FRAME_EXITED, slot, &byte, 1 }, err);
+	return link_send(link, &(struct message){ MESSAGE_EXITED, slot, &byte, 1 }, err);
 }
 
 int processes_report(struct processes *all, const struct pollfd *fds, struct link *link,

@@ -26,7 +26,7 @@ int processes_init(struct processes *all, struct error *err);
 /* Ends those that still run: SIGTERM, and SIGKILL if that is not enough. */
 void processes_deinit(struct processes *all);
 
-/* `request` is the payload of FRAME_SPAWN. */
+/* `request` is the payload of MESSAGE_SPAWN. */
 int process_spawn(struct process *process, json_object *request, struct error *err);
 void process_resume(struct process *process);
 void process_kill(struct process *process, int signal_number);

@@ -9,10 +9,10 @@
 static int send_data(struct link *link, const void *data, size_t size, struct error *err)
 {
 	for (size_t at = 0; at < size; at += LINK_CHUNK_SIZE) {
-		struct frame frame = { FRAME_DATA, 0, (const uint8_t *)data + at,
-				       MIN(size - at, LINK_CHUNK_SIZE) };
+		struct message message = { MESSAGE_DATA, 0, (const uint8_t *)data + at,
+					   MIN(size - at, LINK_CHUNK_SIZE) };
 
-		if (link_send(link, &frame, err) < 0)
+		if (link_send(link, &message, err) < 0)
 			return error_result(err);
 	}
 	return 0;
@@ -68,5 +68,5 @@ int transfer_run(const struct transfer *transfer, struct link *link, struct erro
 		return error_result(err);
 	for (size_t i = 0; i < names->warning_count; i++)
 		json_object_array_add(warnings, json_text(names->warnings[i]));
-	return link_send_json(link, FRAME_END, 0, warnings, err);
+	return link_send_json(link, MESSAGE_END, 0, warnings, err);
 }

@@ -10,5 +10,5 @@ struct transfer {
 	uint64_t max_bytes; /* the caller's limit, or 0 */
 };
 
-/* Sends FRAME_DATA and then FRAME_END, blocking. Fails if the daemon cut the trace short. */
+/* Sends MESSAGE_DATA and then MESSAGE_END, blocking. Fails if the daemon cut the trace short. */
 int transfer_run(const struct transfer *transfer, struct link *link, struct error *err);

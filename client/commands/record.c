@@ -163,18 +163,19 @@ static int check(struct request *request, struct error *err)
 
 static void print_plan(struct request *request)
 {
-	CLEANUP(words_deinit) struct words argv = { 0 };
+	CLEANUP(string_list_clear) struct string_list argv = { 0 };
 
 	if (request->uses_adb && request->plan.enabled.count) {
 		puts("# Of atrace's categories, only those that the device lists are passed.");
 		for (size_t i = 0; i < request->plan.enabled.count; i++)
 			if (!strpbrk(request->plan.enabled.items[i], "*."))
-				words_add(&request->adb.categories, request->plan.enabled.items[i]);
+				string_list_add(&request->adb.categories,
+						request->plan.enabled.items[i]);
 	}
 	if (request->uses_atrace) {
 		atrace_command(&request->plan, &argv);
 		putchar('#');
-		shell_print_words(stdout, argv.items);
+		shell_print_words(stdout, string_list_argv(&argv));
 		putchar('\n');
 	} else if (request->uses_adb || wants_producers(request)) {
 		perfetto_print_config(&request->plan, "ringtap", stdout);

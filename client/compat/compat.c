@@ -39,14 +39,14 @@ bool compat_is_tool(const char *name)
 static void old_command_deinit(struct old_command *old)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(old->flags); i++)
-		words_deinit(&old->flags[i]);
-	words_deinit(&old->arguments);
+		string_list_clear(&old->flags[i]);
+	string_list_clear(&old->arguments);
 }
 
 static void translation_deinit(struct translation *translation)
 {
-	words_deinit(&translation->record);
-	words_deinit(&translation->instead);
+	string_list_clear(&translation->record);
+	string_list_clear(&translation->instead);
 	free(translation->log);
 }
 
@@ -67,9 +67,9 @@ static bool parse_old(const struct tool *tool, int argc, const char **argv, stru
 	for (int flag; (flag = getopt_long(argc, (char **)argv, letters, options, NULL)) >= 0;) {
 		if (flag == '?')
 			return false;
-		words_add(&old->flags[flag], optarg ?: "");
+		string_list_add(&old->flags[flag], optarg ?: "");
 	}
-	words_extend(&old->arguments, argv + optind);
+	string_list_extend(&old->arguments, argv + optind);
 	return true;
 }
 
@@ -81,7 +81,7 @@ static int run_instead(const struct translation *translation)
 	struct error err;
 
 	if (session_open(&session, &here, &err) < 0 ||
-	    helper_run(&program, &session, translation->instead.items, &err) < 0)
+	    helper_run(&program, &session, string_list_argv(&translation->instead), &err) < 0)
 		return cli_fail(&err);
 	/* An old adb returns 0 whatever happened. */
 	if (program.process.status != 0 || program.size[0] > 0) {
@@ -92,7 +92,7 @@ static int run_instead(const struct translation *translation)
 	return EXIT_SUCCESS;
 }
 
-static int record_with_log(struct words *argv, const char *path)
+static int record_with_log(struct string_list *argv, const char *path)
 {
 	CLEANUP(closep) int terminal = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
 	CLEANUP(closep)
@@ -108,7 +108,7 @@ static int record_with_log(struct words *argv, const char *path)
 		return cli_fail(&err);
 	}
 
-	int status = command_record((int)argv->count, argv->items);
+	int status = command_record((int)argv->count, string_list_argv(argv));
 
 	dup2(terminal, STDERR_FILENO);
 	error_format(&err, EIO, "recording failed; the cause is in '%s'", path);
@@ -117,10 +117,10 @@ static int record_with_log(struct words *argv, const char *path)
 	return status;
 }
 
-static void print_native(const char *program, const struct words *argv, const char *log)
+static void print_native(const char *program, const struct string_list *argv, const char *log)
 {
 	fputs(program, stdout);
-	shell_print_words(stdout, argv->items);
+	shell_print_words(stdout, string_list_argv(argv));
 	if (log) {
 		fputs(" 2>>", stdout);
 		shell_print_word(stdout, log);
@@ -130,39 +130,40 @@ static void print_native(const char *program, const struct words *argv, const ch
 
 /* `native` are ringtap's own options, which stood before the tool's name. */
 static int run(const struct old_command *old, const struct translation *translation,
-	       const struct words *native)
+	       const struct string_list *native)
 {
-	CLEANUP(words_deinit) struct words argv = { 0 };
-	bool dry_run = old_flag(old, FLAG_DRY_RUN, NULL) || words_contain(native, "--dry-run");
+	CLEANUP(string_list_clear) struct string_list argv = { 0 };
+	bool dry_run = old_flag(old, FLAG_DRY_RUN, NULL) || string_list_has(native, "--dry-run");
 
 	if (translation->instead.count) {
 		if (!dry_run)
 			return run_instead(translation);
 
-		CLEANUP(freep) char *line = shell_join(translation->instead.items);
+		CLEANUP(freep) char *line = shell_join(string_list_argv(&translation->instead));
 
 		return puts(line) < 0;
 	}
-	words_add(&argv, "record");
+	string_list_add(&argv, "record");
 	for (size_t i = 0; i < native->count; i++)
 		if (strcmp(native->items[i], "--dry-run") != 0)
-			words_add(&argv, native->items[i]);
+			string_list_add(&argv, native->items[i]);
 	if (old_flag(old, FLAG_SSH_COMMAND, NULL))
-		WORDS_ADD(&argv, "--ssh-command", old_flag(old, FLAG_SSH_COMMAND, NULL));
+		STRING_LIST_ADD(&argv, "--ssh-command", old_flag(old, FLAG_SSH_COMMAND, NULL));
 	if (old_flag(old, FLAG_REMOTE_PROGRAM, NULL))
-		WORDS_ADD(&argv, "--remote-program", old_flag(old, FLAG_REMOTE_PROGRAM, NULL));
-	words_extend(&argv, translation->record.items);
+		STRING_LIST_ADD(&argv, "--remote-program",
+				old_flag(old, FLAG_REMOTE_PROGRAM, NULL));
+	string_list_extend(&argv, string_list_argv(&translation->record));
 	if (dry_run) {
 		print_native("ringtap", &argv, translation->log);
-		words_add(&argv, "--dry-run");
+		string_list_add(&argv, "--dry-run");
 	} else if (translation->log) {
 		return record_with_log(&argv, translation->log);
 	}
-	return command_record((int)argv.count, argv.items);
+	return command_record((int)argv.count, string_list_argv(&argv));
 }
 
 static int run_tool(const struct tool *tool, int argc, const char **argv,
-		    const struct words *native)
+		    const struct string_list *native)
 {
 	CLEANUP(old_command_deinit) struct old_command old = { 0 };
 	CLEANUP(translation_deinit) struct translation translation = { 0 };
@@ -192,14 +193,14 @@ static int run_tool(const struct tool *tool, int argc, const char **argv,
 int command_compat(int argc, const char **argv)
 {
 	const struct cli cli = { .name = "ringtap compat" };
-	CLEANUP(words_deinit) struct words native = { 0 };
+	CLEANUP(string_list_clear) struct string_list native = { 0 };
 
 	for (int at = 1; at < argc; at++) {
 		if (find_tool(argv[at]))
 			return run_tool(find_tool(argv[at]), argc - at, argv + at, &native);
-		words_add(&native, argv[at]);
+		string_list_add(&native, argv[at]);
 	}
-	if (!words_contain(&native, "--help") && !words_contain(&native, "-h"))
+	if (!string_list_has(&native, "--help") && !string_list_has(&native, "-h"))
 		return cli_usage_error(&cli, "name a tool: " TOOL_NAMES);
 	puts("Usage: ringtap compat TOOL [--dry-run] [ARGUMENT...]\n\n"
 	     "Takes the command line of " TOOL_NAMES ".\n"

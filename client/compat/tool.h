@@ -4,17 +4,19 @@
 #include <getopt.h>
 #include <stdint.h>
 
-#include "client/util/words.h"
 #include "common/util/error.h"
+#include "common/util/string_list.h"
 
 struct old_command {
-	struct words flags[128]; /* by letter: every value given, and "" for each use of a switch */
-	struct words arguments;
+	struct string_list
+		flags[128]; /* by letter: every value given, and "" for each use of a switch */
+	struct string_list arguments;
 };
 
 struct translation {
-	struct words record;   /* the options of `ringtap record` */
-	struct words instead;  /* or a program to run in its place, which prints only if it fails */
+	struct string_list record; /* the options of `ringtap record` */
+	struct string_list
+		instead;       /* or a program to run in its place, which prints only if it fails */
 	const char *afterword; /* printed once that has succeeded */
 	char *log;             /* a file to append all messages to */
 };
@@ -36,7 +38,7 @@ extern const struct tool record_cros_trace, capture_trace, systrace;
 /* The flag's last value, or `fallback`. */
 static inline const char *old_flag(const struct old_command *old, int letter, const char *fallback)
 {
-	const struct words *values = &old->flags[letter];
+	const struct string_list *values = &old->flags[letter];
 
 	return values->count ? values->items[values->count - 1] : fallback;
 }

@@ -10,38 +10,38 @@
 #include "common/util/units.h"
 
 /* Adds "OPTION NUMBERunit", given a number of at least `min`. */
-static int add_number(struct words *record, const char *option, const char *typed, const char *unit,
-		      uint64_t min, const char *old_name, struct error *err)
+static int add_number(struct string_list *record, const char *option, const char *typed,
+		      const char *unit, uint64_t min, const char *old_name, struct error *err)
 {
 	uint64_t number;
 
 	if (parse_count(typed, &number, err) < 0 || number < min)
 		return error_set(err, EINVAL, "%s must be a %s number, not '%s'", old_name,
 				 min ? "positive whole" : "whole", typed);
-	words_add(record, option);
-	words_addf(record, "%" PRIu64 "%s", number, unit);
+	string_list_add(record, option);
+	string_list_addf(record, "%" PRIu64 "%s", number, unit);
 	return 0;
 }
 
 /* The old tools' names for files hold no hint of the format, and "-" is a name like any other. */
-static void add_output(struct words *record, const char *path, const char *format)
+static void add_output(struct string_list *record, const char *path, const char *format)
 {
-	WORDS_ADD(record, "--format", format, "-o");
-	words_addf(record, "%s%s", *path == '-' ? "./" : "", path);
+	STRING_LIST_ADD(record, "--format", format, "-o");
+	string_list_addf(record, "%s%s", *path == '-' ? "./" : "", path);
 }
 
 static void cros_title(const struct old_command *old, char *title, size_t size)
 {
-	CLEANUP(words_deinit) struct words parts = { 0 };
+	CLEANUP(string_list_clear) struct string_list parts = { 0 };
 	size_t length = 0;
 
 	if (old_flag(old, 'G', NULL))
-		words_add(&parts, "gpu");
+		string_list_add(&parts, "gpu");
 	if (old_flag(old, 'N', NULL))
-		words_add(&parts, "no-ftrace");
+		string_list_add(&parts, "no-ftrace");
 	for (size_t i = 0; i < old->arguments.count; i++)
 		if (strncmp(old->arguments.items[i], CHROME_PREFIX, strlen(CHROME_PREFIX)) != 0)
-			words_add(&parts, old->arguments.items[i]);
+			string_list_add(&parts, old->arguments.items[i]);
 	*title = '\0';
 	for (size_t i = 0; i < parts.count && length < size; i++)
 		length += snprintf(title + length, size - length, "%s%s", i ? "-" : "",
@@ -76,35 +76,35 @@ static int write_title(const char *path, const char *title, struct error *err)
 static int translate_cros(const struct old_command *old, struct translation *translation,
 			  struct error *err)
 {
-	struct words *record = &translation->record;
+	struct string_list *record = &translation->record;
 	const char *device = old_flag(old, 'S', ""), *time_ms = old_flag(old, 't', "0");
 	bool timed = time_ms[strspn(time_ms, "0")] != '\0',
 	     arcvm = device[arcvm_host_length(device)];
 	char title[4096], name[NAME_MAX];
 
 	if (*device)
-		WORDS_ADD(record, "--ssh", device);
+		STRING_LIST_ADD(record, "--ssh", device);
 	if (add_number(record, "-t", timed ? time_ms : "24", timed ? "ms" : "h", 0, "-t", err) <
 		    0 ||
 	    add_number(record, "-b", old_flag(old, 'b', "100000"), "K", 1, "-b", err) < 0 ||
 	    add_number(record, "--clear-period", old_flag(old, 'i', "1000"), "ms", 0, "-i", err) <
 		    0)
 		return error_result(err);
-	WORDS_ADD(record, "--mode", timed ? "fill" : "ring");
+	STRING_LIST_ADD(record, "--mode", timed ? "fill" : "ring");
 	if (old_flag(old, 'N', NULL))
-		words_add(record, "--no-kernel");
+		string_list_add(record, "--no-kernel");
 	else
-		WORDS_ADD(record, "--cpu-buffer", "16384K", "-s",
-			  "markers,sched-detail,power,thermal,stats");
+		STRING_LIST_ADD(record, "--cpu-buffer", "16384K", "-s",
+				"markers,sched-detail,power,thermal,stats");
 	if (old_flag(old, 'p', NULL))
-		WORDS_ADD(record, "--perfetto", old_flag(old, 'p', NULL));
+		STRING_LIST_ADD(record, "--perfetto", old_flag(old, 'p', NULL));
 	if (old_flag(old, 'G', NULL) && !arcvm)
-		words_add(record, "--gpu-counters");
-	words_add(record, "--default-categories");
+		string_list_add(record, "--gpu-counters");
+	string_list_add(record, "--default-categories");
 	for (size_t i = 0; i < old->arguments.count; i++)
-		WORDS_ADD(record, "--category", old->arguments.items[i]);
+		STRING_LIST_ADD(record, "--category", old->arguments.items[i]);
 	for (size_t i = 0; i < old->flags['d'].count; i++)
-		WORDS_ADD(record, "--no-category", old->flags['d'].items[i]);
+		STRING_LIST_ADD(record, "--no-category", old->flags['d'].items[i]);
 	cros_title(old, title, sizeof(title));
 	cros_default_name(device, title, name);
 	add_output(record, old_flag(old, 'o', name), "perfetto");
@@ -138,11 +138,12 @@ const struct tool record_cros_trace = {
 static int translate_capture(const struct old_command *old, struct translation *translation,
 			     struct error *err)
 {
-	struct words *record = &translation->record;
+	struct string_list *record = &translation->record;
 	const char *output = old->arguments.items[0];
 
-	WORDS_ADD(record, "--mode", "stream", "--clock", "mono_raw", "--date", "-s",
-		  "sched,markers,vblank,flip,power,amdgpu,kgsl,sde,msm,msm-display,media,qspi");
+	STRING_LIST_ADD(
+		record, "--mode", "stream", "--clock", "mono_raw", "--date", "-s",
+		"sched,markers,vblank,flip,power,amdgpu,kgsl,sde,msm,msm-display,media,qspi");
 	add_output(record, output, "dat");
 	if (asprintf(&translation->log, "%s.log", output) < 0) {
 		translation->log = NULL;
@@ -188,8 +189,8 @@ static int translate_tags(const char *typed, struct translation *translation, st
 		at += size;
 	}
 	snprintf(hex, sizeof(hex), "0x%x", mask);
-	WORDS_ADD(&translation->instead, "adb", "shell", "setprop", "debug.atrace.tags.enableflags",
-		  hex);
+	STRING_LIST_ADD(&translation->instead, "adb", "shell", "setprop",
+			"debug.atrace.tags.enableflags", hex);
 	translation->afterword = "The tags take effect once the framework restarts: "
 				 "adb shell stop; adb shell start";
 	return 0;
@@ -204,22 +205,22 @@ static int translate_systrace(const struct old_command *old, struct translation 
 	} additions[] = {
 		{ 'f', "freq" }, { 'i', "idle" }, { 'l', "cpu-load" }, { 'w', "workqueue" }
 	};
-	struct words *record = &translation->record;
+	struct string_list *record = &translation->record;
 
 	if (old_flag(old, 'T', NULL))
 		return translate_tags(old_flag(old, 'T', NULL), translation, err);
-	WORDS_ADD(record, "--adb", "--atrace", "-s",
-		  old_flag(old, 's', NULL) ? "markers" : "sched");
+	STRING_LIST_ADD(record, "--adb", "--atrace", "-s",
+			old_flag(old, 's', NULL) ? "markers" : "sched");
 	for (size_t i = 0; i < ARRAY_SIZE(additions); i++)
 		if (old_flag(old, additions[i].letter, NULL))
-			WORDS_ADD(record, "-s", additions[i].set);
+			STRING_LIST_ADD(record, "-s", additions[i].set);
 	if ((old_flag(old, 't', NULL) &&
 	     add_number(record, "-t", old_flag(old, 't', NULL), "s", 1, "--time", err) < 0) ||
 	    (old_flag(old, 'b', NULL) &&
 	     add_number(record, "--cpu-buffer", old_flag(old, 'b', NULL), "K", 1, "--buf-size",
 			err) < 0))
 		return error_result(err);
-	words_add(record, "--with-text");
+	string_list_add(record, "--with-text");
 	add_output(record, old_flag(old, 'o', "trace.html"), "html");
 	return 0;
 }

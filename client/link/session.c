@@ -93,51 +93,51 @@ static int read_signal(struct session *session, struct error *err)
 	return insists || !session->defers_signals ? error_set(err, EINTR, "interrupted") : 0;
 }
 
-static void handle_process_frame(struct session *session, const struct frame *frame)
+static void handle_process_message(struct session *session, const struct message *message)
 {
-	struct remote_process *process = session->processes[frame->slot];
+	struct remote_process *process = session->processes[message->slot];
 
 	if (!process)
 		return;
-	if (frame->type == FRAME_EXITED) {
+	if (message->type == MESSAGE_EXITED) {
 		process->exited = true;
-		process->status = frame->size ? *(const uint8_t *)frame->data : EXIT_FAILURE;
-		session->processes[frame->slot] = NULL;
+		process->status = message->size ? *(const uint8_t *)message->data : EXIT_FAILURE;
+		session->processes[message->slot] = NULL;
 		return;
 	}
-	FILE *out = process->output[frame->type - FRAME_STDOUT];
+	FILE *out = process->output[message->type - MESSAGE_STDOUT];
 
 	/* Its owner finds a failed write with ferror(). */
-	if (out && fwrite(frame->data, 1, frame->size, out) == frame->size)
+	if (out && fwrite(message->data, 1, message->size, out) == message->size)
 		fflush(out);
 }
 
-static int handle_frame(struct session *session, const struct frame *frame, struct error *err)
+static int handle_message(struct session *session, const struct message *message, struct error *err)
 {
 	json_object *value;
 
-	switch (frame->type) {
-	case FRAME_REPLY:
-	case FRAME_ERROR:
-	case FRAME_END:
-	case FRAME_SIGNAL:
-		value = frame_json(frame, json_type_array);
+	switch (message->type) {
+	case MESSAGE_REPLY:
+	case MESSAGE_ERROR:
+	case MESSAGE_END:
+	case MESSAGE_SIGNAL:
+		value = message_json(message, json_type_array);
 		if (!value)
 			return error_set(err, EPROTO, "a reply is garbled");
-		if (frame->type == FRAME_SIGNAL)
+		if (message->type == MESSAGE_SIGNAL)
 			return json_object_array_add(session->signals, value);
 		json_object_put(session->answer);
 		session->answer = value;
-		session->answer_type = frame->type;
+		session->answer_type = message->type;
 		return 0;
-	case FRAME_DATA:
+	case MESSAGE_DATA:
 		if (!session->sink)
 			return error_set(err, EPROTO, "data came unasked");
-		return session->sink(session->sink_context, frame->data, frame->size, err);
-	case FRAME_STDOUT:
-	case FRAME_STDERR:
-	case FRAME_EXITED:
-		handle_process_frame(session, frame);
+		return session->sink(session->sink_context, message->data, message->size, err);
+	case MESSAGE_STDOUT:
+	case MESSAGE_STDERR:
+	case MESSAGE_EXITED:
+		handle_process_message(session, message);
 		return 0;
 	default:
 		return 0;
@@ -148,8 +148,8 @@ static int step(struct session *session, int timeout_ms, struct error *err)
 {
 	struct pollfd fds[] = { { session->signal_fd, POLLIN, 0 },
 				{ session->link.in, POLLIN, 0 } };
-	struct frame frame;
-	int found = frame_decoder_next(&session->link.decoder, &frame, err);
+	struct message message;
+	int found = message_decoder_next(&session->link.decoder, &message, err);
 
 	if (found == 0) {
 		if (poll(fds, ARRAY_SIZE(fds), timeout_ms) <= 0)
@@ -158,9 +158,9 @@ static int step(struct session *session, int timeout_ms, struct error *err)
 			return read_signal(session, err);
 		if (link_read(&session->link, err) < 0)
 			return error_result(err);
-		found = frame_decoder_next(&session->link.decoder, &frame, err);
+		found = message_decoder_next(&session->link.decoder, &message, err);
 	}
-	return found <= 0 ? found : handle_frame(session, &frame, err);
+	return found <= 0 ? found : handle_message(session, &message, err);
 }
 
 int session_step(struct session *session, int timeout_ms, struct error *err)
@@ -170,11 +170,11 @@ int session_step(struct session *session, int timeout_ms, struct error *err)
 	return step(session, timeout_ms, err) < 0 ? fail(session, err) : 0;
 }
 
-static int send_frame(struct session *session, const struct frame *frame, struct error *err)
+static int send_message(struct session *session, const struct message *message, struct error *err)
 {
 	if (check_usable(session, err) < 0)
 		return error_result(err);
-	return link_send(&session->link, frame, err) < 0 ? fail(session, err) : 0;
+	return link_send(&session->link, message, err) < 0 ? fail(session, err) : 0;
 }
 
 static int await_answer(struct session *session, uint8_t type, json_object **results,
@@ -186,7 +186,7 @@ static int await_answer(struct session *session, uint8_t type, json_object **res
 
 	CLEANUP(json_object_putp) json_object *answer = TAKE(session->answer);
 
-	if (session->answer_type == FRAME_ERROR) {
+	if (session->answer_type == MESSAGE_ERROR) {
 		const char *name = json_object_get_string(json_object_array_get_idx(answer, 0));
 		const char *text = json_object_get_string(json_object_array_get_idx(answer, 1));
 
@@ -212,10 +212,10 @@ int session_call(struct session *session, DBusMessage *call, json_object **resul
 	if (!dbus_message_marshal(call, &data, &size))
 		return error_set(err, ENOMEM, "out of memory");
 
-	int result = send_frame(session, &(struct frame){ FRAME_CALL, 0, data, size }, err);
+	int result = send_message(session, &(struct message){ MESSAGE_CALL, 0, data, size }, err);
 
 	dbus_free(data);
-	return result < 0 ? result : await_answer(session, FRAME_REPLY, results, err);
+	return result < 0 ? result : await_answer(session, MESSAGE_REPLY, results, err);
 }
 
 int session_receive(struct session *session, session_sink *sink, void *context,
@@ -224,7 +224,7 @@ int session_receive(struct session *session, session_sink *sink, void *context,
 	session->sink = sink;
 	session->sink_context = context;
 
-	int result = await_answer(session, FRAME_END, warnings, err);
+	int result = await_answer(session, MESSAGE_END, warnings, err);
 
 	session->sink = NULL;
 	return result;
@@ -259,9 +259,9 @@ int session_spawn(struct session *session, const struct spawn_request *request,
 
 	const char *text = json_compact(fields);
 
-	if (send_frame(session, &(struct frame){ FRAME_SPAWN, slot, text, strlen(text) }, err) <
-		    0 ||
-	    await_answer(session, FRAME_REPLY, &results, err) < 0)
+	if (send_message(session, &(struct message){ MESSAGE_SPAWN, slot, text, strlen(text) },
+			 err) < 0 ||
+	    await_answer(session, MESSAGE_REPLY, &results, err) < 0)
 		return error_result(err);
 	process->pid = json_object_get_int(json_object_array_get_idx(results, 0));
 	process->exited = false;
@@ -270,22 +270,22 @@ int session_spawn(struct session *session, const struct spawn_request *request,
 }
 
 static int send_to_process(struct session *session, struct remote_process *process,
-			   enum frame_type type, uint8_t argument, struct error *err)
+			   enum message_type type, uint8_t argument, struct error *err)
 {
-	struct frame frame = { type, slot_of(session, process), &argument, 1 };
+	struct message message = { type, slot_of(session, process), &argument, 1 };
 
-	return frame.slot == PROCESS_SLOTS ? 0 : send_frame(session, &frame, err);
+	return message.slot == PROCESS_SLOTS ? 0 : send_message(session, &message, err);
 }
 
 int session_resume(struct session *session, struct remote_process *process, struct error *err)
 {
-	return send_to_process(session, process, FRAME_RESUME, 0, err);
+	return send_to_process(session, process, MESSAGE_RESUME, 0, err);
 }
 
 int session_kill(struct session *session, struct remote_process *process, int signal_number,
 		 struct error *err)
 {
-	return send_to_process(session, process, FRAME_KILL, signal_number, err);
+	return send_to_process(session, process, MESSAGE_KILL, signal_number, err);
 }
 
 int session_wait(struct session *session, struct remote_process *process, int timeout_ms,

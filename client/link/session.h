@@ -41,7 +41,7 @@ struct session {
 	bool defers_signals;
 	int stop_signal;       /* the first one, or 0 */
 	bool stop_by_terminal; /* so a foreground program got it too */
-	json_object *signals;  /* the daemon's, oldest first, as in FRAME_SIGNAL */
+	json_object *signals;  /* the daemon's, oldest first, as in MESSAGE_SIGNAL */
 	bool broken;           /* no further request can succeed */
 	/* Private. */
 	struct transport transport;

@@ -8,7 +8,7 @@
 #include "client/agent/agent.h"
 #include "client/util/program.h"
 #include "client/util/shell.h"
-#include "client/util/words.h"
+#include "common/util/string_list.h"
 
 enum {
 	/* The agent may give each of its programs a few seconds to end. */
@@ -56,11 +56,11 @@ void target_print_command(const struct target *target, FILE *out)
 			shell_print_words(out, options[i]);
 }
 
-static int ssh_argv(const struct target *target, struct words *argv, struct error *err)
+static int ssh_argv(const struct target *target, struct string_list *argv, struct error *err)
 {
 	const char *program = target->remote_program ?: "ringtap";
 	const char *home = strncmp(program, "~/", 2) == 0 ? "~/" : "";
-	/* The only text that the device's shell reads. Everything else travels in frames. */
+	/* The only text that the device's shell reads. Everything else travels in messages. */
 	CLEANUP(freep)
 	char *command = shell_join((const char *[]){ program + strlen(home), "serve", NULL });
 	CLEANUP(freep) const char **ssh = NULL;
@@ -73,10 +73,10 @@ static int ssh_argv(const struct target *target, struct words *argv, struct erro
 
 	if (!path)
 		return error_errno(err, "cannot run '%s'", ssh[0]);
-	words_add(argv, path);
-	words_extend(argv, ssh + 1);
-	words_add(argv, target->host);
-	words_addf(argv, "%s%s", home, command);
+	string_list_add(argv, path);
+	string_list_extend(argv, ssh + 1);
+	string_list_add(argv, target->host);
+	string_list_addf(argv, "%s%s", home, command);
 	return 0;
 }
 
@@ -89,7 +89,7 @@ static bool terminal_modes(struct termios *modes, bool restore)
 	return (restore ? tcsetattr(terminal, TCSANOW, modes) : tcgetattr(terminal, modes)) == 0;
 }
 
-static _Noreturn void run_child(const struct words *ssh, int in, int out)
+static _Noreturn void run_child(const struct string_list *ssh, int in, int out)
 {
 	/*
 	 * ssh stays in the foreground group, to ask for passwords, so Ctrl-C reaches it. It keeps
@@ -100,12 +100,12 @@ static _Noreturn void run_child(const struct words *ssh, int in, int out)
 		_exit(agent_serve(in, out, false));
 	dup2(in, STDIN_FILENO);
 	dup2(out, STDOUT_FILENO);
-	program_exec(ssh->items);
+	program_exec(string_list_argv(ssh));
 }
 
 int transport_open(struct transport *transport, const struct target *target, struct error *err)
 {
-	CLEANUP(words_deinit) struct words ssh = { 0 };
+	CLEANUP(string_list_clear) struct string_list ssh = { 0 };
 	int requests[2], replies[2];
 
 	if (target->host && ssh_argv(target, &ssh, err) < 0)

@@ -23,7 +23,7 @@ int link_enable_compression(struct link *link, struct error *err)
 void link_deinit(struct link *link)
 {
 	ZSTD_freeCCtx(TAKE(link->compressor));
-	frame_decoder_deinit(&link->decoder);
+	message_decoder_deinit(&link->decoder);
 }
 
 static int closed(struct error *err)
@@ -31,41 +31,43 @@ static int closed(struct error *err)
 	return error_set(err, ECONNRESET, "the connection closed");
 }
 
-int link_send(struct link *link, const struct frame *frame, struct error *err)
+int link_send(struct link *link, const struct message *message, struct error *err)
 {
-	if (frame->size > FRAME_MAX_PAYLOAD)
+	if (message->size > MESSAGE_MAX_PAYLOAD)
 		return error_set(err, EMSGSIZE, "a message is over the limit of 16 MiB");
 
-	CLEANUP(freep) uint8_t *packet = calloc(1, FRAME_HEADER_SIZE + frame->size);
-	size_t size = frame->size;
+	CLEANUP(freep) uint8_t *packet = calloc(1, MESSAGE_HEADER_SIZE + message->size);
+	size_t size = message->size;
 
 	if (!packet)
 		return error_errno(err, "sending a message");
-	packet[0] = frame->type;
-	packet[2] = frame->slot;
+	packet[0] = message->type;
+	packet[2] = message->slot;
 	if (link->compressor && size >= MIN_COMPRESSED) {
 		/* Fails when the result would be no smaller. */
-		size_t packed = ZSTD_compress2(link->compressor, packet + FRAME_HEADER_SIZE, size,
-					       frame->data, size);
+		size_t packed = ZSTD_compress2(link->compressor, packet + MESSAGE_HEADER_SIZE, size,
+					       message->data, size);
 
 		if (!ZSTD_isError(packed)) {
-			packet[1] = FRAME_COMPRESSED;
+			packet[1] = MESSAGE_COMPRESSED;
 			size = packed;
 		}
 	}
-	if (packet[1] != FRAME_COMPRESSED && size > 0)
-		memcpy(packet + FRAME_HEADER_SIZE, frame->data, size);
+	if (packet[1] != MESSAGE_COMPRESSED && size > 0)
+		memcpy(packet + MESSAGE_HEADER_SIZE, message->data, size);
 	memcpy(packet + 4, &(uint32_t){ htole32(size) }, sizeof(uint32_t));
-	return write_all(link->out, packet, FRAME_HEADER_SIZE + size) < 0 ? closed(err) : 0;
+	return write_all(link->out, packet, MESSAGE_HEADER_SIZE + size) < 0 ? closed(err) : 0;
 }
 
-int link_send_json(struct link *link, enum frame_type type, uint8_t slot, json_object *value,
+int link_send_json(struct link *link, enum message_type type, uint8_t slot, json_object *value,
 		   struct error *err)
 {
-	struct frame frame = { .type = type, .slot = slot };
+	struct message message = { .type = type, .slot = slot };
 
-	frame.data = json_object_to_json_string_length(value, JSON_C_TO_STRING_PLAIN, &frame.size);
-	return frame.data ? link_send(link, &frame, err) : error_set(err, ENOMEM, "out of memory");
+	message.data =
+		json_object_to_json_string_length(value, JSON_C_TO_STRING_PLAIN, &message.size);
+	return message.data ? link_send(link, &message, err)
+			    : error_set(err, ENOMEM, "out of memory");
 }
 
 int link_read(struct link *link, struct error *err)
@@ -73,12 +75,12 @@ int link_read(struct link *link, struct error *err)
 	uint8_t data[READ_SIZE];
 	ssize_t size = TEMP_FAILURE_RETRY(read(link->in, data, sizeof(data)));
 
-	return size <= 0 ? closed(err) : frame_decoder_feed(&link->decoder, data, size, err);
+	return size <= 0 ? closed(err) : message_decoder_feed(&link->decoder, data, size, err);
 }
 
-json_object *frame_json(const struct frame *frame, json_type type)
+json_object *message_json(const struct message *message, json_type type)
 {
-	CLEANUP(freep) char *text = strndup(frame->data, frame->size);
+	CLEANUP(freep) char *text = strndup(message->data, message->size);
 	json_object *value = text ? json_tokener_parse(text) : NULL;
 
 	if (json_object_is_type(value, type))

@@ -113,11 +113,11 @@ int destination_choose(struct destination *destination, const struct destination
 		return error_set(err, EINVAL,
 				 "standard output is a terminal: redirect it, or give -o FILE");
 	if (options->symfs)
-		words_addf(&destination->convert_options, "--symfs=%s", options->symfs);
+		string_list_addf(&destination->convert_options, "--symfs=%s", options->symfs);
 	if (options->slice)
-		words_addf(&destination->convert_options, "--slice=%s", options->slice);
+		string_list_addf(&destination->convert_options, "--slice=%s", options->slice);
 	if (options->with_text)
-		words_add(&destination->convert_options, "--with-text");
+		string_list_add(&destination->convert_options, "--with-text");
 	return 0;
 }
 
@@ -262,19 +262,19 @@ int destination_commit(struct destination *destination, struct error *err)
 
 int destination_finish(struct destination *destination, struct error *err)
 {
-	CLEANUP(words_deinit) struct words argv = { 0 };
+	CLEANUP(string_list_clear) struct string_list argv = { 0 };
 	const char *raw = destination->file.path;
 	struct stat status;
 
 	if (!destination->converter)
 		return 0;
-	WORDS_ADD(&argv, destination->converter, "convert", raw, "--format",
-		  trace_format_name(destination->format));
-	words_addf(&argv, "--output=%s", destination->path);
-	words_extend(&argv, destination->convert_options.items);
+	STRING_LIST_ADD(&argv, destination->converter, "convert", raw, "--format",
+			trace_format_name(destination->format));
+	string_list_addf(&argv, "--output=%s", destination->path);
+	string_list_extend(&argv, string_list_argv(&destination->convert_options));
 	if (destination->merge)
-		words_addf(&argv, "--merge=%s", destination->merge);
-	if (program_run(argv.items, err) != 0)
+		string_list_addf(&argv, "--merge=%s", destination->merge);
+	if (program_run(string_list_argv(&argv), err) != 0)
 		return error_set(err, EIO, "converting failed; the trace itself is kept as '%s'",
 				 raw);
 	unlink(raw);
@@ -293,7 +293,7 @@ int destination_finish(struct destination *destination, struct error *err)
 void destination_deinit(struct destination *destination)
 {
 	output_file_deinit(&destination->file);
-	words_deinit(&destination->convert_options);
+	string_list_clear(&destination->convert_options);
 	ZSTD_freeCCtx(destination->compressor);
 	ZSTD_freeDCtx(destination->checker);
 	free(destination->path);

@@ -8,9 +8,9 @@
 #include <stdint.h>
 #include <zstd.h>
 
-#include "client/util/words.h"
 #include "common/trace/trace_format.h"
 #include "common/util/output_file.h"
+#include "common/util/string_list.h"
 
 struct destination_options {
 	char *path;
@@ -32,10 +32,10 @@ void destination_options_deinit(struct destination_options *options);
 struct destination {
 	char *path;
 	enum trace_format format;
-	struct words convert_options; /* as they were typed */
-	const char *merge;            /* its user may name a Perfetto trace to join; not owned */
-	uint64_t received;            /* bytes so far */
-	uint64_t size;                /* of the finished file; 0 if it went down a pipe unseen */
+	struct string_list convert_options; /* as they were typed */
+	const char *merge; /* its user may name a Perfetto trace to join; not owned */
+	uint64_t received; /* bytes so far */
+	uint64_t size;     /* of the finished file; 0 if it went down a pipe unseen */
 	/* Private. */
 	struct output_file file;
 	char *converter;

@@ -1,5 +1,6 @@
 #include "client/util/program.h"
 
+#include <err.h>
 #include <errno.h>
 #include <libgen.h>
 #include <signal.h>
@@ -136,4 +137,13 @@ int64_t now_ms(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void *allocate(size_t size)
+{
+	void *memory = calloc(1, size);
+
+	if (!memory)
+		errx(EXIT_FAILURE, "out of memory");
+	return memory;
 }

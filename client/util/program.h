@@ -34,3 +34,5 @@ int program_run(const char *const *argv, struct error *err);
 
 /* Milliseconds on the monotonic clock. */
 int64_t now_ms(void);
+/* Zeroed. The client ends if there is no memory for it. */
+void *allocate(size_t size);

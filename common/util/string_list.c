@@ -1,28 +1,55 @@
 #include "common/util/string_list.h"
 
+#include <err.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
 
+static bool exits_without_memory;
+
+void string_list_exit_without_memory(void)
+{
+	exits_without_memory = true;
+}
+
+static int out_of_memory(void)
+{
+	if (exits_without_memory)
+		errx(EXIT_FAILURE, "out of memory");
+	return -ENOMEM;
+}
+
 int string_list_addf(struct string_list *list, const char *format, ...)
 {
 	va_list args;
+	char *item;
 	int length;
 
-	/* The capacity is the next power of two. */
+	/* The capacity is the next power of two, and one for the NULL. */
 	if (powerof2(list->count)) {
-		char **items = reallocarray(list->items, MAX(list->count * 2, 1), sizeof(*items));
+		char **items =
+			reallocarray(list->items, MAX(list->count * 2, 1) + 1, sizeof(*items));
 
 		if (!items)
-			return -ENOMEM;
+			return out_of_memory();
 		list->items = items;
+		items[list->count] = NULL;
 	}
 	va_start(args, format);
-	length = vasprintf(&list->items[list->count], format, args);
+	length = vasprintf(&item, format, args);
 	va_end(args);
 	if (length < 0)
-		return -ENOMEM;
-	list->count++;
+		return out_of_memory();
+	list->items[list->count++] = item;
+	list->items[list->count] = NULL;
+	return 0;
+}
+
+int string_list_extend(struct string_list *list, const char *const *texts)
+{
+	for (; texts && *texts; texts++)
+		if (string_list_add(list, *texts) < 0)
+			return -ENOMEM;
 	return 0;
 }
 
@@ -45,7 +72,7 @@ bool string_list_remove(struct string_list *list, const char *text)
 		if (strcmp(list->items[i], text) != 0)
 			continue;
 		free(list->items[i]);
-		memmove(&list->items[i], &list->items[i + 1], (--list->count - i) * sizeof(char *));
+		memmove(&list->items[i], &list->items[i + 1], (list->count-- - i) * sizeof(char *));
 		return true;
 	}
 	return false;
@@ -70,6 +97,7 @@ void string_list_sort_unique(struct string_list *list)
 			list->items[kept++] = list->items[i];
 	}
 	list->count = kept;
+	list->items[kept] = NULL;
 }
 
 void string_list_clear(struct string_list *list)

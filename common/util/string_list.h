@@ -7,13 +7,26 @@
 #include "common/util/macros.h"
 
 struct string_list {
-	char **items;
+	char **items; /* NULL while it has never had one; else they end with NULL */
 	size_t count;
 };
 
-/* Both return 0 or -ENOMEM. */
+/* For a program that could only give up anyway: from now on, adding succeeds or exits. */
+void string_list_exit_without_memory(void);
+
+/* These return 0 or -ENOMEM. */
 int string_list_add(struct string_list *list, const char *text);
 int string_list_addf(struct string_list *list, const char *format, ...) PRINTF(2);
+/* `texts` ends with NULL, or is NULL. */
+int string_list_extend(struct string_list *list, const char *const *texts);
+#define STRING_LIST_ADD(list, ...)                                                                 \
+	string_list_extend(list, (const char *const[]){ __VA_ARGS__, NULL })
+
+/* The items, as a command line is passed. */
+static inline const char **string_list_argv(const struct string_list *list)
+{
+	return (const char **)list->items;
+}
 
 bool string_list_has(const struct string_list *list, const char *text);
 /* Removes the first item that is `text`, and returns whether there was one. */

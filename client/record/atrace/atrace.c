@@ -6,6 +6,7 @@
 
 #include "client/adb/sets.h"
 #include "client/link/helper.h"
+#include "client/util/program.h"
 #include "common/util/units.h"
 
 enum {
@@ -35,33 +36,33 @@ static const char *set_argument(const struct android_set *set, const struct adb 
 {
 	if (!adb->categories.count)
 		return set->old_flag;
-	return set->category && words_contain(&adb->categories, set->category) ? set->category
-									       : NULL;
+	return set->category && string_list_has(&adb->categories, set->category) ? set->category
+										 : NULL;
 }
 
-void atrace_command(const struct perfetto_plan *plan, struct words *argv)
+void atrace_command(const struct perfetto_plan *plan, struct string_list *argv)
 {
 	const struct capture_options *capture = plan->capture;
-	CLEANUP(words_deinit) struct words command = { 0 }, chosen = { 0 };
+	CLEANUP(string_list_clear) struct string_list command = { 0 }, chosen = { 0 };
 
 	for (const struct android_set *set = android_sets; set->name; set++)
 		if (android_set_is_chosen(set, capture) && set_argument(set, plan->adb))
-			words_add(&chosen, set_argument(set, plan->adb));
+			string_list_add(&chosen, set_argument(set, plan->adb));
 	perfetto_plan_select(plan, &plan->adb->categories, &chosen);
 
-	WORDS_ADD(&command, "atrace", "-z");
+	STRING_LIST_ADD(&command, "atrace", "-z");
 	if (options_given(capture, OPTION_MODE) && strcmp(capture->mode, "ring") == 0)
-		words_add(&command, "-c");
+		string_list_add(&command, "-c");
 	if (capture->duration_ms) {
-		words_add(&command, "-t");
-		words_addf(&command, "%" PRIu64, howmany(capture->duration_ms, 1000));
+		string_list_add(&command, "-t");
+		string_list_addf(&command, "%" PRIu64, howmany(capture->duration_ms, 1000));
 	}
 	if (options_given(capture, OPTION_CPU_BUFFER)) {
-		words_add(&command, "-b");
-		words_addf(&command, "%" PRIu64, capture->cpu_buffer_bytes / KIB);
+		string_list_add(&command, "-b");
+		string_list_addf(&command, "%" PRIu64, capture->cpu_buffer_bytes / KIB);
 	}
-	words_extend(&command, chosen.items);
-	adb_command(plan->adb, "", command.items, argv);
+	string_list_extend(&command, string_list_argv(&chosen));
+	adb_command(plan->adb, "", string_list_argv(&command), argv);
 }
 
 static int atrace_start(struct source *source, struct recording *recording, struct error *err)
@@ -69,7 +70,7 @@ static int atrace_start(struct source *source, struct recording *recording, stru
 	struct atrace_source *atrace = (struct atrace_source *)source;
 	const struct perfetto_plan *plan = atrace->plan;
 	json_object *missing = json_object_object_get(recording->summary.fields, "missing");
-	CLEANUP(words_deinit) struct words argv = { 0 };
+	CLEANUP(string_list_clear) struct string_list argv = { 0 };
 
 	/* It always records markers. */
 	for (const struct android_set *set = android_sets; set->name; set++)
@@ -78,12 +79,12 @@ static int atrace_start(struct source *source, struct recording *recording, stru
 			json_object_array_add(missing, json_text(set->name));
 	for (size_t i = 0; i < plan->enabled.count; i++)
 		if (!strchr(plan->enabled.items[i], '*') &&
-		    !words_contain(&plan->adb->categories, plan->enabled.items[i]))
+		    !string_list_has(&plan->adb->categories, plan->enabled.items[i]))
 			json_object_array_add(missing, json_text(plan->enabled.items[i]));
 	recording->duration_ms = roundup(recording->duration_ms ?: ATRACE_DEFAULT_MS, 1000);
 	atrace_command(plan, &argv);
 	return helper_start(&atrace->atrace, recording->session,
-			    &(struct spawn_request){ .argv = argv.items }, err);
+			    &(struct spawn_request){ .argv = string_list_argv(&argv) }, err);
 }
 
 static int atrace_watch(struct source *source, struct recording *recording,

@@ -10,6 +10,6 @@
 /* Refuses what atrace cannot do. */
 int atrace_check(const struct perfetto_plan *plan, bool has_command, struct error *err);
 /* The argv that records. */
-void atrace_command(const struct perfetto_plan *plan, struct words *argv);
+void atrace_command(const struct perfetto_plan *plan, struct string_list *argv);
 /* Borrows `plan`, for its device, categories and capture options. */
 struct source *atrace_source_new(const struct perfetto_plan *plan);

@@ -20,7 +20,7 @@ struct kernel_source {
 	bool follow, save_failed;
 	json_object *report; /* of Start; NULL while the daemon holds nothing of ours */
 	const char *name;
-	struct words saves; /* what its triggers saved; the first is the one we want */
+	struct string_list saves; /* what its triggers saved; the first is the one we want */
 };
 
 static int kernel_start(struct source *source, struct recording *recording, struct error *err)
@@ -88,7 +88,7 @@ static int kernel_watch(struct source *source, struct recording *recording, stru
 			if (!kernel->saves.count)
 				json_set_text(recording->summary.fields, "trigger",
 					      list_text(next, 3));
-			words_add(&kernel->saves, list_text(next, 2));
+			string_list_add(&kernel->saves, list_text(next, 2));
 			recording_end(recording, "trigger", true);
 		}
 	}
@@ -161,7 +161,7 @@ static int kernel_save(struct source *source, struct recording *recording, struc
 	if (!kernel->saves.count && field_number(summary->fields, "evicted"))
 		summary_warn(summary, "the ring dropped the start of the recording; to keep it "
 				      "all, give a larger -b, or --mode stream");
-	words_add(&kernel->saves, kernel->name);
+	string_list_add(&kernel->saves, kernel->name);
 	for (size_t i = 0; i < kernel->saves.count; i++)
 		if (tracer_call(recording->session, "Release", kernel->saves.items[i], NULL, NULL,
 				err) < 0)
@@ -204,7 +204,7 @@ static void kernel_free(struct source *source, struct recording *recording, bool
 	if (failed && kernel->report)
 		print_rescue(kernel, recording);
 	json_object_put(kernel->report);
-	words_deinit(&kernel->saves);
+	string_list_clear(&kernel->saves);
 	free(kernel);
 }
 

@@ -23,7 +23,7 @@ static void print_string(FILE *out, const char *indent, const char *field, const
 	fputs("\"\n", out);
 }
 
-static void print_strings(FILE *out, const char *field, const struct words *texts)
+static void print_strings(FILE *out, const char *field, const struct string_list *texts)
 {
 	for (size_t i = 0; i < texts->count; i++)
 		print_string(out, "      ", field, texts->items[i]);
@@ -46,25 +46,26 @@ static void print_plain_source(FILE *out, const char *name)
 }
 
 struct categories {
-	struct words enabled, disabled;
+	struct string_list enabled, disabled;
 };
 
 static void categories_deinit(struct categories *categories)
 {
-	words_deinit(&categories->enabled);
-	words_deinit(&categories->disabled);
+	string_list_clear(&categories->enabled);
+	string_list_clear(&categories->disabled);
 }
 
-static void divide(const struct words *all, struct words *general, struct words *chrome)
+static void divide(const struct string_list *all, struct string_list *general,
+		   struct string_list *chrome)
 {
 	for (size_t i = 0; i < all->count; i++) {
 		const char *name = all->items[i];
 		bool is_chrome = strncmp(name, CHROME_PREFIX, strlen(CHROME_PREFIX)) == 0;
 
 		if (is_chrome)
-			words_add(chrome, name + strlen(CHROME_PREFIX));
+			string_list_add(chrome, name + strlen(CHROME_PREFIX));
 		else
-			words_add(general, name);
+			string_list_add(general, name);
 	}
 }
 
@@ -75,8 +76,8 @@ static void print_track_event(FILE *out, const struct categories *categories, bo
 	begin_source(out, "track_event", "track_event_config");
 	print_strings(out, "enabled_categories", &categories->enabled);
 	print_strings(out, "disabled_categories", &categories->disabled);
-	if (!others && !words_contain(&categories->enabled, "*") &&
-	    !words_contain(&categories->disabled, "*"))
+	if (!others && !string_list_has(&categories->enabled, "*") &&
+	    !string_list_has(&categories->disabled, "*"))
 		print_string(out, "      ", "disabled_categories", "*");
 	fputs("    }\n  }\n", out);
 	if (producers)
@@ -84,7 +85,7 @@ static void print_track_event(FILE *out, const struct categories *categories, bo
 	fputs("}\n", out);
 }
 
-static json_object *json_list(const struct words *texts)
+static json_object *json_list(const struct string_list *texts)
 {
 	json_object *list = json_object_new_array();
 
@@ -131,8 +132,8 @@ static void print_categories(const struct perfetto_plan *plan, FILE *out)
 	}
 	/* Today's Chrome uses track_event too, so only its producers' names tell it apart. */
 	print_track_event(out, &general, others, NOT_CHROME);
-	words_extend(&chrome.enabled, general.enabled.items);
-	words_extend(&chrome.disabled, general.disabled.items);
+	string_list_extend(&chrome.enabled, string_list_argv(&general.enabled));
+	string_list_extend(&chrome.disabled, string_list_argv(&general.disabled));
 	print_track_event(out, &chrome, others, "org[.]ch.*");
 }
 
@@ -152,20 +153,20 @@ static void print_gpu_sources(FILE *out)
 static void print_ftrace(const struct perfetto_plan *plan, FILE *out)
 {
 	const struct capture_options *capture = plan->capture;
-	CLEANUP(words_deinit) struct words events = { 0 }, categories = { 0 };
+	CLEANUP(string_list_clear) struct string_list events = { 0 }, categories = { 0 };
 
 	for (const struct android_set *set = android_sets; set->name; set++) {
 		for (const char *at = set->events; android_set_is_chosen(set, capture) && *at;) {
 			int size = (int)strcspn(at, " ");
 
-			words_addf(&events, "%.*s", size, at);
+			string_list_addf(&events, "%.*s", size, at);
 			at += size + (at[size] == ' ');
 		}
 	}
 	for (size_t i = 0; i < capture->events.count; i++) {
 		const char *event = capture->events.items[i], *colon = strchr(event, ':');
 
-		words_addf(&events, "%.*s/%s", (int)(colon - event), event, colon + 1);
+		string_list_addf(&events, "%.*s/%s", (int)(colon - event), event, colon + 1);
 	}
 	perfetto_plan_select(plan, &plan->adb->categories, &categories);
 	begin_source(out, "linux.ftrace", "ftrace_config");

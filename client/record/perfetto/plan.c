@@ -31,7 +31,7 @@ struct poptOption *perfetto_plan_table(struct perfetto_plan *plan)
 	return plan->table;
 }
 
-static int split_categories(const char **typed, struct words *categories, struct error *err)
+static int split_categories(const char **typed, struct string_list *categories, struct error *err)
 {
 	for (; typed && *typed; typed++) {
 		for (const char *at = *typed; at;) {
@@ -41,7 +41,7 @@ static int split_categories(const char **typed, struct words *categories, struct
 			at = name[size] ? name + size + 1 : NULL;
 			while (size > 0 && name[size - 1] == ' ')
 				size--;
-			words_addf(categories, "%.*s", size, name);
+			string_list_addf(categories, "%.*s", size, name);
 			if (!size ||
 			    !strcmp(categories->items[categories->count - 1], CHROME_PREFIX))
 				return error_set(err, EINVAL, "a category in '%s' has no name",
@@ -71,8 +71,8 @@ static void free_typed(const char **typed)
 
 void perfetto_plan_deinit(struct perfetto_plan *plan)
 {
-	words_deinit(&plan->enabled);
-	words_deinit(&plan->disabled);
+	string_list_clear(&plan->enabled);
+	string_list_clear(&plan->disabled);
 	free_typed(plan->typed_enabled);
 	free_typed(plan->typed_disabled);
 	free(plan->typed_clear_period);
@@ -84,7 +84,7 @@ bool perfetto_plan_wants_track_events(const struct perfetto_plan *plan)
 	return plan->enabled.count || plan->disabled.count || plan->default_categories;
 }
 
-static bool matches_any(const struct words *patterns, const char *name)
+static bool matches_any(const struct string_list *patterns, const char *name)
 {
 	for (size_t i = 0; i < patterns->count; i++)
 		if (fnmatch(patterns->items[i], name, 0) == 0)
@@ -92,15 +92,15 @@ static bool matches_any(const struct words *patterns, const char *name)
 	return false;
 }
 
-void perfetto_plan_select(const struct perfetto_plan *plan, const struct words *known,
-			  struct words *chosen)
+void perfetto_plan_select(const struct perfetto_plan *plan, const struct string_list *known,
+			  struct string_list *chosen)
 {
 	/* As in Perfetto, an exact name outranks a pattern. */
 	for (size_t i = 0; i < known->count; i++) {
 		const char *name = known->items[i];
 
-		if (words_contain(&plan->enabled, name) ||
+		if (string_list_has(&plan->enabled, name) ||
 		    (matches_any(&plan->enabled, name) && !matches_any(&plan->disabled, name)))
-			words_add(chosen, name);
+			string_list_add(chosen, name);
 	}
 }

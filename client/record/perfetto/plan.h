@@ -11,7 +11,7 @@
 /* Start from zeroes. */
 struct perfetto_plan {
 	/* From the command line. */
-	struct words enabled, disabled; /* categories, Chrome's with their prefix */
+	struct string_list enabled, disabled; /* categories, Chrome's with their prefix */
 	int default_categories, gpu_counters, no_kernel;
 	char *program;
 	uint64_t clear_period_ms;
@@ -31,7 +31,7 @@ void perfetto_plan_deinit(struct perfetto_plan *plan);
 
 bool perfetto_plan_wants_track_events(const struct perfetto_plan *plan);
 /* Adds those of `known` that the plan's categories choose. */
-void perfetto_plan_select(const struct perfetto_plan *plan, const struct words *known,
-			  struct words *chosen);
+void perfetto_plan_select(const struct perfetto_plan *plan, const struct string_list *known,
+			  struct string_list *chosen);
 /* Prints a TraceConfig as text. */
 void perfetto_print_config(const struct perfetto_plan *plan, const char *session_name, FILE *out);

@@ -52,12 +52,12 @@ static int tolerate(struct perfetto_source *perfetto, struct recording *recordin
 }
 
 static void device_command(const struct perfetto_source *perfetto, const char *before,
-			   const char *const *command, struct words *argv)
+			   const char *const *command, struct string_list *argv)
 {
 	if (perfetto->plan->adb)
 		adb_command(perfetto->plan->adb, before, command, argv);
 	else
-		words_extend(argv, command);
+		string_list_extend(argv, command);
 }
 
 static struct bytes output_of(const struct helper *helper)
@@ -68,11 +68,11 @@ static struct bytes output_of(const struct helper *helper)
 /* Returns 1 if the service answered, and 0 if not. */
 static int query_service(struct perfetto_source *perfetto, struct error *err)
 {
-	CLEANUP(words_deinit) struct words argv = { 0 };
+	CLEANUP(string_list_clear) struct string_list argv = { 0 };
 
 	device_command(perfetto, "",
 		       (const char *[]){ consumer_program(perfetto), "--query-raw", NULL }, &argv);
-	if (helper_run(&perfetto->query, perfetto->session, argv.items, err) < 0)
+	if (helper_run(&perfetto->query, perfetto->session, string_list_argv(&argv), err) < 0)
 		return error_result(err);
 	return perfetto->query.process.status == 0;
 }
@@ -116,7 +116,7 @@ static int ensure_service(struct perfetto_source *perfetto, struct error *err)
 static int start_consumer(struct perfetto_source *perfetto, struct error *err)
 {
 	const char *command[] = { consumer_program(perfetto), "--txt", "-c", "-", "-o", "-", NULL };
-	CLEANUP(words_deinit) struct words argv = { 0 };
+	CLEANUP(string_list_clear) struct string_list argv = { 0 };
 	CLEANUP(freep) char *config = NULL;
 	size_t size;
 	FILE *out = open_memstream(&config, &size);
@@ -127,8 +127,9 @@ static int start_consumer(struct perfetto_source *perfetto, struct error *err)
 	fclose(out);
 	/* adb passes no signal on, so stopping it there takes its process id. */
 	device_command(perfetto, "echo " PID_LABEL "$$ >&2; exec ", command, &argv);
-	return helper_start(&perfetto->consumer, perfetto->session,
-			    &(struct spawn_request){ .argv = argv.items, .input = config }, err);
+	return helper_start(
+		&perfetto->consumer, perfetto->session,
+		&(struct spawn_request){ .argv = string_list_argv(&argv), .input = config }, err);
 }
 
 static int await_session(struct perfetto_source *perfetto, struct error *err)
@@ -186,7 +187,7 @@ static int perfetto_watch(struct source *source, struct recording *recording,
 static int signal_consumer(struct perfetto_source *perfetto, struct error *err)
 {
 	const char *label = strstr(perfetto->consumer.text[1], PID_LABEL);
-	CLEANUP(words_deinit) struct words argv = { 0 };
+	CLEANUP(string_list_clear) struct string_list argv = { 0 };
 	CLEANUP(helper_deinit) struct helper killer = { 0 };
 	char pid[12];
 
@@ -197,7 +198,7 @@ static int signal_consumer(struct perfetto_source *perfetto, struct error *err)
 	if (!label || sscanf(label, PID_LABEL "%11[0-9]", pid) != 1)
 		return error_set(err, EIO, "adb did not pass on the process id of perfetto");
 	adb_command(perfetto->plan->adb, "", (const char *[]){ "kill", pid, NULL }, &argv);
-	return helper_run(&killer, perfetto->session, argv.items, err);
+	return helper_run(&killer, perfetto->session, string_list_argv(&argv), err);
 }
 
 static int collect(struct perfetto_source *perfetto, struct error *err)
@@ -237,7 +238,7 @@ static const char *why_no_track_events(const struct perfetto_source *perfetto)
 	size_t for_atrace = 0;
 
 	for (size_t i = 0; plan->adb && i < plan->enabled.count; i++)
-		for_atrace += words_contain(&plan->adb->categories, plan->enabled.items[i]);
+		for_atrace += string_list_has(&plan->adb->categories, plan->enabled.items[i]);
 	if (plan->adb && for_atrace == plan->enabled.count)
 		return NULL;
 	if (service_has_source(state, "track_event") ||

@@ -1,4 +1,4 @@
-#include "client/protocol/frame.h"
+#include "client/protocol/message.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -10,8 +10,8 @@ enum {
 	MAX_HELLO = 128,
 };
 
-int frame_decoder_feed(struct frame_decoder *decoder, const void *data, size_t size,
-		       struct error *err)
+int message_decoder_feed(struct message_decoder *decoder, const void *data, size_t size,
+			 struct error *err)
 {
 	size_t held = decoder->end - decoder->start;
 
@@ -54,7 +54,7 @@ static int check_hello(const uint8_t *text, size_t size, struct error *err)
 	return 0;
 }
 
-static int skip_to_hello(struct frame_decoder *decoder, struct error *err)
+static int skip_to_hello(struct message_decoder *decoder, struct error *err)
 {
 	const uint8_t *at = decoder->buffer + decoder->start;
 	size_t held = decoder->end - decoder->start;
@@ -82,12 +82,12 @@ static int skip_to_hello(struct frame_decoder *decoder, struct error *err)
 	return 0;
 }
 
-static int unpack(struct frame_decoder *decoder, struct frame *frame, struct error *err)
+static int unpack(struct message_decoder *decoder, struct message *message, struct error *err)
 {
 	/* The values that mean "unknown" and "error" are above the limit too. */
-	unsigned long long size = ZSTD_getFrameContentSize(frame->data, frame->size);
+	unsigned long long size = ZSTD_getFrameContentSize(message->data, message->size);
 
-	if (size > FRAME_MAX_PAYLOAD)
+	if (size > MESSAGE_MAX_PAYLOAD)
 		return error_set(err, EPROTO, "a compressed message is garbled or too large");
 
 	uint8_t *unpacked = realloc(decoder->unpacked, size + 1);
@@ -95,43 +95,44 @@ static int unpack(struct frame_decoder *decoder, struct frame *frame, struct err
 	if (!unpacked)
 		return error_errno(err, "receiving a message");
 	decoder->unpacked = unpacked;
-	if (ZSTD_decompress(unpacked, size, frame->data, frame->size) != size)
+	if (ZSTD_decompress(unpacked, size, message->data, message->size) != size)
 		return error_set(err, EPROTO, "a compressed message is garbled");
-	frame->data = unpacked;
-	frame->size = size;
+	message->data = unpacked;
+	message->size = size;
 	return 0;
 }
 
-int frame_decoder_next(struct frame_decoder *decoder, struct frame *frame, struct error *err)
+int message_decoder_next(struct message_decoder *decoder, struct message *message,
+			 struct error *err)
 {
 	uint32_t size;
 
 	if (decoder->awaits_hello && decoder->buffer && skip_to_hello(decoder, err) < 0)
 		return error_result(err);
-	if (decoder->awaits_hello || decoder->end - decoder->start < FRAME_HEADER_SIZE)
+	if (decoder->awaits_hello || decoder->end - decoder->start < MESSAGE_HEADER_SIZE)
 		return 0;
 
 	const uint8_t *header = decoder->buffer + decoder->start;
 
 	memcpy(&size, header + 4, sizeof(size));
 	size = le32toh(size);
-	if (header[1] > FRAME_COMPRESSED || header[2] >= PROCESS_SLOTS || header[3] != 0 ||
-	    size > FRAME_MAX_PAYLOAD)
+	if (header[1] > MESSAGE_COMPRESSED || header[2] >= PROCESS_SLOTS || header[3] != 0 ||
+	    size > MESSAGE_MAX_PAYLOAD)
 		return error_set(err, EPROTO,
 				 "a message is garbled; does something else write to the "
 				 "connection's standard output?");
-	if (decoder->end - decoder->start < FRAME_HEADER_SIZE + size)
+	if (decoder->end - decoder->start < MESSAGE_HEADER_SIZE + size)
 		return 0;
-	decoder->start += FRAME_HEADER_SIZE + size;
-	*frame = (struct frame){ header[0], header[2], header + FRAME_HEADER_SIZE, size };
-	if (header[1] == FRAME_COMPRESSED && unpack(decoder, frame, err) < 0)
+	decoder->start += MESSAGE_HEADER_SIZE + size;
+	*message = (struct message){ header[0], header[2], header + MESSAGE_HEADER_SIZE, size };
+	if (header[1] == MESSAGE_COMPRESSED && unpack(decoder, message, err) < 0)
 		return error_result(err);
 	return 1;
 }
 
-void frame_decoder_deinit(struct frame_decoder *decoder)
+void message_decoder_deinit(struct message_decoder *decoder)
 {
 	free(decoder->buffer);
 	free(decoder->unpacked);
-	*decoder = (struct frame_decoder){ 0 };
+	*decoder = (struct message_decoder){ 0 };
 }

@@ -1,4 +1,4 @@
-#include "client/protocol/frame.h"
+#include "client/protocol/message.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,12 +12,12 @@
 #define FEED(decoder, literal) feed(decoder, literal, sizeof(literal) - 1)
 
 static struct error err;
-static struct frame frame;
+static struct message message;
 
-static int feed(struct frame_decoder *decoder, const void *data, size_t size)
+static int feed(struct message_decoder *decoder, const void *data, size_t size)
 {
-	assert_int_equal(frame_decoder_feed(decoder, data, size, &err), 0);
-	return frame_decoder_next(decoder, &frame, &err);
+	assert_int_equal(message_decoder_feed(decoder, data, size, &err), 0);
+	return message_decoder_next(decoder, &message, &err);
 }
 
 TEST(a_stream_decodes_alike_wherever_it_is_divided)
@@ -26,22 +26,22 @@ TEST(a_stream_decodes_alike_wherever_it_is_divided)
 	const size_t size = sizeof(stream) - 1;
 
 	for (size_t piece = 1; piece <= size; piece++) {
-		CLEANUP(frame_decoder_deinit)
-		struct frame_decoder decoder = { .awaits_hello = true };
+		CLEANUP(message_decoder_deinit)
+		struct message_decoder decoder = { .awaits_hello = true };
 
 		for (size_t at = 0; at < size; at += piece)
 			assert_int_equal(feed(&decoder, stream + at, MIN(piece, size - at)),
 					 at + piece >= size);
-		assert_int_equal(frame.type, FRAME_DATA);
-		assert_int_equal(frame.slot, 3);
-		assert_int_equal(frame.size, 5);
-		assert_memory_equal(frame.data, "trace", 5);
+		assert_int_equal(message.type, MESSAGE_DATA);
+		assert_int_equal(message.slot, 3);
+		assert_int_equal(message.size, 5);
+		assert_memory_equal(message.data, "trace", 5);
 	}
 }
 
 TEST(another_protocol_is_refused_with_both_versions)
 {
-	CLEANUP(frame_decoder_deinit) struct frame_decoder decoder = { .awaits_hello = true };
+	CLEANUP(message_decoder_deinit) struct message_decoder decoder = { .awaits_hello = true };
 
 	assert_int_equal(FEED(&decoder, HELLO_MAGIC "2 7.0\n"), -EPROTO);
 	assert_non_null(strstr(err.message, "ringtap 7.0 with protocol 2"));
@@ -50,7 +50,7 @@ TEST(another_protocol_is_refused_with_both_versions)
 
 TEST(an_endless_banner_is_refused_in_little_memory)
 {
-	CLEANUP(frame_decoder_deinit) struct frame_decoder decoder = { .awaits_hello = true };
+	CLEANUP(message_decoder_deinit) struct message_decoder decoder = { .awaits_hello = true };
 	static const char noise[1024];
 	size_t fed = 0;
 
@@ -60,9 +60,9 @@ TEST(an_endless_banner_is_refused_in_little_memory)
 	assert_in_range(decoder.capacity, 0, 4 * sizeof(noise));
 }
 
-TEST(garbled_frames_are_refused)
+TEST(garbled_messages_are_refused)
 {
-	static const char frames[][12] = {
+	static const char messages[][12] = {
 		"\x42\2\0\0\0\0\0\0",     /* an unknown flag */
 		"\x42\0\x08\0\0\0\0\0",   /* no such slot */
 		"\x42\0\0\0\1\0\0\1",     /* over the limit */
@@ -70,10 +70,10 @@ TEST(garbled_frames_are_refused)
 		"logout\r\n",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
-		CLEANUP(frame_decoder_deinit) struct frame_decoder decoder = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(messages); i++) {
+		CLEANUP(message_decoder_deinit) struct message_decoder decoder = { 0 };
 
-		assert_int_equal(feed(&decoder, frames[i], sizeof(frames[i])), -EPROTO);
+		assert_int_equal(feed(&decoder, messages[i], sizeof(messages[i])), -EPROTO);
 	}
 }
 
@@ -84,7 +84,8 @@ static int round_trip(const uint8_t *data, size_t size, off_t damage_at, off_t *
 	int found = 0;
 
 	assert_int_equal(link_enable_compression(&link, &err), 0);
-	assert_int_equal(link_send(&link, &(struct frame){ FRAME_DATA, 0, data, size }, &err), 0);
+	assert_int_equal(link_send(&link, &(struct message){ MESSAGE_DATA, 0, data, size }, &err),
+			 0);
 	*sent = lseek(fd, 0, SEEK_CUR);
 	if (damage_at) {
 		uint8_t byte;
@@ -95,10 +96,10 @@ static int round_trip(const uint8_t *data, size_t size, off_t damage_at, off_t *
 	}
 	lseek(fd, 0, SEEK_SET);
 	while (!found && link_read(&link, &err) == 0)
-		found = frame_decoder_next(&link.decoder, &frame, &err);
+		found = message_decoder_next(&link.decoder, &message, &err);
 	if (found > 0) {
-		assert_int_equal(frame.size, size);
-		assert_memory_equal(frame.data, data, size);
+		assert_int_equal(message.size, size);
+		assert_memory_equal(message.data, data, size);
 	}
 	return found;
 }
@@ -111,7 +112,7 @@ TEST(compression_shrinks_what_it_can_and_notices_damage)
 
 	random_fill(&random, data, sizeof(data));
 	assert_int_equal(round_trip(data, sizeof(data), 0, &sent), 1);
-	assert_int_equal(sent, FRAME_HEADER_SIZE + sizeof(data));
+	assert_int_equal(sent, MESSAGE_HEADER_SIZE + sizeof(data));
 
 	memset(data + 1000, 0, sizeof(data) - 1000);
 	for (size_t i = 0; i < 1000; i++)
@@ -127,7 +128,7 @@ int main(void)
 		cmocka_unit_test(a_stream_decodes_alike_wherever_it_is_divided),
 		cmocka_unit_test(another_protocol_is_refused_with_both_versions),
 		cmocka_unit_test(an_endless_banner_is_refused_in_little_memory),
-		cmocka_unit_test(garbled_frames_are_refused),
+		cmocka_unit_test(garbled_messages_are_refused),
 		cmocka_unit_test(compression_shrinks_what_it_can_and_notices_damage),
 	};
 
