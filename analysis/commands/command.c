@@ -72,15 +72,6 @@ int window_options_resolve(const struct window_options *options, const struct cl
 	return 0;
 }
 
-struct quantity format_seconds(uint64_t ns)
-{
-	struct quantity seconds;
-
-	snprintf(seconds.text, sizeof(seconds.text), "%" PRIu64 ".%06" PRIu64, ns / NS_PER_S,
-		 ns % NS_PER_S / NS_PER_US);
-	return seconds;
-}
-
 void report_warnings(const struct trace *trace)
 {
 	for (uint32_t i = 0; i < trace_warning_count(trace); i++)

@@ -35,9 +35,6 @@ void window_options_deinit(struct window_options *options);
 int window_options_resolve(const struct window_options *options, const struct cli *cli,
 			   struct trace *trace, struct window *window);
 
-/* A time as trace text shows it: "12.345678". */
-struct quantity format_seconds(uint64_t ns);
-
 /* Prints what was wrong with the file on standard error. */
 void report_warnings(const struct trace *trace);
 /* Prints the trace's warnings and its loss on standard error. Call it once, when done. */

@@ -1,9 +1,10 @@
 #include <inttypes.h>
 
-#include "analysis/commands/command.h"
 #include "analysis/frames/figures.h"
 #include "analysis/frames/output.h"
 #include "analysis/frames/sorted.h"
+#include "common/util/cli.h"
+#include "common/util/units.h"
 
 enum {
 	BAR_WIDTH = 40

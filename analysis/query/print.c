@@ -1,6 +1,6 @@
 #include "analysis/query/print.h"
 
-#include "analysis/commands/command.h"
+#include "common/util/cli.h"
 #include "common/util/json.h"
 #include "common/util/units.h"
 

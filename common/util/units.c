@@ -116,3 +116,12 @@ struct quantity format_time_ns(uint64_t ns)
 
 	return format_scaled(ns, units);
 }
+
+struct quantity format_seconds(uint64_t ns)
+{
+	struct quantity seconds;
+
+	snprintf(seconds.text, sizeof(seconds.text), "%" PRIu64 ".%06" PRIu64, ns / NS_PER_S,
+		 ns % NS_PER_S / NS_PER_US);
+	return seconds;
+}

@@ -26,3 +26,5 @@ struct quantity {
 
 struct quantity format_size(uint64_t bytes);
 struct quantity format_time_ns(uint64_t ns);
+/* A time as trace text shows it: "12.345678". */
+struct quantity format_seconds(uint64_t ns);
