@@ -128,6 +128,7 @@ int main(int argc, const char **argv)
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
 			return EXIT_FAILURE;
+	signals_note_inherited();
 	/* These are better met as failed writes. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

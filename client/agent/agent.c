@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/agent/daemon_link.h"
+#include "client/agent/expiry.h"
 #include "client/agent/message_json.h"
 #include "client/agent/processes.h"
 #include "client/agent/transfer.h"
@@ -98,20 +99,55 @@ static int handle_call(struct agent *agent, const struct message *message, struc
 	return send_values(agent, MESSAGE_REPLY, NULL, reply, err);
 }
 
+static int handle_spawn(struct agent *agent, const struct message *message, struct error *err)
+{
+	CLEANUP(json_object_putp) json_object *json = message_json(message, json_type_object);
+	CLEANUP(string_list_clear) struct string_list words = { 0 };
+	const struct spawn_request request = spawn_request_parse(json, &words);
+
+	if (process_spawn(&agent->processes, message->slot, &request, err) < 0)
+		return error_result(err);
+	return send_values(agent, MESSAGE_REPLY,
+			   json_object_new_int(agent->processes.slots[message->slot].pid), NULL,
+			   err);
+}
+
+static int handle_kept(struct agent *agent, const struct message *message, struct error *err)
+{
+	CLEANUP(json_object_putp) json_object *json = message_json(message, json_type_object);
+	CLEANUP(string_list_clear) struct string_list words = { 0 };
+	CLEANUP(kept_close) struct kept kept = KEPT_INIT;
+	const struct keep_request request = keep_request_parse(json, &words);
+
+	if (message->type == MESSAGE_KEEP && processes_keep(&agent->processes, &request, err) < 0)
+		return error_result(err);
+
+	const struct kept_status status = kept_find(&kept, request.name);
+
+	if (message->type == MESSAGE_RELEASE_KEPT && status.found)
+		kept_remove(&kept);
+	if (message->type == MESSAGE_FETCH_KEPT && !status.found)
+		return error_set(err, ENOENT, "there is no capture '%s'", request.name);
+	if (send_values(agent, MESSAGE_REPLY, kept_status_json(&status), NULL, err) < 0)
+		return error_result(err);
+	return message->type == MESSAGE_FETCH_KEPT ? transfer_file(kept.file, &agent->link, err)
+						   : 0;
+}
+
 static int handle_message(struct agent *agent, const struct message *message, struct error *err)
 {
 	struct process *process = &agent->processes.slots[message->slot];
-	CLEANUP(json_object_putp) json_object *request = NULL;
 
 	switch (message->type) {
 	case MESSAGE_CALL:
 		return handle_call(agent, message, err);
 	case MESSAGE_SPAWN:
-		request = message_json(message, json_type_object);
-		if (process_spawn(process, request, err) < 0)
-			return error_result(err);
-		return send_values(agent, MESSAGE_REPLY, json_object_new_int(process->pid), NULL,
-				   err);
+		return handle_spawn(agent, message, err);
+	case MESSAGE_KEEP:
+	case MESSAGE_FIND_KEPT:
+	case MESSAGE_FETCH_KEPT:
+	case MESSAGE_RELEASE_KEPT:
+		return handle_kept(agent, message, err);
 	case MESSAGE_RESUME:
 		process_resume(process);
 		return 0;
@@ -172,6 +208,7 @@ int agent_serve(int in, int out, bool compress)
 	/* First, so that a capture that stops with its caller does so now. */
 	daemon_disconnect(&agent.daemon);
 	processes_deinit(&agent.processes);
+	expiry_watch_all();
 	link_deinit(&agent.link);
 	return err.code == ECONNRESET || err.code == EPIPE ? EXIT_SUCCESS : cli_fail(&err);
 }

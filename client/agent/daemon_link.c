@@ -50,9 +50,11 @@ static int connect_bus(struct daemon_link *daemon, struct error *err)
 	daemon->connection = bus;
 	dbus_connection_set_exit_on_disconnect(bus, FALSE);
 	if (!dbus_bus_name_has_owner(bus, TRACER_NAME, NULL) &&
-	    !dbus_bus_start_service_by_name(bus, TRACER_NAME, 0, NULL, &error)) {
+	    (daemon->starts_none ||
+	     !dbus_bus_start_service_by_name(bus, TRACER_NAME, 0, NULL, &error))) {
 		daemon_disconnect(daemon);
-		if (dbus_error_has_name(&error, DBUS_ERROR_SERVICE_UNKNOWN) ||
+		if (daemon->starts_none ||
+		    dbus_error_has_name(&error, DBUS_ERROR_SERVICE_UNKNOWN) ||
 		    dbus_error_has_name(&error, DBUS_ERROR_NAME_HAS_NO_OWNER))
 			return 0;
 		return call_error(&error, err);
@@ -137,7 +139,7 @@ static int connect_private(struct daemon_link *daemon, struct error *err)
 		state_dir = NULL;
 	/* If two clients start one at once, one fails and then finds the other's. */
 	for (int attempt = 0, result = 0; !open_private(daemon, path); attempt++) {
-		if (attempt == PRIVATE_ATTEMPTS)
+		if (attempt == PRIVATE_ATTEMPTS || daemon->starts_none)
 			return result ?: error_set(err, EIO, "cannot reach ringtapd at '%s'", path);
 		if (result < 0)
 			usleep(100000);
@@ -167,6 +169,7 @@ int daemon_call(struct daemon_link *daemon, DBusMessage *call, DBusMessage **rep
 		return error_result(err);
 	if (!copy || !dbus_message_set_destination(copy, TRACER_NAME))
 		return error_set(err, ENOMEM, "out of memory");
+	dbus_message_set_auto_start(copy, !daemon->starts_none);
 	*reply = dbus_connection_send_with_reply_and_block(daemon->connection, copy,
 							   CALL_TIMEOUT_MS, &error);
 	return *reply ? 0 : call_error(&error, err);

@@ -9,7 +9,8 @@
 /* Start from zeroes. */
 struct daemon_link {
 	DBusConnection *connection;
-	bool on_bus; /* once true it stays so, since the captures are there */
+	bool starts_none; /* its user may set this: only a daemon that runs already will do */
+	bool on_bus;      /* once true it stays so, since the captures are there */
 };
 
 /* Blocks. An error reply becomes an error, with bus_error_code(). */

@@ -14,6 +14,7 @@
 
 enum {
 	GRACE_MS = 3000,
+	SILENCE_MS = 60000,
 	PIPE_READ_SIZE = 64 << 10,
 };
 
@@ -43,6 +44,8 @@ int processes_init(struct processes *all, struct error *err)
 
 	for (size_t i = 0; i < PROCESS_SLOTS; i++)
 		all->slots[i] = (struct process){ .gate = -1, .output = { -1, -1 } };
+	all->copy = KEPT_INIT;
+	error_format(&all->why_no_copy, EINVAL, "no program's output is being copied");
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &child, NULL);
@@ -50,8 +53,48 @@ int processes_init(struct processes *all, struct error *err)
 	return all->exits < 0 ? error_errno(err, "signalfd") : 0;
 }
 
+/* Returns the number of bytes, or 0 once the pipe is closed. */
+static size_t read_output(struct processes *all, struct process *process, size_t stream,
+			  uint8_t data[PIPE_READ_SIZE])
+{
+	const ssize_t size = read(process->output[stream], data, PIPE_READ_SIZE);
+
+	if (size <= 0)
+		closep(&process->output[stream]);
+	/* A copy that the disk has no room for ends there, which its reader finds out. */
+	if (process == all->copied && stream == 0 &&
+	    (size <= 0 || write_all(all->copy.file, data, size) < 0))
+		all->copied = NULL;
+	return MAX(size, 0);
+}
+
+/*
+ * Has the program write what it holds. The client may have sent it SIGTERM already, and perfetto
+ * dies of the second signal of one kind.
+ */
+static void finish_copy(struct processes *all)
+{
+	struct process *process = all->copied;
+	struct pollfd output = { process->output[0], POLLIN, 0 };
+	uint8_t data[PIPE_READ_SIZE];
+	struct error err;
+
+	if (all->stop.count)
+		program_run(string_list_argv(&all->stop), &err);
+	else
+		process_kill(process, SIGINT);
+	while (all->copied && poll(&output, 1, SILENCE_MS) > 0)
+		read_output(all, process, 0, data);
+}
+
 void processes_deinit(struct processes *all)
 {
+	if (all->copied && *all->copy.name)
+		finish_copy(all);
+	if (all->copy.file >= 0 && access(all->copy.path, F_OK) == 0)
+		fdatasync(all->copy.file);
+	kept_close(&all->copy);
+	string_list_clear(&all->stop);
 	/* Last first, since a later program may need an earlier one to end well. */
 	for (struct process *process = all->slots + PROCESS_SLOTS; process-- > all->slots;) {
 		process_close(process);
@@ -60,11 +103,6 @@ void processes_deinit(struct processes *all)
 			process_kill(process, SIGKILL);
 	}
 	closep(&all->exits);
-}
-
-static bool flag(json_object *request, const char *key)
-{
-	return json_object_get_boolean(json_object_object_get(request, key));
 }
 
 static int open_pipe(int *read_end, int *write_end)
@@ -78,19 +116,18 @@ static int open_pipe(int *read_end, int *write_end)
 	return 0;
 }
 
-static int open_ends(struct process *process, json_object *request, struct child_ends *ends)
+static int open_ends(struct process *process, const struct spawn_request *request,
+		     struct child_ends *ends)
 {
-	const char *input = json_object_get_string(json_object_object_get(request, "input")) ?: "";
-
-	if (flag(request, "hold") && open_pipe(&ends->gate, &process->gate) < 0)
+	if (request->hold && open_pipe(&ends->gate, &process->gate) < 0)
 		return -1;
 	if (process->foreground) {
-		if (flag(request, "stdout_to_stderr"))
+		if (request->stdout_to_stderr)
 			ends->streams[STDOUT_FILENO] = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
 		return 0;
 	}
 	ends->streams[STDIN_FILENO] = memfd_create("input", MFD_CLOEXEC);
-	if (write_all(ends->streams[STDIN_FILENO], input, strlen(input)) < 0 ||
+	if (write_all(ends->streams[STDIN_FILENO], request->input, strlen(request->input)) < 0 ||
 	    lseek(ends->streams[STDIN_FILENO], 0, SEEK_SET) < 0 ||
 	    open_pipe(&process->output[0], &ends->streams[STDOUT_FILENO]) < 0)
 		return -1;
@@ -98,7 +135,7 @@ static int open_ends(struct process *process, json_object *request, struct child
 }
 
 static _Noreturn void run_child(struct process *process, const struct child_ends *ends,
-				const char *path, const char **argv)
+				const char *path, const char *const *argv)
 {
 	char go;
 
@@ -108,7 +145,10 @@ static _Noreturn void run_child(struct process *process, const struct child_ends
 	for (int fd = 0; fd < 3; fd++)
 		if (ends->streams[fd] >= 0)
 			dup2(ends->streams[fd], fd);
-	signals_reset();
+	if (process->foreground)
+		signals_restore_inherited();
+	else
+		signals_reset();
 	if (ends->gate >= 0 && read(ends->gate, &go, 1) != 1)
 		_exit(EXIT_FAILURE);
 	execvp(path, (char *const *)argv);
@@ -116,36 +156,43 @@ static _Noreturn void run_child(struct process *process, const struct child_ends
 	_exit(EXIT_CANNOT_RUN);
 }
 
-int process_spawn(struct process *process, json_object *request, struct error *err)
+int process_spawn(struct processes *all, uint8_t slot, const struct spawn_request *request,
+		  struct error *err)
 {
-	json_object *words = json_object_object_get(request, "argv");
-	size_t count =
-		json_object_is_type(words, json_type_array) ? json_object_array_length(words) : 0;
+	struct process *process = &all->slots[slot];
 
-	if (count == 0 || process->pid)
+	if (!request->argv || process->pid)
 		return error_set(err, EINVAL, "no program was named, or its slot is taken");
 
-	CLEANUP(freep) const char **argv = calloc(count + 1, sizeof(*argv));
-
-	if (!argv)
-		return error_errno(err, "starting a program");
-	for (size_t i = 0; i < count; i++)
-		argv[i] = json_object_get_string(json_object_array_get_idx(words, i)) ?: "";
-
 	CLEANUP(child_ends_close) struct child_ends ends = { { -1, -1, -1 }, -1 };
-	CLEANUP(freep) char *path = program_find(argv[0]);
+	CLEANUP(freep) char *path = program_find(request->argv[0]);
 
 	process_close(process);
-	process->foreground = flag(request, "foreground");
+	process->foreground = request->foreground;
 
 	pid_t pid = path && open_ends(process, request, &ends) == 0 ? fork() : -1;
 
 	if (pid < 0)
-		return error_errno(err, "cannot run '%s'", argv[0]);
+		return error_errno(err, "cannot run '%s'", request->argv[0]);
 	if (pid == 0)
-		run_child(process, &ends, path, argv);
+		run_child(process, &ends, path, request->argv);
 	process->pid = pid;
+	/* A program can do without its copy, so a failure waits for processes_keep(). */
+	if (request->copy && !*all->copy.path &&
+	    kept_create(&all->copy, request->copy, &all->why_no_copy) == 0)
+		all->copied = process;
 	return 0;
+}
+
+int processes_keep(struct processes *all, const struct keep_request *request, struct error *err)
+{
+	if (all->copy.folder < 0) {
+		*err = all->why_no_copy;
+		return error_result(err);
+	}
+	string_list_clear(&all->stop);
+	string_list_extend(&all->stop, request->stop);
+	return kept_rename(&all->copy, request->name, request->alone, err);
 }
 
 void process_resume(struct process *process)
@@ -174,15 +221,9 @@ void processes_prepare_poll(const struct processes *all, struct pollfd *fds)
 static int forward(struct processes *all, uint8_t slot, size_t stream, struct link *link,
 		   struct error *err)
 {
-	int *fd = &all->slots[slot].output[stream];
 	uint8_t data[PIPE_READ_SIZE];
-	ssize_t size = read(*fd, data, sizeof(data));
-
-	if (size <= 0) {
-		closep(fd);
-		return 0;
-	}
-	struct message message = { MESSAGE_STDOUT + stream, slot, data, size };
+	const size_t size = read_output(all, &all->slots[slot], stream, data);
+	const struct message message = { MESSAGE_STDOUT + stream, slot, data, size };
 
 	return link_send(link, &message, err) < 0 ? error_result(err) : (int)size;
 }
@@ -205,6 +246,9 @@ static int report_exit(struct processes *all, uint8_t slot, struct link *link, s
 		if (sent < 0)
 			return sent;
 	}
+	if (process == all->copied)
+		all->copied = NULL;
+
 	uint8_t byte = shell_status(status);
 
 	return link_send(link, &(struct message){ MESSAGE_EXITED, slot, &byte, 1 }, err);

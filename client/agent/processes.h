@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/types.h>
 
+#include "client/agent/kept.h"
 #include "client/protocol/link.h"
 
 struct process {
@@ -15,7 +16,11 @@ struct process {
 
 struct processes {
 	struct process slots[PROCESS_SLOTS];
-	int exits; /* a signalfd for SIGCHLD */
+	int exits;               /* a signalfd for SIGCHLD */
+	struct kept copy;        /* of one program's standard output */
+	struct process *copied;  /* that program, while more may come */
+	struct string_list stop; /* as in its keep_request */
+	struct error why_no_copy;
 };
 
 enum {
@@ -23,11 +28,13 @@ enum {
 };
 
 int processes_init(struct processes *all, struct error *err);
-/* Ends those that still run: SIGTERM, and SIGKILL if that is not enough. */
+/* Completes a copy that has a name. Ends those that still run: SIGTERM, and SIGKILL if that is not
+ * enough. */
 void processes_deinit(struct processes *all);
 
-/* `request` is the payload of MESSAGE_SPAWN. */
-int process_spawn(struct process *process, json_object *request, struct error *err);
+int process_spawn(struct processes *all, uint8_t slot, const struct spawn_request *request,
+		  struct error *err);
+int processes_keep(struct processes *all, const struct keep_request *request, struct error *err);
 void process_resume(struct process *process);
 void process_kill(struct process *process, int signal_number);
 

@@ -70,3 +70,16 @@ int transfer_run(const struct transfer *transfer, struct link *link, struct erro
 		json_object_array_add(warnings, json_text(names->warnings[i]));
 	return link_send_json(link, MESSAGE_END, 0, warnings, err);
 }
+
+int transfer_file(int fd, struct link *link, struct error *err)
+{
+	CLEANUP(freep) uint8_t *chunk = malloc(LINK_CHUNK_SIZE);
+	ssize_t size = -1;
+
+	while (chunk && (size = read_chunk(fd, chunk)) > 0)
+		if (send_data(link, chunk, size, err) < 0)
+			return error_result(err);
+	if (size < 0)
+		return error_errno(err, "reading the kept trace");
+	return link_send(link, &(struct message){ MESSAGE_END, 0, "[]", 2 }, err);
+}

@@ -12,3 +12,5 @@ struct transfer {
 
 /* Sends MESSAGE_DATA and then MESSAGE_END, blocking. Fails if the daemon cut the trace short. */
 int transfer_run(const struct transfer *transfer, struct link *link, struct error *err);
+/* The same for a file, which passes as it is. */
+int transfer_file(int fd, struct link *link, struct error *err);

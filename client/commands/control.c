@@ -6,7 +6,7 @@ int command_start(int argc, const char **argv)
 {
 	CLEANUP(capture_flags_deinit) struct capture_flags flags = { 0 };
 	CLEANUP(invocation_deinit) struct invocation run = { 0 };
-	CLEANUP(json_object_putp) json_object *report = NULL;
+	CLEANUP(start_report_deinit) struct start_report report = { 0 };
 	int json = 0;
 	const struct poptOption options[] = {
 		{ "json", 0, POPT_ARG_NONE, &json, 0, "Print the name and events as JSON", NULL },
@@ -29,24 +29,19 @@ int command_start(int argc, const char **argv)
 	if (invocation_connect(&run, &err) < 0 ||
 	    tracer_start(&run.session, &flags.options, &report, &err) < 0)
 		return cli_fail(&err);
-
-	json_object *warnings = json_object_object_get(report, "warnings");
-
-	for (size_t i = 0; i < list_length(warnings); i++)
-		cli_warn("%s", list_text(warnings, i));
+	for (size_t i = 0; i < report.warnings.count; i++)
+		cli_warn("%s", report.warnings.items[i]);
 	if (json) {
-		json_print(stdout, report);
+		json_print(stdout, report.json);
 		return EXIT_SUCCESS;
 	}
-	print_list(stderr, "ringtap: this device lacks ",
-		   json_object_object_get(report, "missing"));
-	cli_print_text(stdout, field_text(report, "name"));
+	print_list(stderr, "ringtap: this device lacks ", &report.missing);
+	cli_print_text(stdout, report.name);
 	putchar('\n');
 	return EXIT_SUCCESS;
 }
 
-static int call_with_arguments(const char *method, struct cli_syntax syntax, int argc,
-			       const char **argv)
+static int tell(const char *method, struct cli_syntax syntax, int argc, const char **argv)
 {
 	CLEANUP(invocation_deinit) struct invocation run = { 0 };
 	struct error err;
@@ -54,8 +49,7 @@ static int call_with_arguments(const char *method, struct cli_syntax syntax, int
 	syntax.max_arguments = syntax.min_arguments;
 	invocation_parse(&run, syntax, argc, argv);
 	if (invocation_connect(&run, &err) < 0 ||
-	    tracer_call(&run.session, method, run.cli.arguments[0], run.cli.arguments[1], NULL,
-			&err) < 0)
+	    tracer_tell(&run.session, method, run.cli.arguments[0], run.cli.arguments[1], &err) < 0)
 		return cli_fail(&err);
 	return EXIT_SUCCESS;
 }
@@ -63,9 +57,15 @@ static int call_with_arguments(const char *method, struct cli_syntax syntax, int
 int command_release(int argc, const char **argv)
 {
 	const struct cli_syntax syntax = { "[OPTION...] NAME", "Stops a capture and deletes it.",
-					   .min_arguments = 1 };
+					   .min_arguments = 1, .max_arguments = 1 };
+	CLEANUP(invocation_deinit) struct invocation run = { 0 };
+	struct error err;
 
-	return call_with_arguments("Release", syntax, argc, argv);
+	invocation_parse(&run, syntax, argc, argv);
+	if (invocation_connect(&run, &err) < 0 ||
+	    tracer_release(&run.session, run.cli.arguments[0], &err) < 0)
+		return cli_fail(&err);
+	return EXIT_SUCCESS;
 }
 
 int command_mark(int argc, const char **argv)
@@ -76,7 +76,7 @@ int command_mark(int argc, const char **argv)
 		.min_arguments = 2
 	};
 
-	return call_with_arguments("Mark", syntax, argc, argv);
+	return tell("Mark", syntax, argc, argv);
 }
 
 int command_trigger(int argc, const char **argv)
@@ -88,5 +88,5 @@ int command_trigger(int argc, const char **argv)
 		.min_arguments = 2
 	};
 
-	return call_with_arguments("Trigger", syntax, argc, argv);
+	return tell("Trigger", syntax, argc, argv);
 }

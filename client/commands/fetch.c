@@ -2,8 +2,16 @@
 #include <string.h>
 
 #include "client/commands/commands.h"
+#include "client/link/keeping.h"
+#include "client/record/perfetto/intake.h"
 #include "client/save/download.h"
+#include "client/util/program.h"
 #include "common/util/units.h"
+
+enum {
+	FLUSH_WAIT_MS = 30000,
+	POLL_MS = 100,
+};
 
 static int parse_limits(const char *last, const char *max_size, struct fetch_limits *limits,
 			struct error *err)
@@ -18,6 +26,61 @@ static int parse_limits(const char *last, const char *max_size, struct fetch_lim
 		return error_set(err, EINVAL, "--last and --max-size must be above 0");
 	limits->last_ms = last_ns / NS_PER_MS + (last_ns % NS_PER_MS != 0);
 	return 0;
+}
+
+/* Just after a connection has dropped, perfetto may still be writing what it holds. */
+static int find_kept(struct session *session, const char *name, struct kept_status *kept,
+		     struct error *err)
+{
+	CLEANUP(capture_status_deinit) struct capture_status capture = { 0 };
+
+	for (const int64_t deadline = now_ms() + FLUSH_WAIT_MS;;) {
+		if (keeping_find(session, name, kept, err) < 0 ||
+		    (kept->growing && !kept->alone &&
+		     tracer_status(session, name, &capture, err) < 0))
+			return error_result(err);
+		if (!kept->growing || capture.running || now_ms() >= deadline)
+			return 0;
+		if (session_step(session, POLL_MS, err) < 0)
+			return error_result(err);
+	}
+}
+
+/* Why what Perfetto recorded cannot go into this file, or NULL. */
+static const char *kept_obstacle(const struct kept_status *kept,
+				 const struct destination *destination)
+{
+	if (kept->growing)
+		return "it is still being recorded";
+	return destination->format == TRACE_FORMAT_PERFETTO ? NULL : "only .pftrace can hold it";
+}
+
+static int save(struct session *session, const char *name, const struct kept_status *kept,
+		struct fetch_limits *limits, struct destination *destination,
+		struct summary *summary, struct error *err)
+{
+	const char *obstacle = kept->found ? kept_obstacle(kept, destination) : NULL;
+	const bool with_kept = kept->found && !obstacle;
+
+	if (obstacle && kept->alone)
+		return error_set(err, EINVAL, "'%s' is what Perfetto recorded, and %s", name,
+				 obstacle);
+	if (obstacle)
+		summary_warn(summary, "what Perfetto recorded is left out: %s", obstacle);
+	if (with_kept && (limits->last_ms || limits->max_bytes))
+		summary_warn(summary,
+			     "--last and --max-size do not shorten what Perfetto recorded");
+	limits->compressed = limits->max_bytes && destination->format == TRACE_FORMAT_DAT_ZST;
+	if (destination_open(destination,
+			     kept->alone          ? TRACE_FORMAT_PERFETTO
+			     : limits->compressed ? TRACE_FORMAT_DAT_ZST
+						  : TRACE_FORMAT_DAT,
+			     false, err) < 0 ||
+	    (with_kept &&
+	     intake_fetch_kept(session, name, kept->alone, destination, summary, err) < 0))
+		return error_result(err);
+	return kept->alone ? destination_commit(destination, err)
+			   : download(session, name, limits, destination, summary, err);
 }
 
 int command_fetch(int argc, const char **argv)
@@ -41,6 +104,7 @@ int command_fetch(int argc, const char **argv)
 		options, .min_arguments = 1, .max_arguments = 1
 	};
 	struct fetch_limits limits = { 0 };
+	struct kept_status kept;
 	struct error err;
 
 	destination_options_table(&output, output_table);
@@ -54,12 +118,15 @@ int command_fetch(int argc, const char **argv)
 			       &err) < 0 ||
 	    summary_check(&summary, &destination, &err) < 0)
 		return cli_usage_error(&run.cli, "%s", err.message);
-	limits.compressed = limits.max_bytes && destination.format == TRACE_FORMAT_DAT_ZST;
-	if (destination_open(&destination,
-			     limits.compressed ? TRACE_FORMAT_DAT_ZST : TRACE_FORMAT_DAT, false,
-			     &err) < 0 ||
-	    invocation_connect(&run, &err) < 0 ||
-	    download(&run.session, name, &limits, &destination, &summary, &err) < 0)
+	if (invocation_connect(&run, &err) < 0 || find_kept(&run.session, name, &kept, &err) < 0)
+		return cli_fail(&err);
+	/* Unless the user has named a format, it is the one that holds everything. */
+	destination_deinit(&destination);
+	if (destination_choose(&destination, &output, name, run.target.host,
+			       kept.found && !kept.growing ? TRACE_FORMAT_PERFETTO
+							   : TRACE_FORMAT_DAT,
+			       &err) < 0 ||
+	    save(&run.session, name, &kept, &limits, &destination, &summary, &err) < 0)
 		return cli_fail(&err);
 	session_close(&run.session);
 	if (destination_finish(&destination, &err) < 0)

@@ -1,6 +1,7 @@
 /* The parts of the command line that several commands share. */
 #include <errno.h>
 
+#include "client/agent/agent.h"
 #include "client/commands/commands.h"
 #include "common/options/profile.h"
 
@@ -22,6 +23,7 @@ void invocation_parse(struct invocation *invocation, struct cli_syntax syntax, i
 
 int invocation_connect(struct invocation *invocation, struct error *err)
 {
+	invocation->target.local_agent = agent_serve;
 	return session_open(&invocation->session, &invocation->target, err);
 }
 

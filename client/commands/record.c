@@ -1,4 +1,4 @@
-/* The command line of `record`, and the choice of its sources. */
+/* The command line of `record`, and the choice of its recorders. */
 #include <errno.h>
 #include <string.h>
 
@@ -6,7 +6,8 @@
 #include "client/commands/commands.h"
 #include "client/record/atrace/atrace.h"
 #include "client/record/kernel/kernel.h"
-#include "client/record/perfetto/source.h"
+#include "client/record/perfetto/config.h"
+#include "client/record/perfetto/recorders.h"
 #include "client/util/shell.h"
 
 #define RECORD_SUMMARY                                                                             \
@@ -21,7 +22,7 @@
 struct request {
 	struct destination_options output;
 	struct capture_flags flags;
-	struct perfetto_plan plan;
+	struct plan plan;
 	struct adb adb;
 	char *serial;
 	int follow, dry_run, uses_adb, uses_atrace;
@@ -35,7 +36,7 @@ static void request_deinit(struct request *request)
 	invocation_deinit(&request->run);
 	adb_deinit(&request->adb);
 	free(request->serial);
-	perfetto_plan_deinit(&request->plan);
+	plan_deinit(&request->plan);
 	capture_flags_deinit(&request->flags);
 	destination_options_deinit(&request->output);
 }
@@ -74,7 +75,7 @@ static void parse(struct request *request, int argc, const char **argv)
 		OPTION_GROUP(output, NULL),
 		OPTION_GROUP(summary, NULL),
 		OPTION_GROUP(capture_flags_table(&request->flags), "The capture:"),
-		OPTION_GROUP(perfetto_plan_table(&request->plan),
+		OPTION_GROUP(plan_table(&request->plan),
 			     "Programs that report to Perfetto's traced, such as Chrome and Mesa:"),
 		OPTION_GROUP(android, "Android:"),
 		POPT_TABLEEND
@@ -99,7 +100,7 @@ static void parse(struct request *request, int argc, const char **argv)
 
 static bool wants_producers(const struct request *request)
 {
-	return perfetto_plan_wants_track_events(&request->plan) || request->plan.gpu_counters;
+	return plan_wants_track_events(&request->plan) || request->plan.gpu_counters;
 }
 
 static int check_format(struct request *request, struct error *err)
@@ -132,8 +133,7 @@ static int check(struct request *request, struct error *err)
 	struct recording *recording = &request->recording;
 	bool has_command = request->run.cli.count > 0;
 
-	if (perfetto_plan_finish(&request->plan, err) < 0 ||
-	    options_fill_defaults(options, err) < 0 ||
+	if (plan_finish(&request->plan, err) < 0 || options_fill_defaults(options, err) < 0 ||
 	    (request->uses_adb && android_check_options(options, err) < 0))
 		return error_result(err);
 	if (request->follow && !has_command)
@@ -182,11 +182,6 @@ static void print_plan(struct request *request)
 	}
 }
 
-static void add_source(struct recording *recording, struct source *source)
-{
-	recording->sources[recording->source_count++] = source;
-}
-
 static int prepare_android(struct request *request, struct error *err)
 {
 	struct recording *recording = &request->recording;
@@ -200,7 +195,7 @@ static int prepare_android(struct request *request, struct error *err)
 	if (has_perfetto < 0 || adb_list_categories(&request->adb, recording->session, err) < 0)
 		return error_result(err);
 	if (has_perfetto) {
-		add_source(recording, perfetto_source_new(&request->plan));
+		recording_add(recording, android_recorder_new(&request->plan));
 		return destination_open(&recording->destination, TRACE_FORMAT_PERFETTO, false, err);
 	}
 	if (!request->uses_atrace) {
@@ -209,7 +204,7 @@ static int prepare_android(struct request *request, struct error *err)
 		summary_warn(&recording->summary, "the device has no perfetto, so atrace records; "
 						  "it gives no logs and no frame timeline");
 	}
-	add_source(recording, atrace_source_new(&request->plan));
+	recording_add(recording, atrace_recorder_new(&request->plan));
 	return destination_open(&recording->destination, TRACE_FORMAT_TEXT, true, err);
 }
 
@@ -219,9 +214,10 @@ static int prepare_linux(struct request *request, struct error *err)
 	bool kernel = !request->plan.no_kernel;
 
 	if (wants_producers(request))
-		add_source(recording, perfetto_source_new(&request->plan));
+		recording_add(recording, producers_recorder_new(&request->plan));
 	if (kernel)
-		add_source(recording, kernel_source_new(&request->flags.options, request->follow));
+		recording_add(recording,
+			      kernel_recorder_new(&request->flags.options, request->follow));
 	return destination_open(&recording->destination,
 				kernel ? TRACE_FORMAT_DAT : TRACE_FORMAT_PERFETTO, false, err)
 		       ?: invocation_connect(&request->run, err);
@@ -247,7 +243,7 @@ int command_record(int argc, const char **argv)
 	}
 	request.recording.session = &request.run.session;
 	request.recording.argv = request.run.cli.arguments;
-	request.recording.awaits_trigger = request.flags.options.triggers.count > 0;
+	request.recording.summary.awaits_trigger = request.flags.options.triggers.count > 0;
 	request.recording.duration_ms = request.flags.options.duration_ms;
 	if ((request.uses_adb ? prepare_android : prepare_linux)(&request, &err) < 0)
 		return cli_fail(&err);

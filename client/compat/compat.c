@@ -76,12 +76,11 @@ static bool parse_old(const struct tool *tool, int argc, const char **argv, stru
 static int run_instead(const struct translation *translation)
 {
 	CLEANUP(helper_deinit) struct helper program = { 0 };
-	CLEANUP(session_close) struct session session = { 0 };
-	const struct target here = { 0 };
+	CLEANUP(invocation_deinit) struct invocation here = { 0 };
 	struct error err;
 
-	if (session_open(&session, &here, &err) < 0 ||
-	    helper_run(&program, &session, string_list_argv(&translation->instead), &err) < 0)
+	if (invocation_connect(&here, &err) < 0 ||
+	    helper_run(&program, &here.session, string_list_argv(&translation->instead), &err) < 0)
 		return cli_fail(&err);
 	/* An old adb returns 0 whatever happened. */
 	if (program.process.status != 0 || program.size[0] > 0) {

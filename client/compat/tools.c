@@ -5,7 +5,7 @@
 
 #include "client/adb/adb.h"
 #include "client/compat/tool.h"
-#include "client/record/perfetto/plan.h"
+#include "client/record/plan.h"
 #include "client/save/destination.h"
 #include "common/util/units.h"
 

@@ -93,23 +93,29 @@ static int read_signal(struct session *session, struct error *err)
 	return insists || !session->defers_signals ? error_set(err, EINTR, "interrupted") : 0;
 }
 
-static void handle_process_message(struct session *session, const struct message *message)
+static int handle_process_message(struct session *session, const struct message *message,
+				  struct error *err)
 {
 	struct remote_process *process = session->processes[message->slot];
 
 	if (!process)
-		return;
+		return 0;
 	if (message->type == MESSAGE_EXITED) {
 		process->exited = true;
 		process->status = message->size ? *(const uint8_t *)message->data : EXIT_FAILURE;
 		session->processes[message->slot] = NULL;
-		return;
+		return 0;
 	}
+	if (message->type == MESSAGE_STDOUT && process->sink.write)
+		return process->sink.write(process->sink.context, message->data, message->size,
+					   err);
+
 	FILE *out = process->output[message->type - MESSAGE_STDOUT];
 
 	/* Its owner finds a failed write with ferror(). */
 	if (out && fwrite(message->data, 1, message->size, out) == message->size)
 		fflush(out);
+	return 0;
 }
 
 static int handle_message(struct session *session, const struct message *message, struct error *err)
@@ -131,14 +137,14 @@ static int handle_message(struct session *session, const struct message *message
 		session->answer_type = message->type;
 		return 0;
 	case MESSAGE_DATA:
-		if (!session->sink)
+		if (!session->sink.write)
 			return error_set(err, EPROTO, "data came unasked");
-		return session->sink(session->sink_context, message->data, message->size, err);
+		return session->sink.write(session->sink.context, message->data, message->size,
+					   err);
 	case MESSAGE_STDOUT:
 	case MESSAGE_STDERR:
 	case MESSAGE_EXITED:
-		handle_process_message(session, message);
-		return 0;
+		return handle_process_message(session, message, err);
 	default:
 		return 0;
 	}
@@ -218,15 +224,28 @@ int session_call(struct session *session, DBusMessage *call, json_object **resul
 	return result < 0 ? result : await_answer(session, MESSAGE_REPLY, results, err);
 }
 
-int session_receive(struct session *session, session_sink *sink, void *context,
-		    json_object **warnings, struct error *err)
+int session_ask(struct session *session, enum message_type type, uint8_t slot, json_object *request,
+		json_object **results, struct error *err)
 {
+	const char *text = json_compact(request);
+	int result =
+		send_message(session, &(struct message){ type, slot, text, strlen(text) }, err);
+
+	json_object_put(request);
+	return result < 0 ? result : await_answer(session, MESSAGE_REPLY, results, err);
+}
+
+int session_receive(struct session *session, struct sink sink, struct string_list *warnings,
+		    struct error *err)
+{
+	CLEANUP(json_object_putp) json_object *texts = NULL;
+
 	session->sink = sink;
-	session->sink_context = context;
 
-	int result = await_answer(session, MESSAGE_END, warnings, err);
+	int result = await_answer(session, MESSAGE_END, &texts, err);
 
-	session->sink = NULL;
+	session->sink = (struct sink){ 0 };
+	list_texts(texts, warnings);
 	return result;
 }
 
@@ -243,25 +262,13 @@ static uint8_t slot_of(const struct session *session, const struct remote_proces
 int session_spawn(struct session *session, const struct spawn_request *request,
 		  struct remote_process *process, struct error *err)
 {
-	CLEANUP(json_object_putp) json_object *fields = json_object_new_object(), *results = NULL;
-	json_object *argv = json_set(fields, "argv", json_object_new_array());
+	CLEANUP(json_object_putp) json_object *results = NULL;
 	uint8_t slot = slot_of(session, NULL);
 
 	if (slot == PROCESS_SLOTS)
 		return error_set(err, EAGAIN, "too many programs are running");
-	/* json-c passes any bytes through, which a file's name may need. */
-	for (const char *const *word = request->argv; *word; word++)
-		json_object_array_add(argv, json_object_new_string(*word));
-	json_set_text(fields, "input", request->input);
-	json_set_bool(fields, "hold", request->hold);
-	json_set_bool(fields, "foreground", request->foreground);
-	json_set_bool(fields, "stdout_to_stderr", request->stdout_to_stderr);
-
-	const char *text = json_compact(fields);
-
-	if (send_message(session, &(struct message){ MESSAGE_SPAWN, slot, text, strlen(text) },
-			 err) < 0 ||
-	    await_answer(session, MESSAGE_REPLY, &results, err) < 0)
+	if (session_ask(session, MESSAGE_SPAWN, slot, spawn_request_json(request), &results, err) <
+	    0)
 		return error_result(err);
 	process->pid = json_object_get_int(json_object_array_get_idx(results, 0));
 	process->exited = false;

@@ -9,28 +9,26 @@
 
 #include "client/link/transport.h"
 #include "client/protocol/link.h"
+#include "client/protocol/requests.h"
 
 enum {
 	WAIT_FOR_EVER = -1
 };
 
-/* A program on the device. The caller sets `output`, and owns what it points to. */
+/* Takes data as it arrives. A failure breaks the session. */
+struct sink {
+	int (*write)(void *context, const void *data, size_t size, struct error *err);
+	void *context;
+};
+
+/* A program on the device. The caller sets `output` or `sink`, and owns what they point to. */
 struct remote_process {
-	FILE *output[2]; /* where its standard output and error go; NULL discards */
-	pid_t pid;       /* 0 until it has started */
+	FILE *output[2];  /* where its standard output and error go; NULL discards */
+	struct sink sink; /* takes its standard output instead */
+	pid_t pid;        /* 0 until it has started */
 	bool exited;
 	int status;
 };
-
-struct spawn_request {
-	const char *const *argv;
-	const char *input;     /* its standard input, or NULL */
-	bool hold;             /* it gets its pid, but waits for session_resume() */
-	bool foreground;       /* on this machine only: it has our terminal and streams */
-	bool stdout_to_stderr; /* in the foreground */
-};
-
-typedef int session_sink(void *context, const void *data, size_t size, struct error *err);
 
 struct session {
 	const struct target *target;
@@ -51,8 +49,7 @@ struct session {
 	struct remote_process *processes[PROCESS_SLOTS];
 	json_object *answer;
 	uint8_t answer_type;
-	session_sink *sink;
-	void *sink_context;
+	struct sink sink;
 };
 
 int session_open(struct session *session, const struct target *target, struct error *err);
@@ -65,9 +62,12 @@ int session_step(struct session *session, int timeout_ms, struct error *err);
 /* `results` is the array of the reply's arguments, and may be NULL. A D-Bus error sets a code. */
 int session_call(struct session *session, DBusMessage *call, json_object **results,
 		 struct error *err);
-/* After a call that returned a descriptor: passes all of its data to `sink`. */
-int session_receive(struct session *session, session_sink *sink, void *context,
-		    json_object **warnings, struct error *err);
+/* The same for a request to the agent itself. Takes `request`. */
+int session_ask(struct session *session, enum message_type type, uint8_t slot, json_object *request,
+		json_object **results, struct error *err);
+/* After a reply that data follows: passes all of it to `sink`, and adds to `warnings`. */
+int session_receive(struct session *session, struct sink sink, struct string_list *warnings,
+		    struct error *err);
 
 /* `process` must last until it has exited or the session is closed. */
 int session_spawn(struct session *session, const struct spawn_request *request,

@@ -1,18 +1,64 @@
-/* The daemon's methods, over a session. Results are JSON, with the keys of the D-Bus interface. */
+/*
+ * The daemon's methods and signals, over a session. Members have the names of the D-Bus interface's
+ * keys. A reply's `json` owns its texts, and has every key that the daemon sent, for --json.
+ * Start each struct from zeroes.
+ */
 #pragma once
 
 #include "client/link/session.h"
 #include "common/options/options.h"
 
-/* For a method whose arguments are none, `name`, or `name` and `text`. `result` may be NULL. */
-int tracer_call(struct session *session, const char *method, const char *name, const char *text,
-		json_object **result, struct error *err);
-/* The report also has the key "name". */
+struct start_report {
+	json_object *json;
+	const char *name;
+	struct string_list missing, warnings;
+	uint64_t kept_ms;
+};
+
 int tracer_start(struct session *session, const struct capture_options *options,
-		 json_object **report, struct error *err);
-/* ENOENT if there is no such capture. */
-int tracer_status(struct session *session, const char *name, json_object **status,
+		 struct start_report *report, struct error *err);
+void start_report_deinit(struct start_report *report);
+
+struct capture_status {
+	json_object *json;
+	const char *name, *state, *mode, *reason, *save_error;
+	uint64_t uid, held_bytes, held_ms, events, lost, evicted, expires_ms;
+	bool running, saving;
+	struct string_list gaps;
+};
+
+/* These replace what `status` held. ENOENT if there is no such capture. */
+int tracer_status(struct session *session, const char *name, struct capture_status *status,
 		  struct error *err);
+int tracer_stop(struct session *session, const char *name, struct capture_status *status,
+		struct error *err);
+void capture_status_deinit(struct capture_status *status);
+
+struct event_set_status {
+	const char *name, *description;
+	struct string_list available, missing;
+};
+
+/* Has `captures` or `sets`. */
+struct listing {
+	json_object *json;
+	size_t count;
+	struct capture_status *captures;
+	struct event_set_status *sets;
+};
+
+/* `names` ends with NULL. With none, all are listed. */
+int tracer_list_captures(struct session *session, const char *const *names, struct listing *listing,
+			 struct error *err);
+int tracer_list_sets(struct session *session, const char *const *names, struct listing *listing,
+		     struct error *err);
+void listing_deinit(struct listing *listing);
+
+/* Also deletes what is kept of Perfetto's under that name. */
+int tracer_release(struct session *session, const char *name, struct error *err);
+/* For Mark and Trigger. */
+int tracer_tell(struct session *session, const char *method, const char *name, const char *text,
+		struct error *err);
 
 /* 0 is no limit. */
 struct fetch_limits {
@@ -21,14 +67,29 @@ struct fetch_limits {
 	bool compressed; /* by the daemon, so that max_bytes counts compressed bytes */
 };
 
+struct fetch_report {
+	uint64_t start_ns, end_ns, events, lost, evicted;
+	uint64_t size;                    /* 0 if unknown */
+	struct string_list gaps, missing; /* the caller clears them */
+	bool states_missing;              /* an older daemon does not */
+};
+
 /* Follow it with session_receive(). */
 int tracer_fetch(struct session *session, const char *name, const struct fetch_limits *limits,
-		 json_object **report, struct error *err);
+		 struct fetch_report *report, struct error *err);
 
-/* The device may send anything, so these give "", 0 or NULL for what is absent or mistyped. */
-const char *field_text(json_object *object, const char *key);
-uint64_t field_number(json_object *object, const char *key);
-bool field_flag(json_object *object, const char *key);
-size_t list_length(json_object *list);
-json_object *list_item(json_object *list, size_t index);
-const char *list_text(json_object *list, size_t index);
+struct daemon_signal {
+	json_object *json;
+	enum {
+		DAEMON_SAID_OTHER,
+		DAEMON_GONE,
+		DAEMON_STOPPED,
+		DAEMON_SAVED
+	} kind;
+	const char *name, *saved_name, *reason;
+};
+
+/* Replaces `signal` with the oldest that has arrived. With none, it empties it and returns false.
+ */
+bool tracer_next_signal(struct session *session, struct daemon_signal *signal);
+void daemon_signal_deinit(struct daemon_signal *signal);

@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <string.h>
 
-#include "client/agent/agent.h"
 #include "client/util/program.h"
 #include "client/util/shell.h"
 #include "common/util/string_list.h"
@@ -89,15 +88,16 @@ static bool terminal_modes(struct termios *modes, bool restore)
 	return (restore ? tcsetattr(terminal, TCSANOW, modes) : tcgetattr(terminal, modes)) == 0;
 }
 
-static _Noreturn void run_child(const struct string_list *ssh, int in, int out)
+static _Noreturn void run_child(const struct target *target, const struct string_list *ssh, int in,
+				int out)
 {
 	/*
 	 * ssh stays in the foreground group, to ask for passwords, so Ctrl-C reaches it. It keeps
 	 * ignoring what it inherits as ignored.
 	 */
 	signals_ignore_stops();
-	if (!ssh->count)
-		_exit(agent_serve(in, out, false));
+	if (!target->host)
+		_exit(target->local_agent(in, out, false));
 	dup2(in, STDIN_FILENO);
 	dup2(out, STDOUT_FILENO);
 	program_exec(string_list_argv(ssh));
@@ -123,7 +123,7 @@ int transport_open(struct transport *transport, const struct target *target, str
 	if (pid == 0) {
 		close(requests[1]);
 		close(replies[0]);
-		run_child(&ssh, requests[0], replies[1]);
+		run_child(target, &ssh, requests[0], replies[1]);
 	}
 	close(requests[0]);
 	close(replies[1]);

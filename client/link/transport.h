@@ -8,11 +8,13 @@
 
 #include "common/util/error.h"
 
-/* Which device. All NULL means this machine. */
+/* Which device. Without a host, it is this machine. */
 struct target {
 	char *host;
 	char *ssh_command;
 	char *remote_program;
+	/* What a child process runs on this machine, in place of `ringtap serve`. */
+	int (*local_agent)(int in, int out, bool compress);
 };
 
 enum {

@@ -32,11 +32,16 @@ enum {
 };
 
 enum message_type {
-	/* From the client. The first two are answered by MESSAGE_REPLY or MESSAGE_ERROR. */
+	/* From the client. All but RESUME and KILL get MESSAGE_REPLY or MESSAGE_ERROR. */
 	MESSAGE_CALL = 1,   /* a marshalled D-Bus method call */
-	MESSAGE_SPAWN = 2,  /* JSON {"argv", "input", "hold", "foreground", "stdout_to_stderr"} */
+	MESSAGE_SPAWN = 2,  /* JSON: a spawn_request */
 	MESSAGE_RESUME = 3, /* lets a held process run */
 	MESSAGE_KILL = 4,   /* one byte: SIGHUP, SIGINT, SIGKILL or SIGTERM, alike on every Linux */
+	MESSAGE_KEEP = 5,   /* JSON: a keep_request */
+	/* A keep_request that has only a name. The reply is a kept_status. */
+	MESSAGE_FIND_KEPT = 6,
+	MESSAGE_FETCH_KEPT = 7, /* and data follows */
+	MESSAGE_RELEASE_KEPT = 8,
 	/* From the agent */
 	MESSAGE_REPLY = 64, /* JSON: the array of results. A descriptor is null, and data follows */
 	MESSAGE_ERROR = 65, /* JSON [D-Bus error name, message] */

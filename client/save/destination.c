@@ -129,13 +129,12 @@ static bool is_stream(const struct destination *destination)
 	       (stat(destination->path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
-int destination_open_beside(const struct destination *destination, const char *ending,
-			    struct output_file *file, struct error *err)
+static int open_beside(const struct destination *destination, const char *ending,
+		       struct output_file *file, struct error *err)
 {
-	bool shared_folder = is_stream(destination);
 	char base[PATH_MAX];
 
-	if (shared_folder)
+	if (is_stream(destination))
 		snprintf(base, sizeof(base), "%s/ringtap-%08x", getenv("TMPDIR") ?: "/var/tmp",
 			 arc4random());
 	else
@@ -146,10 +145,15 @@ int destination_open_beside(const struct destination *destination, const char *e
 
 	if (output_file_open(file, path ?: "", err) < 0)
 		return error_result(err);
-	if (shared_folder)
-		fchmod(file->fd, 0600);
+	/* The folder may be shared, or the file that this is for private. */
+	fchmod(file->fd, 0600);
 	give_to_caller(file->fd);
 	return 0;
+}
+
+int destination_open_merge(struct destination *destination, struct error *err)
+{
+	return open_beside(destination, ".pftrace", &destination->merge, err);
 }
 
 static int open_for_conversion(struct destination *destination, enum trace_format arriving,
@@ -166,8 +170,7 @@ static int open_for_conversion(struct destination *destination, enum trace_forma
 			trace_format_name(destination->format), trace_format_ending(arriving));
 	if (!is_stream(destination) && output_file_open(&trial, destination->path, err) < 0)
 		return error_result(err);
-	return destination_open_beside(destination, trace_format_ending(arriving),
-				       &destination->file, err);
+	return open_beside(destination, trace_format_ending(arriving), &destination->file, err);
 }
 
 int destination_open(struct destination *destination, enum trace_format arriving, bool convert,
@@ -257,13 +260,14 @@ int destination_commit(struct destination *destination, struct error *err)
 	if (destination->compressor &&
 	    compress(destination, (ZSTD_inBuffer){ "", 0, 0 }, ZSTD_e_end, err) < 0)
 		return error_result(err);
-	return output_file_commit(&destination->file, err);
+	return output_file_commit(&destination->merge, err)
+		       ?: output_file_commit(&destination->file, err);
 }
 
 int destination_finish(struct destination *destination, struct error *err)
 {
 	CLEANUP(string_list_clear) struct string_list argv = { 0 };
-	const char *raw = destination->file.path;
+	const char *raw = destination->file.path, *merge = destination->merge.path;
 	struct stat status;
 
 	if (!destination->converter)
@@ -272,12 +276,15 @@ int destination_finish(struct destination *destination, struct error *err)
 			trace_format_name(destination->format));
 	string_list_addf(&argv, "--output=%s", destination->path);
 	string_list_extend(&argv, string_list_argv(&destination->convert_options));
-	if (destination->merge)
-		string_list_addf(&argv, "--merge=%s", destination->merge);
+	if (merge)
+		string_list_addf(&argv, "--merge=%s", merge);
 	if (program_run(string_list_argv(&argv), err) != 0)
-		return error_set(err, EIO, "converting failed; the trace itself is kept as '%s'",
-				 raw);
+		return error_set(err, EIO,
+				 "converting failed; the trace itself is kept as '%s%s%s'", raw,
+				 merge ? "', and Perfetto's, for --merge, as '" : "", merge ?: "");
 	unlink(raw);
+	if (merge)
+		unlink(merge);
 	destination->size = 0;
 	if (is_stream(destination))
 		return 0;
@@ -293,6 +300,7 @@ int destination_finish(struct destination *destination, struct error *err)
 void destination_deinit(struct destination *destination)
 {
 	output_file_deinit(&destination->file);
+	output_file_deinit(&destination->merge);
 	string_list_clear(&destination->convert_options);
 	ZSTD_freeCCtx(destination->compressor);
 	ZSTD_freeDCtx(destination->checker);

@@ -33,9 +33,9 @@ struct destination {
 	char *path;
 	enum trace_format format;
 	struct string_list convert_options; /* as they were typed */
-	const char *merge; /* its user may name a Perfetto trace to join; not owned */
-	uint64_t received; /* bytes so far */
-	uint64_t size;     /* of the finished file; 0 if it went down a pipe unseen */
+	struct output_file merge;           /* a Perfetto trace to join, if it is open */
+	uint64_t received;                  /* bytes so far */
+	uint64_t size; /* of the finished file; 0 if it went down a pipe unseen */
 	/* Private. */
 	struct output_file file;
 	char *converter;
@@ -44,7 +44,8 @@ struct destination {
 	bool inside_frame;
 };
 
-#define DESTINATION_INIT ((struct destination){ .file = OUTPUT_FILE_INIT })
+#define DESTINATION_INIT                                                                           \
+	((struct destination){ .merge = OUTPUT_FILE_INIT, .file = OUTPUT_FILE_INIT })
 
 /*
  * Settles the name and format; a failure is the user's mistake. Without a name, or given a folder,
@@ -61,15 +62,14 @@ int destination_open(struct destination *destination, enum trace_format arriving
 		     struct error *err);
 int destination_write(struct destination *destination, const void *data, size_t size,
 		      struct error *err);
-/* After this the data is on the disk, perhaps in the raw file. */
+/* After this the data is on the disk, perhaps in the raw file, and so is `merge`. */
 int destination_commit(struct destination *destination, struct error *err);
 /* Converts, where that is needed. */
 int destination_finish(struct destination *destination, struct error *err);
 void destination_deinit(struct destination *destination);
 
 bool destination_is_standard_output(const struct destination *destination);
-/* Opens a new file for what accompanies the raw one, with the given ending. */
-int destination_open_beside(const struct destination *destination, const char *ending,
-			    struct output_file *file, struct error *err);
+/* Opens `merge`, beside the raw file. */
+int destination_open_merge(struct destination *destination, struct error *err);
 /* Under sudo, hands a file that we made to the user who ran it. */
 void give_to_caller(int fd);

@@ -1,5 +1,8 @@
 #include "client/save/download.h"
 
+#include <errno.h>
+#include <string.h>
+
 #include "client/save/live_line.h"
 #include "client/util/program.h"
 #include "common/util/units.h"
@@ -34,25 +37,21 @@ static int receive(void *context, const void *data, size_t size, struct error *e
 int download(struct session *session, const char *name, const struct fetch_limits *limits,
 	     struct destination *destination, struct summary *summary, struct error *err)
 {
-	static const char *const copied[] = { "start_ns", "end_ns",  "events",
-					      "lost",     "evicted", "gaps" };
-	CLEANUP(json_object_putp) json_object *report = NULL, *warnings = NULL;
+	CLEANUP(string_list_clear) struct string_list warnings = { 0 };
 
-	if (tracer_fetch(session, name, limits, &report, err) < 0)
+	if (tracer_fetch(session, name, limits, &summary->fetched, err) < 0)
 		return error_result(err);
 
-	struct progress progress = { destination, field_number(report, "size"),
+	struct progress progress = { destination, summary->fetched.size,
 				     summary->quiet ? INT64_MAX : 0 };
-	int result = session_receive(session, receive, &progress, &warnings, err)
+	int result = session_receive(session, (struct sink){ receive, &progress }, &warnings, err)
 			     ?: destination_commit(destination, err);
 
 	live_line_clear();
 	if (result < 0)
 		return result;
-	json_set_text(summary->fields, "name", name);
-	for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
-		summary_copy(summary, report, copied[i]);
-	summary_warn_each(summary, "not recorded: ", json_object_object_get(report, "gaps"));
-	summary_warn_each(summary, "", warnings);
-	return 0;
+	summary->name = strdup(name);
+	summary_warn_each(summary, "not recorded: ", &summary->fetched.gaps);
+	summary_warn_each(summary, "", &warnings);
+	return summary->name ? 0 : error_set(err, ENOMEM, "out of memory");
 }

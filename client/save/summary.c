@@ -1,11 +1,11 @@
 #include "client/save/summary.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 
-#include "client/link/tracer.h"
 #include "client/save/live_line.h"
 #include "common/util/cli.h"
 #include "common/util/units.h"
@@ -20,9 +20,7 @@ void summary_init(struct summary *summary, struct poptOption table[SUMMARY_OPTIO
 	};
 
 	memcpy(table, rows, sizeof(rows));
-	*summary = (struct summary){ .fields = json_object_new_object() };
-	json_set(summary->fields, "missing", json_object_new_array());
-	json_set(summary->fields, "warnings", json_object_new_array());
+	*summary = (struct summary){ .command_status = SUMMARY_NO_COMMAND };
 }
 
 int summary_check(const struct summary *summary, const struct destination *destination,
@@ -35,7 +33,13 @@ int summary_check(const struct summary *summary, const struct destination *desti
 
 void summary_deinit(struct summary *summary)
 {
-	json_object_put(TAKE(summary->fields));
+	string_list_clear(&summary->missing);
+	string_list_clear(&summary->warnings);
+	string_list_clear(&summary->fetched.gaps);
+	string_list_clear(&summary->fetched.missing);
+	free(summary->name);
+	free(summary->reason);
+	free(summary->trigger);
 }
 
 void summary_warn(struct summary *summary, const char *format, ...)
@@ -48,76 +52,106 @@ void summary_warn(struct summary *summary, const char *format, ...)
 	va_end(args);
 	live_line_clear();
 	cli_warn("%s", text);
-	json_object_array_add(json_object_object_get(summary->fields, "warnings"), json_text(text));
+	string_list_add(&summary->warnings, text);
 }
 
-void summary_warn_each(struct summary *summary, const char *prefix, json_object *texts)
+void summary_warn_each(struct summary *summary, const char *prefix, const struct string_list *texts)
 {
-	for (size_t i = 0; i < list_length(texts); i++)
-		summary_warn(summary, "%s%s", prefix, list_text(texts, i));
+	for (size_t i = 0; i < texts->count; i++)
+		summary_warn(summary, "%s%s", prefix, texts->items[i]);
 }
 
-void summary_copy(struct summary *summary, json_object *from, const char *key)
+void summary_count_packets(struct summary *summary, const char *kind, uint64_t count,
+			   const char *why_none)
 {
-	json_object *value = json_object_object_get(from, key);
-
-	if (value)
-		json_set(summary->fields, key, json_object_get(value));
+	assert(summary->packet_kinds < SUMMARY_PACKET_KINDS);
+	summary->packets[summary->packet_kinds].kind = kind;
+	summary->packets[summary->packet_kinds++].count = count;
+	if (count == 0 && why_none)
+		summary_warn(summary, "Perfetto gave no %s: %s", kind, why_none);
 }
 
-void print_list(FILE *out, const char *label, json_object *texts)
+void print_list(FILE *out, const char *label, const struct string_list *texts)
 {
-	for (size_t i = 0; i < list_length(texts); i++) {
+	for (size_t i = 0; i < texts->count; i++) {
 		fputs(i ? ", " : label, out);
-		cli_print_text(out, list_text(texts, i));
+		cli_print_text(out, texts->items[i]);
 	}
-	if (list_length(texts))
+	if (texts->count)
 		fputc('\n', out);
 }
 
-static void print_coverage(json_object *fields)
+/* Events may have appeared since the start. */
+static const struct string_list *missing_of(const struct summary *summary)
 {
-	uint64_t start = field_number(fields, "start_ns"), end = field_number(fields, "end_ns");
-	uint64_t lost = field_number(fields, "lost"), evicted = field_number(fields, "evicted");
+	return summary->fetched.states_missing ? &summary->fetched.missing : &summary->missing;
+}
+
+static void print_json(const struct summary *summary, const struct destination *destination)
+{
+	CLEANUP(json_object_putp) json_object *json = json_object_new_object();
+	json_object *packets = NULL;
+
+	json_set_text(json, "file", destination->path);
+	json_set_text(json, "format", trace_format_name(destination->format));
+	json_set_uint(json, "size", destination->size);
+	if (summary->name) {
+		json_set_text(json, "name", summary->name);
+		json_set_uint(json, "start_ns", summary->fetched.start_ns);
+		json_set_uint(json, "end_ns", summary->fetched.end_ns);
+		json_set_uint(json, "events", summary->fetched.events);
+		json_set_uint(json, "lost", summary->fetched.lost);
+		json_set_uint(json, "evicted", summary->fetched.evicted);
+		json_set(json, "gaps", json_texts(&summary->fetched.gaps));
+	}
+	for (size_t i = 0; i < summary->packet_kinds; i++) {
+		packets = packets ?: json_set(json, "perfetto", json_object_new_object());
+		json_set_uint(packets, summary->packets[i].kind, summary->packets[i].count);
+	}
+	json_set(json, "missing", json_texts(missing_of(summary)));
+	json_set(json, "warnings", json_texts(&summary->warnings));
+	if (summary->reason)
+		json_set_text(json, "reason", summary->reason);
+	if (summary->awaits_trigger)
+		json_set_text(json, "trigger", summary->trigger);
+	if (summary->command_status != SUMMARY_NO_COMMAND)
+		json_set_int(json, "command_status", summary->command_status);
+	json_print(stdout, json);
+}
+
+static void print_coverage(const struct fetch_report *fetched)
+{
+	const uint64_t start = fetched->start_ns, end = fetched->end_ns;
 
 	fprintf(stderr, "  interval  %s, from %.6f to %.6f\n",
 		format_time_ns(end - MIN(start, end)).text, (double)start / NS_PER_S,
 		(double)end / NS_PER_S);
-	fprintf(stderr, "  events    %" PRIu64 "\n", field_number(fields, "events"));
-	fprintf(stderr, "  lost      %" PRIu64 "%s\n", lost,
-		lost ? "; a larger --cpu-buffer or fewer events would help" : "");
-	if (evicted)
-		fprintf(stderr, "  evicted   %" PRIu64 ", from before that interval\n", evicted);
+	fprintf(stderr, "  events    %" PRIu64 "\n", fetched->events);
+	fprintf(stderr, "  lost      %" PRIu64 "%s\n", fetched->lost,
+		fetched->lost ? "; a larger --cpu-buffer or fewer events would help" : "");
+	if (fetched->evicted)
+		fprintf(stderr, "  evicted   %" PRIu64 ", from before that interval\n",
+			fetched->evicted);
 }
 
-void summary_print(struct summary *summary, const struct destination *destination)
+void summary_print(const struct summary *summary, const struct destination *destination)
 {
-	json_object *fields = summary->fields;
-
-	json_set_text(fields, "file", destination->path);
-	json_set_text(fields, "format", trace_format_name(destination->format));
-	json_set_uint(fields, "size", destination->size);
 	if (summary->json)
-		json_print(stdout, fields);
+		print_json(summary, destination);
 	if (summary->json || summary->quiet)
 		return;
 	fputs("Wrote ", stderr);
 	cli_print_text(stderr, strcmp(destination->path, "-") ? destination->path : "the trace");
 	fprintf(stderr, destination->size ? " (%s)\n" : "\n", format_size(destination->size).text);
-	if (json_object_object_get(fields, "end_ns"))
-		print_coverage(fields);
-	if (*field_text(fields, "trigger")) {
+	if (summary->name)
+		print_coverage(&summary->fetched);
+	if (summary->trigger) {
 		fputs("  trigger   ", stderr);
-		cli_print_text(stderr, field_text(fields, "trigger"));
+		cli_print_text(stderr, summary->trigger);
 		fputc('\n', stderr);
 	}
-
-	json_object *sources = json_object_object_get(fields, "perfetto");
-
-	if (sources) {
-		json_object_object_foreach(sources, source, count)
-			fprintf(stderr, "  perfetto  %s: %" PRIu64 " packets\n", source,
-				json_object_get_uint64(count));
-	}
-	print_list(stderr, "  missing   ", json_object_object_get(fields, "missing"));
+	for (size_t i = 0; i < summary->packet_kinds; i++)
+		fprintf(stderr, "  perfetto  %s: %" PRIu64 " packets\n", summary->packets[i].kind,
+			summary->packets[i].count);
+	print_list(stderr, "  missing   ", missing_of(summary));
 }

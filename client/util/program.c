@@ -66,16 +66,42 @@ char *program_find_companion(const char *name, const char *relative)
 	return path ?: program_find(name);
 }
 
+/* All that a process can inherit: handlers do not survive exec. */
+static sigset_t inherited_ignored, inherited_blocked;
+
+void signals_note_inherited(void)
+{
+	struct sigaction action;
+
+	sigprocmask(SIG_SETMASK, NULL, &inherited_blocked);
+	for (int number = 1; number < NSIG; number++)
+		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+			sigaddset(&inherited_ignored, number);
+}
+
+bool signal_was_shut_out(int number)
+{
+	return sigismember(&inherited_ignored, number) || sigismember(&inherited_blocked, number);
+}
+
+static void set_signals(const sigset_t *ignored, const sigset_t *blocked)
+{
+	for (int number = 1; number < NSIG; number++)
+		signal(number, sigismember(ignored, number) > 0 ? SIG_IGN : SIG_DFL);
+	sigprocmask(SIG_SETMASK, blocked, NULL);
+}
+
+void signals_restore_inherited(void)
+{
+	set_signals(&inherited_ignored, &inherited_blocked);
+}
+
 void signals_reset(void)
 {
 	sigset_t none;
 
-	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++)
-		signal(stop_signals[i], SIG_DFL);
-	signal(SIGPIPE, SIG_DFL);
-	signal(SIGXFSZ, SIG_DFL);
 	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	set_signals(&none, &none);
 }
 
 void signals_ignore_stops(void)

@@ -18,7 +18,12 @@ char *program_find(const char *name);
 /* One of ringtap's own: beside this program, then in `relative` to that folder, then on PATH. */
 char *program_find_companion(const char *name, const char *relative);
 
-/* For a child before exec: unblocks all signals, and restores those that ringtap ignores. */
+/* Call first of all. */
+void signals_note_inherited(void);
+/* Whether ringtap was started with that signal ignored or blocked. */
+bool signal_was_shut_out(int number);
+/* For a child before exec: every signal as ringtap inherited it, or in its default state. */
+void signals_restore_inherited(void);
 void signals_reset(void);
 /* Ignores the signals that end a recording, so that one sent to the whole group spares us. */
 void signals_ignore_stops(void);

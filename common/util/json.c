@@ -17,6 +17,15 @@ struct json_object *json_text(const char *text)
 	return json_text_sized(text, strlen(text));
 }
 
+struct json_object *json_texts(const struct string_list *texts)
+{
+	struct json_object *list = json_object_new_array();
+
+	for (size_t i = 0; i < texts->count; i++)
+		json_object_array_add(list, json_text(texts->items[i]));
+	return list;
+}
+
 struct json_object *json_number(double value, int decimals)
 {
 	char text[400];

@@ -5,13 +5,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/util/macros.h"
+#include "common/util/string_list.h"
 
 DEFINE_CLEANUP(struct json_object *, json_object_put)
 
 /* A string in which U+FFFD stands for whatever is not UTF-8. */
 struct json_object *json_text(const char *text);
 struct json_object *json_text_sized(const char *text, size_t size);
+/* An array of such strings. */
+struct json_object *json_texts(const struct string_list *texts);
 /* Printed with at most `decimals` decimals; null when it is not finite. */
 struct json_object *json_number(double value, int decimals);
 

@@ -13,13 +13,14 @@ enum {
 	ATRACE_DEFAULT_MS = 5000
 };
 
-struct atrace_source {
-	struct source source;
-	const struct perfetto_plan *plan;
+struct atrace_recorder {
+	struct recorder recorder;
+	const struct plan *plan;
 	struct helper atrace;
+	char head[16 * KIB]; /* the start of its output, where its messages are */
 };
 
-int atrace_check(const struct perfetto_plan *plan, bool has_command, struct error *err)
+int atrace_check(const struct plan *plan, bool has_command, struct error *err)
 {
 	const char *refused = has_command                   ? "a command"
 			      : plan->capture->events.count ? "-e"
@@ -40,7 +41,7 @@ static const char *set_argument(const struct android_set *set, const struct adb 
 										 : NULL;
 }
 
-void atrace_command(const struct perfetto_plan *plan, struct string_list *argv)
+void atrace_command(const struct plan *plan, struct string_list *argv)
 {
 	const struct capture_options *capture = plan->capture;
 	CLEANUP(string_list_clear) struct string_list command = { 0 }, chosen = { 0 };
@@ -48,7 +49,7 @@ void atrace_command(const struct perfetto_plan *plan, struct string_list *argv)
 	for (const struct android_set *set = android_sets; set->name; set++)
 		if (android_set_is_chosen(set, capture) && set_argument(set, plan->adb))
 			string_list_add(&chosen, set_argument(set, plan->adb));
-	perfetto_plan_select(plan, &plan->adb->categories, &chosen);
+	plan_select(plan, &plan->adb->categories, &chosen);
 
 	STRING_LIST_ADD(&command, "atrace", "-z");
 	if (options_given(capture, OPTION_MODE) && strcmp(capture->mode, "ring") == 0)
@@ -65,72 +66,79 @@ void atrace_command(const struct perfetto_plan *plan, struct string_list *argv)
 	adb_command(plan->adb, "", string_list_argv(&command), argv);
 }
 
-static int atrace_start(struct source *source, struct recording *recording, struct error *err)
+static int take_output(void *context, const void *data, size_t size, struct error *err)
 {
-	struct atrace_source *atrace = (struct atrace_source *)source;
-	const struct perfetto_plan *plan = atrace->plan;
-	json_object *missing = json_object_object_get(recording->summary.fields, "missing");
+	struct atrace_recorder *atrace = context;
+	const size_t held = strlen(atrace->head);
+
+	snprintf(atrace->head + held, sizeof(atrace->head) - held, "%.*s", (int)size,
+		 (const char *)data);
+	return destination_write(&atrace->recorder.recording->destination, data, size, err);
+}
+
+static int atrace_start(struct recorder *recorder, struct error *err)
+{
+	struct atrace_recorder *atrace = (struct atrace_recorder *)recorder;
+	struct recording *recording = recorder->recording;
+	const struct plan *plan = atrace->plan;
 	CLEANUP(string_list_clear) struct string_list argv = { 0 };
 
 	/* It always records markers. */
 	for (const struct android_set *set = android_sets; set->name; set++)
-		if (string_list_has(&plan->capture->sets, set->name) &&
+		if (android_set_is_chosen(set, plan->capture) &&
 		    strcmp(set->name, "markers") != 0 && !set_argument(set, plan->adb))
-			json_object_array_add(missing, json_text(set->name));
+			string_list_add(&recording->summary.missing, set->name);
 	for (size_t i = 0; i < plan->enabled.count; i++)
 		if (!strchr(plan->enabled.items[i], '*') &&
 		    !string_list_has(&plan->adb->categories, plan->enabled.items[i]))
-			json_object_array_add(missing, json_text(plan->enabled.items[i]));
+			string_list_add(&recording->summary.missing, plan->enabled.items[i]);
 	recording->duration_ms = roundup(recording->duration_ms ?: ATRACE_DEFAULT_MS, 1000);
 	atrace_command(plan, &argv);
-	return helper_start(&atrace->atrace, recording->session,
-			    &(struct spawn_request){ .argv = string_list_argv(&argv) }, err);
-}
-
-static int atrace_watch(struct source *source, struct recording *recording,
-			UNUSED struct error *err)
-{
-	if (((struct atrace_source *)source)->atrace.process.exited)
-		recording_end(recording, "duration", true);
+	if (helper_start(&atrace->atrace, recording->session,
+			 &(struct spawn_request){ .argv = string_list_argv(&argv) }, err) < 0)
+		return error_result(err);
+	atrace->atrace.process.sink = (struct sink){ take_output, atrace };
 	return 0;
 }
 
-static int atrace_stop(struct source *source, struct recording *recording, struct error *err)
+static int atrace_watch(struct recorder *recorder, UNUSED struct error *err)
 {
-	struct helper *atrace = &((struct atrace_source *)source)->atrace;
+	if (((struct atrace_recorder *)recorder)->atrace.process.exited)
+		recording_end(recorder->recording, "duration", RECORDING_DONE);
+	return 0;
+}
 
-	if (recording->session->stop_signal && helper_is_running(atrace))
+static int atrace_save(struct recorder *recorder, struct error *err)
+{
+	struct atrace_recorder *atrace = (struct atrace_recorder *)recorder;
+	struct recording *recording = recorder->recording;
+	struct helper *program = &atrace->atrace;
+
+	if (recording->session->stop_signal && helper_is_running(program))
 		summary_warn(&recording->summary, "atrace saves nothing if it is stopped early, so "
 						  "it runs on; another Ctrl-C gives up");
-	if (session_wait(recording->session, &atrace->process, WAIT_FOR_EVER, err) < 0)
+	if (session_wait(recording->session, &program->process, WAIT_FOR_EVER, err) < 0)
 		return error_result(err);
-	/* An old adb returns 0 whatever happened. */
-	if (atrace->process.status != 0 || !strstr(atrace->text[0], "TRACE:"))
-		return helper_error(atrace, "adb shell atrace", err);
-	return 0;
+	/* An old adb returns 0 whatever happened, and gives the cause as output. */
+	if (program->process.status == 0 && strstr(atrace->head, "TRACE:"))
+		return destination_commit(&recording->destination, err);
+	fputs(atrace->head, program->process.output[0]);
+	fflush(program->process.output[0]);
+	return helper_error(program, "adb shell atrace", err);
 }
 
-static int atrace_save(struct source *source, struct recording *recording, struct error *err)
+static void atrace_free(struct recorder *recorder)
 {
-	const struct helper *atrace = &((struct atrace_source *)source)->atrace;
-
-	return destination_write(&recording->destination, atrace->text[0], atrace->size[0], err)
-		       ?: destination_commit(&recording->destination, err);
+	helper_deinit(&((struct atrace_recorder *)recorder)->atrace);
+	free(recorder);
 }
 
-static void atrace_free(struct source *source, UNUSED struct recording *recording,
-			UNUSED bool failed)
+struct recorder *atrace_recorder_new(const struct plan *plan)
 {
-	helper_deinit(&((struct atrace_source *)source)->atrace);
-	free(source);
-}
+	struct atrace_recorder *atrace = allocate(sizeof(*atrace));
 
-struct source *atrace_source_new(const struct perfetto_plan *plan)
-{
-	struct atrace_source *atrace = allocate(sizeof(*atrace));
-
-	atrace->source = (struct source){ atrace_start, atrace_watch, atrace_stop, atrace_save,
-					  .free = atrace_free };
+	atrace->recorder = (struct recorder){ atrace_start, atrace_watch, .save = atrace_save,
+					      .free = atrace_free };
 	atrace->plan = plan;
-	return &atrace->source;
+	return &atrace->recorder;
 }

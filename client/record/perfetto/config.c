@@ -1,9 +1,9 @@
-/* Perfetto's TraceConfig, in protobuf's text format. */
+#include "client/record/perfetto/config.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "client/adb/sets.h"
-#include "client/record/perfetto/plan.h"
 #include "common/util/json.h"
 #include "common/util/units.h"
 
@@ -29,18 +29,18 @@ static void print_strings(FILE *out, const char *field, const struct string_list
 		print_string(out, "      ", field, texts->items[i]);
 }
 
-/* `section` holds the source's own settings, which follow. */
-static void begin_source(FILE *out, const char *name, const char *section)
+/* `section` holds the data source's own settings, which follow. */
+static void begin_data_source(FILE *out, const char *name, const char *section)
 {
 	fprintf(out, "data_sources {\n  config {\n    name: \"%s\"\n    %s {\n", name, section);
 }
 
-static void end_source(FILE *out)
+static void end_data_source(FILE *out)
 {
 	fputs("    }\n  }\n}\n", out);
 }
 
-static void print_plain_source(FILE *out, const char *name)
+static void print_plain_data_source(FILE *out, const char *name)
 {
 	fprintf(out, "data_sources {\n  config {\n    name: \"%s\"\n  }\n}\n", name);
 }
@@ -73,7 +73,7 @@ static void divide(const struct string_list *all, struct string_list *general,
 static void print_track_event(FILE *out, const struct categories *categories, bool others,
 			      const char *producers)
 {
-	begin_source(out, "track_event", "track_event_config");
+	begin_data_source(out, "track_event", "track_event_config");
 	print_strings(out, "enabled_categories", &categories->enabled);
 	print_strings(out, "disabled_categories", &categories->disabled);
 	if (!others && !string_list_has(&categories->enabled, "*") &&
@@ -85,17 +85,8 @@ static void print_track_event(FILE *out, const struct categories *categories, bo
 	fputs("}\n", out);
 }
 
-static json_object *json_list(const struct string_list *texts)
-{
-	json_object *list = json_object_new_array();
-
-	for (size_t i = 0; i < texts->count; i++)
-		json_object_array_add(list, json_text(texts->items[i]));
-	return list;
-}
-
 /* Older versions of Chrome have data sources of their own, which take JSON. */
-static void print_chrome_sources(FILE *out, const struct categories *categories, bool others)
+static void print_chrome_data_sources(FILE *out, const struct categories *categories, bool others)
 {
 	static const char *const names[] = { "org.chromium.trace_event",
 					     "org.chromium.trace_metadata",
@@ -103,29 +94,29 @@ static void print_chrome_sources(FILE *out, const struct categories *categories,
 	CLEANUP(json_object_putp) json_object *config = json_object_new_object();
 
 	json_set_text(config, "record_mode", "record-continuously");
-	json_set(config, "included_categories", json_list(&categories->enabled));
+	json_set(config, "included_categories", json_texts(&categories->enabled));
 
 	json_object *excluded =
-		json_set(config, "excluded_categories", json_list(&categories->disabled));
+		json_set(config, "excluded_categories", json_texts(&categories->disabled));
 
 	if (!others && !categories->enabled.count)
 		json_object_array_add(excluded, json_text("*"));
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		begin_source(out, names[i], "chrome_config");
+		begin_data_source(out, names[i], "chrome_config");
 		print_string(out, "      ", "trace_config", json_compact(config));
 		fputs("      privacy_filtering_enabled: false\n", out);
-		end_source(out);
+		end_data_source(out);
 	}
 }
 
-static void print_categories(const struct perfetto_plan *plan, FILE *out)
+static void print_categories(const struct plan *plan, FILE *out)
 {
 	CLEANUP(categories_deinit) struct categories general = { 0 }, chrome = { 0 };
 	bool others = plan->default_categories || !plan->enabled.count;
 
 	divide(&plan->enabled, &general.enabled, &chrome.enabled);
 	divide(&plan->disabled, &general.disabled, &chrome.disabled);
-	print_chrome_sources(out, &chrome, others);
+	print_chrome_data_sources(out, &chrome, others);
 	if (!chrome.enabled.count && !chrome.disabled.count) {
 		print_track_event(out, &general, others, NULL);
 		return;
@@ -137,20 +128,20 @@ static void print_categories(const struct perfetto_plan *plan, FILE *out)
 	print_track_event(out, &chrome, others, "org[.]ch.*");
 }
 
-static void print_gpu_sources(FILE *out)
+static void print_gpu_data_sources(FILE *out)
 {
 	static const char *const names[] = { "gpu.counters.i915", "gpu.counters.msm",
 					     "gpu.counters.panfrost" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		begin_source(out, names[i], "gpu_counter_config");
+		begin_data_source(out, names[i], "gpu_counter_config");
 		fprintf(out, "      counter_period_ns: %d\n", GPU_COUNTER_PERIOD_NS);
-		end_source(out);
+		end_data_source(out);
 	}
-	print_plain_source(out, "gpu.renderstages.msm");
+	print_plain_data_source(out, "gpu.renderstages.msm");
 }
 
-static void print_ftrace(const struct perfetto_plan *plan, FILE *out)
+static void print_ftrace(const struct plan *plan, FILE *out)
 {
 	const struct capture_options *capture = plan->capture;
 	CLEANUP(string_list_clear) struct string_list events = { 0 }, categories = { 0 };
@@ -168,19 +159,19 @@ static void print_ftrace(const struct perfetto_plan *plan, FILE *out)
 
 		string_list_addf(&events, "%.*s/%s", (int)(colon - event), event, colon + 1);
 	}
-	perfetto_plan_select(plan, &plan->adb->categories, &categories);
-	begin_source(out, "linux.ftrace", "ftrace_config");
+	plan_select(plan, &plan->adb->categories, &categories);
+	begin_data_source(out, "linux.ftrace", "ftrace_config");
 	fprintf(out, "      buffer_size_kb: %" PRIu64 "\n", capture->cpu_buffer_bytes / KIB);
 	print_strings(out, "ftrace_events", &events);
 	print_strings(out, "atrace_categories", &categories);
 	if (categories.count)
 		print_string(out, "      ", "atrace_apps", "*");
-	end_source(out);
+	end_data_source(out);
 }
 
 static void print_statistics(const struct capture_options *capture, FILE *out)
 {
-	begin_source(out, "linux.sys_stats", "sys_stats_config");
+	begin_data_source(out, "linux.sys_stats", "sys_stats_config");
 	if (capture->memory_period_ms)
 		fprintf(out,
 			"      meminfo_period_ms: %1$" PRIu64 "\n"
@@ -193,37 +184,37 @@ static void print_statistics(const struct capture_options *capture, FILE *out)
 			"      vmstat_counters: VMSTAT_NR_INACTIVE_ANON\n"
 			"      vmstat_counters: VMSTAT_NR_ACTIVE_ANON\n",
 			capture->memory_period_ms);
-	/* traced_probes refuses periods in one source that are not multiples of each other. */
-	end_source(out);
-	begin_source(out, "linux.sys_stats", "sys_stats_config");
+	/* traced_probes refuses periods in one data source that are not multiples of each other. */
+	end_data_source(out);
+	begin_data_source(out, "linux.sys_stats", "sys_stats_config");
 	if (capture->cpu_period_ms)
 		fprintf(out,
 			"      stat_period_ms: %" PRIu64 "\n"
 			"      stat_counters: STAT_CPU_TIMES\n"
 			"      stat_counters: STAT_FORK_COUNT\n",
 			capture->cpu_period_ms);
-	end_source(out);
+	end_data_source(out);
 }
 
-static void print_android_sources(const struct perfetto_plan *plan, FILE *out)
+static void print_android_data_sources(const struct plan *plan, FILE *out)
 {
 	if (!plan->no_kernel)
 		print_ftrace(plan, out);
-	begin_source(out, "linux.process_stats", "process_stats_config");
+	begin_data_source(out, "linux.process_stats", "process_stats_config");
 	fputs("      scan_all_processes_on_start: true\n", out);
-	end_source(out);
+	end_data_source(out);
 	if (android_set_is_chosen(&(struct android_set){ "stats", .by_default = true },
 				  plan->capture))
 		print_statistics(plan->capture, out);
-	begin_source(out, "android.log", "android_log_config");
+	begin_data_source(out, "android.log", "android_log_config");
 	fputs("      log_ids: LID_DEFAULT\n      log_ids: LID_SYSTEM\n      log_ids: LID_EVENTS\n"
 	      "      log_ids: LID_CRASH\n      min_prio: PRIO_VERBOSE\n",
 	      out);
-	end_source(out);
-	print_plain_source(out, "android.surfaceflinger.frametimeline");
+	end_data_source(out);
+	print_plain_data_source(out, "android.surfaceflinger.frametimeline");
 }
 
-void perfetto_print_config(const struct perfetto_plan *plan, const char *session_name, FILE *out)
+void perfetto_print_config(const struct plan *plan, const char *session_name, FILE *out)
 {
 	const struct capture_options *capture = plan->capture;
 
@@ -237,10 +228,10 @@ void perfetto_print_config(const struct perfetto_plan *plan, const char *session
 	/* Beside a capture of ringtapd it is stopped after that one, so as to cover all of it. */
 	if (capture->duration_ms && (plan->adb || plan->no_kernel))
 		fprintf(out, "duration_ms: %" PRIu64 "\n", MIN(capture->duration_ms, UINT32_MAX));
-	if (perfetto_plan_wants_track_events(plan))
+	if (plan_wants_track_events(plan))
 		print_categories(plan, out);
 	if (plan->gpu_counters)
-		print_gpu_sources(out);
+		print_gpu_data_sources(out);
 	if (plan->adb)
-		print_android_sources(plan, out);
+		print_android_data_sources(plan, out);
 }

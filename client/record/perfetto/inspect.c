@@ -1,6 +1,6 @@
 #include "client/record/perfetto/inspect.h"
 
-#include <string.h>
+#include <errno.h>
 
 /* Field numbers, from Perfetto's tracing_service_state.proto and trace_packet.proto. */
 enum {
@@ -8,11 +8,10 @@ enum {
 	STATE_SESSIONS_STARTED = 4,
 	STATE_SESSION = 6,
 	STATE_LISTS_SESSIONS = 7,
-	SOURCE_DESCRIPTOR = 1,
+	DATA_SOURCE_DESCRIPTOR = 1,
 	DESCRIPTOR_NAME = 1,
 	SESSION_NAME = 4,
 
-	TRACE_PACKET = 1,
 	PACKET_FTRACE = 1,
 	PACKET_CHROME_EVENTS = 5,
 	PACKET_TRACK_EVENT = 11,
@@ -29,148 +28,109 @@ enum {
 	BUFFER_WRITER_LOSS = 19,
 };
 
-enum wire_type {
-	WIRE_VARINT = 0,
-	WIRE_FIXED64 = 1,
-	WIRE_BYTES = 2,
-	WIRE_FIXED32 = 5,
+enum {
+	/* traced passes on no larger one. */
+	MAX_PACKET_BYTES = 256 << 20
 };
 
-struct field {
-	uint64_t id;
-	uint64_t number;
-	struct bytes bytes;
-};
-
-static bool take(struct bytes *from, uint64_t size, struct bytes *taken)
+bool service_has_data_source(struct span state, const char *name_prefix)
 {
-	if (size > from->size)
-		return false;
-	*taken = (struct bytes){ from->data, size };
-	*from = (struct bytes){ (const uint8_t *)from->data + size, from->size - size };
-	return true;
-}
+	for (struct proto_field field; proto_next(&state, &field);) {
+		struct span descriptor = proto_find(field.bytes, DATA_SOURCE_DESCRIPTOR).bytes;
 
-static bool take_varint(struct bytes *from, uint64_t *value)
-{
-	struct bytes one;
-
-	*value = 0;
-	for (unsigned int shift = 0; shift < 64 && take(from, 1, &one); shift += 7) {
-		uint8_t byte = *(const uint8_t *)one.data;
-
-		*value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
+		if (field.number == STATE_DATA_SOURCE &&
+		    span_starts_with(proto_find(descriptor, DESCRIPTOR_NAME).bytes, name_prefix))
 			return true;
 	}
 	return false;
 }
 
-/* Leaves `message` as it was unless it begins with a whole field. */
-static bool next_field(struct bytes *message, struct field *field)
+bool service_has_session(struct span state, const char *name)
 {
-	struct bytes rest = *message;
-	uint64_t tag, size;
-	bool whole = take_varint(&rest, &tag);
-
-	*field = (struct field){ .id = tag >> 3 };
-	switch (tag & 7) {
-	case WIRE_VARINT:
-		whole = whole && take_varint(&rest, &field->number);
-		break;
-	case WIRE_BYTES:
-		whole = whole && take_varint(&rest, &size) && take(&rest, size, &field->bytes);
-		break;
-	case WIRE_FIXED64:
-	case WIRE_FIXED32:
-		whole = whole && take(&rest, (tag & 7) == WIRE_FIXED64 ? 8 : 4, &field->bytes);
-		break;
-	default:
-		return false;
-	}
-	if (whole)
-		*message = rest;
-	return whole;
-}
-
-/* Empty where the message has none. */
-static struct field find_field(struct bytes message, uint64_t id)
-{
-	for (struct field field; next_field(&message, &field);)
-		if (field.id == id)
-			return field;
-	return (struct field){ 0 };
-}
-
-static bool starts_with(struct bytes text, const char *prefix)
-{
-	return text.data && text.size >= strlen(prefix) &&
-	       memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
-bool service_has_source(struct bytes state, const char *name_prefix)
-{
-	for (struct field field; next_field(&state, &field);) {
-		struct bytes descriptor = find_field(field.bytes, SOURCE_DESCRIPTOR).bytes;
-
-		if (field.id == STATE_DATA_SOURCE &&
-		    starts_with(find_field(descriptor, DESCRIPTOR_NAME).bytes, name_prefix))
-			return true;
-	}
-	return false;
-}
-
-bool service_has_session(struct bytes state, const char *name)
-{
-	if (!find_field(state, STATE_LISTS_SESSIONS).number)
-		return find_field(state, STATE_SESSIONS_STARTED).number > 0;
-	for (struct field field; next_field(&state, &field);)
-		if (field.id == STATE_SESSION &&
-		    starts_with(find_field(field.bytes, SESSION_NAME).bytes, name))
+	if (!proto_find(state, STATE_LISTS_SESSIONS).value)
+		return proto_find(state, STATE_SESSIONS_STARTED).value > 0;
+	for (struct proto_field field; proto_next(&state, &field);)
+		if (field.number == STATE_SESSION &&
+		    span_starts_with(proto_find(field.bytes, SESSION_NAME).bytes, name))
 			return true;
 	return false;
 }
 
-static void inspect_stats(struct bytes stats, struct trace_contents *contents)
+/* They are totals, so the last ones count. */
+static void inspect_stats(struct inspection *inspection, struct span stats)
 {
-	for (struct field buffer; next_field(&stats, &buffer);) {
-		if (buffer.id != STATS_BUFFER)
+	inspection->overwritten_chunks = inspection->discarded_chunks = 0;
+	inspection->producer_gaps = 0;
+	for (struct proto_field buffer; proto_next(&stats, &buffer);) {
+		if (buffer.number != STATS_BUFFER)
 			continue;
-		contents->overwritten_chunks += find_field(buffer.bytes, BUFFER_OVERWRITTEN).number;
-		contents->discarded_chunks += find_field(buffer.bytes, BUFFER_DISCARDED).number;
-		contents->gaps += find_field(buffer.bytes, BUFFER_WRITER_LOSS).number;
+		inspection->overwritten_chunks +=
+			proto_find(buffer.bytes, BUFFER_OVERWRITTEN).value;
+		inspection->discarded_chunks += proto_find(buffer.bytes, BUFFER_DISCARDED).value;
+		inspection->producer_gaps += proto_find(buffer.bytes, BUFFER_WRITER_LOSS).value;
 	}
 }
 
-static void inspect_packet(struct bytes packet, struct trace_contents *contents,
-			   struct bytes *last_stats)
+static void inspect_packet(struct inspection *inspection, struct span packet)
 {
-	for (struct field field; next_field(&packet, &field);) {
-		contents->track_events +=
-			field.id == PACKET_TRACK_EVENT || field.id == PACKET_CHROME_EVENTS;
-		contents->gpu_events +=
-			field.id == PACKET_GPU_COUNTER || field.id == PACKET_GPU_RENDER_STAGE;
-		contents->log_packets +=
-			field.id == PACKET_ANDROID_LOG && find_field(field.bytes, LOG_EVENT).id;
-		contents->frame_timeline_events += field.id == PACKET_FRAME_TIMELINE;
-		if (field.id == PACKET_FTRACE) {
-			contents->ftrace_bundles++;
-			contents->gaps += find_field(field.bytes, FTRACE_LOST_EVENTS).number != 0;
+	for (struct proto_field field; proto_next(&packet, &field);) {
+		const uint32_t kind = field.number;
+
+		inspection->track_events +=
+			kind == PACKET_TRACK_EVENT || kind == PACKET_CHROME_EVENTS;
+		inspection->gpu_events +=
+			kind == PACKET_GPU_COUNTER || kind == PACKET_GPU_RENDER_STAGE;
+		inspection->log_packets +=
+			kind == PACKET_ANDROID_LOG && proto_find(field.bytes, LOG_EVENT).number;
+		inspection->frame_timeline_events += kind == PACKET_FRAME_TIMELINE;
+		if (kind == PACKET_FTRACE) {
+			inspection->ftrace_bundles++;
+			inspection->kernel_gaps +=
+				proto_find(field.bytes, FTRACE_LOST_EVENTS).value != 0;
 		}
-		if (field.id == PACKET_STATS)
-			*last_stats = field.bytes;
+		if (kind == PACKET_STATS)
+			inspect_stats(inspection, field.bytes);
 	}
 }
 
-struct trace_contents trace_inspect(struct bytes trace)
+/* Whether more bytes could make a packet of these. */
+static bool is_unfinished_packet(struct span rest)
 {
-	struct trace_contents contents = { 0 };
-	struct bytes stats = { 0 };
+	struct proto_field whole;
 
-	for (struct field field; next_field(&trace, &field);)
-		if (field.id == TRACE_PACKET)
-			inspect_packet(field.bytes, &contents, &stats);
-	inspect_stats(stats, &contents);
-	contents.whole = trace.size == 0;
-	return contents;
+	return rest.length == 0 || (*rest.data == '\n' && rest.length <= MAX_PACKET_BYTES &&
+				    !proto_next(&rest, &whole));
+}
+
+int inspection_feed(struct inspection *inspection, const void *data, size_t size, struct error *err)
+{
+	const size_t total = inspection->held_size + size;
+
+	inspection->size += size;
+	if (inspection->broken || size == 0)
+		return 0;
+	if (total > inspection->capacity) {
+		char *larger = realloc(inspection->held, 2 * total);
+
+		if (!larger)
+			return error_errno(err, "reading Perfetto's trace");
+		inspection->held = larger;
+		inspection->capacity = 2 * total;
+	}
+	memcpy(inspection->held + inspection->held_size, data, size);
+
+	struct span rest = { inspection->held, total }, packet;
+
+	while (pftrace_next(&inspection->reader, &rest, &packet))
+		inspect_packet(inspection, packet);
+	inspection->broken = !is_unfinished_packet(rest);
+	inspection->held_size = rest.length;
+	if (rest.length < total)
+		memmove(inspection->held, rest.data, rest.length);
+	return 0;
+}
+
+void inspection_deinit(struct inspection *inspection)
+{
+	free(TAKE(inspection->held));
 }

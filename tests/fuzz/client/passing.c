@@ -33,7 +33,10 @@ static void see_function(UNUSED void *context, UNUSED uint32_t id, const struct 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct scan_visitor visitor = { NULL, see_boot_id, see_mapping, see_sample };
-	const struct bytes bytes = { data, size };
+	const struct span bytes = { (const char *)data, size };
+	CLEANUP(inspection_deinit) struct inspection inspection = { 0 };
+	struct pftrace_reader at_once = { 0 };
+	struct error err;
 	struct scan *scan = scan_new(&visitor);
 	const uint8_t *names;
 	size_t names_size;
@@ -42,14 +45,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		const struct fuzz_input piece = fuzz_take(&input, 1 + size % 1500);
 
 		scan_feed(scan, piece.data, piece.size);
+		REQUIRE(inspection_feed(&inspection, piece.data, piece.size, &err) == 0);
 	}
 	scan_free(scan);
 	names = names_find(data, size, &names_size);
 	if (names)
 		names_parse(names, names_size,
 			    &(struct names_visitor){ NULL, see_build_id, see_function });
-	service_has_source(bytes, "track_event");
+	service_has_data_source(bytes, "track_event");
 	service_has_session(bytes, "ringtap");
-	REQUIRE(trace_inspect(bytes).ftrace_bundles <= size);
+	for (struct span rest = bytes, packet; pftrace_next(&at_once, &rest, &packet);)
+		continue;
+	REQUIRE(inspection.reader.size == at_once.size);
 	return 0;
 }

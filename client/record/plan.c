@@ -1,4 +1,4 @@
-#include "client/record/perfetto/plan.h"
+#include "client/record/plan.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -6,7 +6,7 @@
 
 #include "common/util/units.h"
 
-struct poptOption *perfetto_plan_table(struct perfetto_plan *plan)
+struct poptOption *plan_table(struct plan *plan)
 {
 	const struct poptOption rows[ARRAY_SIZE(plan->table)] = {
 		{ "category", 0, POPT_ARG_ARGV, &plan->typed_enabled, 0,
@@ -51,7 +51,7 @@ static int split_categories(const char **typed, struct string_list *categories, 
 	return 0;
 }
 
-int perfetto_plan_finish(struct perfetto_plan *plan, struct error *err)
+int plan_finish(struct plan *plan, struct error *err)
 {
 	uint64_t ns;
 
@@ -69,7 +69,7 @@ static void free_typed(const char **typed)
 	free(typed);
 }
 
-void perfetto_plan_deinit(struct perfetto_plan *plan)
+void plan_deinit(struct plan *plan)
 {
 	string_list_clear(&plan->enabled);
 	string_list_clear(&plan->disabled);
@@ -79,7 +79,7 @@ void perfetto_plan_deinit(struct perfetto_plan *plan)
 	free(plan->program);
 }
 
-bool perfetto_plan_wants_track_events(const struct perfetto_plan *plan)
+bool plan_wants_track_events(const struct plan *plan)
 {
 	return plan->enabled.count || plan->disabled.count || plan->default_categories;
 }
@@ -92,8 +92,8 @@ static bool matches_any(const struct string_list *patterns, const char *name)
 	return false;
 }
 
-void perfetto_plan_select(const struct perfetto_plan *plan, const struct string_list *known,
-			  struct string_list *chosen)
+void plan_select(const struct plan *plan, const struct string_list *known,
+		 struct string_list *chosen)
 {
 	/* As in Perfetto, an exact name outranks a pattern. */
 	for (size_t i = 0; i < known->count; i++) {

@@ -1,4 +1,4 @@
-/* What to ask of Perfetto's service, and the configuration that says so. */
+/* What to ask of Perfetto's service, or of atrace. */
 #pragma once
 
 #include <popt.h>
@@ -9,7 +9,7 @@
 #define CHROME_PREFIX "chrome."
 
 /* Start from zeroes. */
-struct perfetto_plan {
+struct plan {
 	/* From the command line. */
 	struct string_list enabled, disabled; /* categories, Chrome's with their prefix */
 	int default_categories, gpu_counters, no_kernel;
@@ -24,14 +24,12 @@ struct perfetto_plan {
 	struct poptOption table[8];
 };
 
-struct poptOption *perfetto_plan_table(struct perfetto_plan *plan);
+struct poptOption *plan_table(struct plan *plan);
 /* After parsing; a failure is the user's mistake. */
-int perfetto_plan_finish(struct perfetto_plan *plan, struct error *err);
-void perfetto_plan_deinit(struct perfetto_plan *plan);
+int plan_finish(struct plan *plan, struct error *err);
+void plan_deinit(struct plan *plan);
 
-bool perfetto_plan_wants_track_events(const struct perfetto_plan *plan);
+bool plan_wants_track_events(const struct plan *plan);
 /* Adds those of `known` that the plan's categories choose. */
-void perfetto_plan_select(const struct perfetto_plan *plan, const struct string_list *known,
-			  struct string_list *chosen);
-/* Prints a TraceConfig as text. */
-void perfetto_print_config(const struct perfetto_plan *plan, const char *session_name, FILE *out);
+void plan_select(const struct plan *plan, const struct string_list *known,
+		 struct string_list *chosen);
