@@ -49,6 +49,10 @@ int export_trace(struct trace *trace, enum trace_format format,
 		return error_set(err, ENOTSUP, "cannot write %s", trace_format_name(format));
 	if (output_file_open(&file, path, err) < 0)
 		return error_result(err);
+	if (file.terminal && !trace_format_suits_terminal(format))
+		return error_set(err, EINVAL,
+				 "%s is a terminal: redirect it, or give -o FILE or --format text",
+				 file.path);
 	out = fopencookie(&to, "w", (cookie_io_functions_t){ .write = destination_write });
 	if (!out)
 		return error_errno(err, "opening %s", path);

@@ -2,6 +2,7 @@
 
 #include "common/util/cli.h"
 #include "common/util/json.h"
+#include "common/util/terminal.h"
 #include "common/util/units.h"
 
 enum {
@@ -112,7 +113,8 @@ void print_json(const GPtrArray *nodes)
 	for (size_t i = 0; i < nodes->len && !ferror(stdout); i++) {
 		CLEANUP(json_object_putp) struct json_object *object = node_json(nodes->pdata[i]);
 
-		printf("%s\n  %s", i ? "," : "", json_compact(object));
+		fputs(i ? ",\n  " : "\n  ", stdout);
+		terminal_print(stdout, json_compact(object));
 	}
 	puts(nodes->len ? "\n]" : "]");
 }

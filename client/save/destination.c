@@ -109,7 +109,7 @@ int destination_choose(struct destination *destination, const struct destination
 	if (!destination->path)
 		return error_errno(err, "naming the output file");
 	if (destination_is_standard_output(destination) && isatty(STDOUT_FILENO) &&
-	    destination->format != TRACE_FORMAT_TEXT && destination->format != TRACE_FORMAT_JSON)
+	    !trace_format_suits_terminal(destination->format))
 		return error_set(err, EINVAL,
 				 "standard output is a terminal: redirect it, or give -o FILE");
 	if (options->symfs)

@@ -1,7 +1,6 @@
 #include "common/trace/trace_format.h"
 
 #include <errno.h>
-#include <stdbool.h>
 #include <string.h>
 #include <strings.h>
 
@@ -30,6 +29,11 @@ const char *trace_format_name(enum trace_format format)
 const char *trace_format_ending(enum trace_format format)
 {
 	return formats[format].endings[0];
+}
+
+bool trace_format_suits_terminal(enum trace_format format)
+{
+	return format == TRACE_FORMAT_TEXT || format == TRACE_FORMAT_JSON;
 }
 
 static bool has_name(enum trace_format format, const char *name)

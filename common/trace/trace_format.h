@@ -1,6 +1,8 @@
 /* The formats that `convert`, `record` and `fetch` write. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/util/error.h"
 
 enum trace_format {
@@ -22,6 +24,7 @@ enum trace_format {
 const char *trace_format_name(enum trace_format format);
 /* The usual one, with its dot. */
 const char *trace_format_ending(enum trace_format format);
+bool trace_format_suits_terminal(enum trace_format format);
 
 /*
  * The format called `name`, or, if that is NULL, the one that the ending of `path` picks, in any

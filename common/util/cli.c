@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "common/util/utf8.h"
+#include "common/util/terminal.h"
 
 enum {
 	OPTION_HELP = 1
@@ -12,12 +12,10 @@ enum {
 void cli_print_text(FILE *out, const char *text)
 {
 	for (size_t left = strlen(text); left > 0;) {
-		const unsigned char *bytes = (const unsigned char *)text;
-		size_t length = utf8_character_length(text, left);
-		bool c1_control = length == 2 && bytes[0] == 0xc2 && bytes[1] < 0xa0;
+		size_t length = terminal_plain_length(text, left);
 
-		if (length == 0 || bytes[0] < ' ' || bytes[0] == 0x7f || c1_control) {
-			fprintf(out, "\\x%02x", bytes[0]);
+		if (length == 0) {
+			fprintf(out, "\\x%02x", (unsigned char)*text);
 			length = 1;
 		} else {
 			fwrite(text, 1, length, out);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/util/terminal.h"
 #include "common/util/utf8.h"
 
 struct json_object *json_text_sized(const char *text, size_t size)
@@ -77,5 +78,6 @@ void json_print(FILE *out, struct json_object *value)
 	const int flags =
 		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
 
-	fprintf(out, "%s\n", json_object_to_json_string_ext(value, flags));
+	terminal_print(out, json_object_to_json_string_ext(value, flags));
+	fputc('\n', out);
 }

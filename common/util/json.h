@@ -28,5 +28,5 @@ void json_set_bool(struct json_object *object, const char *key, bool value);
 
 /* On one line. The text belongs to `value`. */
 const char *json_compact(struct json_object *value);
-/* Indented, with a final newline. */
+/* Indented, with a final newline, and with every control character escaped. */
 void json_print(FILE *out, struct json_object *value);

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/util/terminal.h"
+
 int write_all(int fd, const void *data, size_t size)
 {
 	for (const char *next = data; size > 0;) {
@@ -53,7 +55,7 @@ int output_file_open(struct output_file *file, const char *path, struct error *e
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
 	} else if (exists && !S_ISREG(old.st_mode)) {
 		file->path = strdup(path);
-		file->fd = open(path, O_WRONLY | O_CLOEXEC);
+		file->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
 	} else if (*path) {
 		file->path = strdup(path);
 		file->target = exists ? realpath(path, NULL) : strdup(path);
@@ -62,14 +64,16 @@ int output_file_open(struct output_file *file, const char *path, struct error *e
 		if (exists && file->fd >= 0)
 			(void)fchmod(file->fd, old.st_mode & 0777);
 	}
-	if (file->fd < 0 || !file->path)
+	if (file->fd < 0 || !file->path ||
+	    (isatty(file->fd) && !(file->terminal = terminal_stream_open(file->fd))))
 		return error_errno(err, "cannot write '%s'", path);
 	return 0;
 }
 
 int output_file_write(struct output_file *file, const void *data, size_t size, struct error *err)
 {
-	if (write_all(file->fd, data, size) < 0)
+	if (file->terminal ? fwrite(data, 1, size, file->terminal) < size
+			   : write_all(file->fd, data, size) < 0)
 		return error_errno(err, "cannot write '%s'", file->path);
 	return 0;
 }
@@ -101,6 +105,8 @@ void output_file_deinit(struct output_file *file)
 {
 	if (file->temporary)
 		unlink(file->temporary);
+	if (file->terminal)
+		fclose(file->terminal);
 	closep(&file->fd);
 	free(file->path);
 	free(file->target);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <stddef.h>
+#include <stdio.h>
 
 #include "common/util/error.h"
 
@@ -13,6 +13,7 @@ struct output_file {
 	char *path;      /* as the user gave it, for messages */
 	char *target;    /* what a commit replaces; NULL when fd is written in place */
 	char *temporary; /* set while the unfinished file has a name */
+	FILE *terminal;  /* set if it is one, where control characters are escaped */
 };
 
 #define OUTPUT_FILE_INIT ((struct output_file){ .fd = -1 })

@@ -1,8 +1,10 @@
 #include "daemon/util/log.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <string.h>
+
+#include "common/util/terminal.h"
 
 static bool to_journal;
 
@@ -19,10 +21,14 @@ void log_message(int priority, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	/* Callers' text must not forge a line. */
-	for (char *c = text; *c; c++)
-		if (iscntrl((unsigned char)*c))
+	/* Callers' text must neither forge a line nor steer a terminal. */
+	for (char *c = text, *end = c + strlen(c); c < end;) {
+		const size_t length = terminal_plain_length(c, end - c);
+
+		if (!length)
 			*c = ' ';
+		c += MAX(length, 1);
+	}
 	if (to_journal)
 		fprintf(stderr, "<%d>%s\n", priority, text);
 	else
