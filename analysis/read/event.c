@@ -1,8 +1,8 @@
 #include "analysis/read/event.h"
 
-#include "analysis/read/bytes/record.h"
-#include "analysis/read/bytes/scan.h"
 #include "analysis/read/cursor.h"
+#include "common/trace/record.h"
+#include "common/util/scan.h"
 
 const struct field *event_type_field(const struct event_type *type, const char *name)
 {
@@ -47,28 +47,21 @@ int64_t event_int_in_general(const struct event *event, const struct field *fiel
 
 struct span event_bytes(const struct event *event, const struct field *field)
 {
-	const char *record = (const char *)event->data, *text;
-	uint32_t location, start;
+	const char *text;
 
 	if (!event_has(event, field))
 		return span_of("");
 	switch (field->place) {
 	case PLACE_TEXT:
 		return event->values[field->offset];
-	case PLACE_FIXED:
-		return (struct span){ record + field->offset, field->size };
-	case PLACE_TAIL:
-		return (struct span){ record + field->offset, event->size - field->offset };
 	case PLACE_POINTER:
 		text = symbols_find_string(&type_of(event->type)->trace->kernel_strings,
 					   event_uint(event, field));
 		return span_of(text ? text : "");
 	default:
-		location = record_load(event->data + field->offset, 4, field->swapped);
-		start = (location & 0xffff) +
-			(field->place == PLACE_RELATIVE ? field->offset + 4 : 0);
-		start = MIN(start, event->size);
-		return (struct span){ record + start, MIN(location >> 16, event->size - start) };
+		return field_bytes(
+			(struct event_field){ field->offset, field->size, field->place, true },
+			event->data, event->size, field->swapped);
 	}
 }
 

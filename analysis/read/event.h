@@ -8,22 +8,12 @@
  */
 #pragma once
 
-#include "common/util/span.h"
+#include "common/trace/event_format.h"
 
 enum field_kind {
 	FIELD_INTEGER,
 	FIELD_STRING,
 	FIELD_ARRAY, /* of integers */
-};
-
-/* Where a field's value is. Only read/ needs this. */
-enum field_place {
-	PLACE_FIXED,    /* `size` bytes at `offset` */
-	PLACE_TAIL,     /* from `offset` to the record's end */
-	PLACE_DYNAMIC,  /* __data_loc */
-	PLACE_RELATIVE, /* __rel_loc */
-	PLACE_POINTER,  /* the address of a string that the trace may list */
-	PLACE_TEXT,     /* event->values[offset] */
 };
 
 struct field {

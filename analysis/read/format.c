@@ -1,7 +1,7 @@
 #include "analysis/read/format.h"
 
-#include "analysis/read/bytes/record.h"
-#include "analysis/read/bytes/scan.h"
+#include "common/trace/record.h"
+#include "common/util/scan.h"
 
 enum {
 	SIZE_OF_LONG = 0xff
@@ -71,44 +71,15 @@ struct c_type c_type_parse(struct span text, uint8_t long_size)
 	return type;
 }
 
-/* "unsigned long caller[8]", or "__data_loc char[] name". */
-struct declaration {
-	struct span type, name, dimension;
-	bool is_array;
-};
-
-static struct declaration split_declaration(struct span text)
+static void classify(struct field *field, const struct field_line *line, uint8_t long_size)
 {
-	struct declaration declaration = { .dimension = span_of("") };
-	const char *bracket = memchr(text.data, '[', text.length), *name;
-
-	if (bracket && span_end(text)[-1] == ']') {
-		declaration.is_array = true;
-		declaration.dimension = span_between(bracket + 1, span_end(text) - 1);
-		text = span_trim(span_between(text.data, bracket));
-	}
-	for (name = span_end(text); name > text.data && is_word(name[-1]);)
-		name--;
-	declaration.name = span_between(name, span_end(text));
-	declaration.type = span_trim(span_between(text.data, name));
-	return declaration;
-}
-
-static void classify(struct field *field, const struct declaration *declaration, uint8_t long_size)
-{
-	const struct span type = declaration->type;
+	const struct span type = line->type;
 	const bool is_char = span_find(type, "char") && !span_find(type, "unsigned");
-	struct span dimension = declaration->dimension;
+	struct span dimension = line->dimension;
 	uint64_t items;
 
 	field->is_pointer = span_find(type, "*");
-	if (field->size == 4 && span_starts_with(type, "__data_loc"))
-		field->place = PLACE_DYNAMIC;
-	else if (field->size == 4 && span_starts_with(type, "__rel_loc"))
-		field->place = PLACE_RELATIVE;
-	else if (field->size == 0)
-		field->place = PLACE_TAIL;
-	else if (!declaration->is_array && is_integer_size(field->size)) {
+	if (field->place == PLACE_FIXED && !line->is_array && is_integer_size(field->size)) {
 		field->kind = FIELD_INTEGER;
 		field->place = is_char && field->is_pointer ? PLACE_POINTER : PLACE_FIXED;
 		field->is_native_word = field->size == 4 && !field->swapped;
@@ -122,57 +93,29 @@ static void classify(struct field *field, const struct declaration *declaration,
 		field->item_size = field->size / items;
 }
 
-static void parse_field(struct type *type, struct span line, bool swapped)
-{
-	const struct declaration declaration = split_declaration(span_trim(scan_until(&line, ';')));
-	const uint8_t long_size = type->trace->info.long_size;
-	uint64_t offset, size, is_signed;
-	struct field *field;
-
-	if (!declaration.name.length || span_starts_with(declaration.name, "common_") ||
-	    !span_find_number(line, "offset:", &offset) ||
-	    !span_find_number(line, "size:", &size) || offset > LIMIT_PAGE_SIZE ||
-	    size > LIMIT_PAGE_SIZE)
-		return;
-	if (!span_find_number(line, "signed:", &is_signed))
-		is_signed = c_type_parse(declaration.type, long_size).is_signed;
-	field = type_add_field(type, declaration.name);
-	if (!field)
-		return;
-	field->offset = offset;
-	field->size = size;
-	field->is_signed = is_signed;
-	field->swapped = swapped;
-	classify(field, &declaration, long_size);
-}
-
 struct type *format_parse(struct trace *trace, const char *system, struct span text, bool swapped)
 {
-	struct span rest = text, name = scan_until(&rest, '\n');
+	const uint8_t long_size = trace->info.long_size;
+	struct event_format format;
+	struct field_line line;
+	struct field *field;
 	struct type *type;
-	uint64_t id;
 
-	if (!scan_literal(&name, "name:") ||
-	    !span_find_number(scan_until(&rest, '\n'), "ID:", &id) || id > UINT16_MAX)
+	if (event_format_parse(&format, text, &(struct error){ 0 }) < 0)
 		return NULL;
-	name = span_trim(name);
-	if (name.length == 0 || name.length > NAME_MAX)
-		return NULL;
-
-	type = trace_add_type(trace, system, name);
-	type->public.id = id;
+	type = trace_add_type(trace, system, format.name);
+	type->public.id = format.id;
 	type->public.format = text;
-	while (scan_blanks(&rest), rest.length) {
-		struct span line;
-
-		/* A print format may hold newlines. */
-		if (scan_literal(&rest, "print fmt:")) {
-			type->print_spec = span_trim(rest);
-			break;
-		}
-		line = scan_until(&rest, '\n');
-		if (scan_literal(&line, "field:") || scan_literal(&line, "field special:"))
-			parse_field(type, line, swapped);
+	type->print_spec = format.print;
+	while (field_line_next(&format.fields, &line) &&
+	       (field = type_add_field(type, line.name))) {
+		field->offset = line.field.offset;
+		field->size = line.field.size;
+		field->place = line.field.place;
+		field->is_signed = line.states_sign ? line.is_signed
+						    : c_type_parse(line.type, long_size).is_signed;
+		field->swapped = swapped;
+		classify(field, &line, long_size);
 	}
 	return type;
 }

@@ -1,4 +1,4 @@
-/* The `format` file of an event. */
+/* Types of events, from their `format` files. */
 #pragma once
 
 #include "analysis/read/cursor.h"

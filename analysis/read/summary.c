@@ -1,8 +1,8 @@
 /* Counting a trace's events and losses. */
 #include <inttypes.h>
 
-#include "analysis/read/bytes/scan.h"
 #include "analysis/read/cursor.h"
+#include "common/util/scan.h"
 
 struct summary_line trace_summary_line(const struct trace_summary *summary)
 {

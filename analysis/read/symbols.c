@@ -1,7 +1,7 @@
 #include "analysis/read/symbols.h"
 
 #include "analysis/read/bytes/bounds.h"
-#include "analysis/read/bytes/scan.h"
+#include "common/util/scan.h"
 
 struct symbol {
 	uint64_t address;

@@ -82,9 +82,6 @@ static void on_function(void *functions, uint32_t id, const struct symbol *symbo
 struct functions *functions_new(struct trace *trace, const char *symfs)
 {
 	struct functions *functions = g_new0(struct functions, 1);
-	const struct span trailer = trace_trailer(trace);
-	const uint8_t *names;
-	size_t size;
 
 	functions->modules = g_hash_table_new_full(NULL, NULL, NULL, module_free);
 	functions->unknown = module_new();
@@ -98,10 +95,8 @@ struct functions *functions_new(struct trace *trace, const char *symfs)
 	functions->kernel->file.path = (char *)"[kernel]";
 	functions->kernel->shown.kernel = true;
 
-	names = names_find((const uint8_t *)trailer.data, trailer.length, &size);
-	if (names)
-		names_parse(names, size,
-			    &(struct names_visitor){ functions, on_build_id, on_function });
+	names_parse(trace_trailer(trace),
+		    &(struct names_visitor){ functions, on_build_id, on_function });
 	return functions;
 }
 

@@ -4,7 +4,7 @@
 #include <utarray.h>
 #include <utstring.h>
 
-#include "client/symbols/dat_header.h"
+#include "client/symbols/scan_header.h"
 #include "common/util/units.h"
 
 static const size_t max_header_bytes = 64 * MIB;
@@ -18,7 +18,7 @@ struct region {
 struct scan {
 	struct scan_visitor visitor;
 	bool in_header;
-	struct dat_header header;
+	struct scan_header header;
 	uint64_t position;
 	UT_array regions; /* the nearest last */
 	UT_string piece;  /* what has come of the header, a table or a page */
@@ -52,73 +52,36 @@ bool scan_is_done(const struct scan *scan)
 	return !scan->in_header && utarray_len(&scan->regions) == 0;
 }
 
-/* Gives size 0 for a field that is not within the event. */
-static const uint8_t *field_bytes(const struct page_event *event, const struct dat_field *field,
-				  uint32_t *size)
-{
-	uint64_t offset = field->offset, length = field->size;
-
-	if (field->dynamic && offset + sizeof(uint32_t) <= event->size) {
-		uint32_t location = page_u32(event->data + offset, false);
-
-		offset = location & 0xffff;
-		length = location >> 16;
-	}
-	*size = offset + length <= event->size ? length : 0;
-	return event->data + (*size ? offset : 0);
-}
-
-static uint64_t field_number(const struct page_event *event, const struct dat_field *field)
-{
-	uint32_t size;
-	const uint8_t *bytes = field_bytes(event, field, &size);
-	uint64_t value = 0;
-
-	if (size <= sizeof(value))
-		memcpy((uint8_t *)&value + (page_is_big_endian(false) ? sizeof(value) - size : 0),
-		       bytes, size);
-	return value;
-}
-
-static char *field_text(const struct page_event *event, const struct dat_field *field, char *text,
-			size_t capacity)
-{
-	uint32_t size;
-	const uint8_t *bytes = field_bytes(event, field, &size);
-
-	snprintf(text, capacity, "%.*s", (int)size, (const char *)bytes);
-	return text;
-}
-
 static void visit_event(const struct scan *scan, const struct page_event *event)
 {
 	const struct scan_visitor *visitor = &scan->visitor;
-	const struct dat_field *fields = scan->header.fields;
-	const uint64_t id = field_number(event, &(struct dat_field){ .size = sizeof(uint16_t) });
+	const struct sampler_formats *formats = &scan->header.formats;
+	const uint16_t id = event_id(event);
 	char text[PATH_MAX];
 
 	if (id == 0)
 		return;
-	if (id == scan->header.event_ids[SAMPLER_SAMPLE]) {
+	if (id == formats->sample.id) {
+		const struct span sites = event_field_bytes(formats->sample.user_stack, event);
 		struct user_stack stack;
-		uint32_t size;
-		const uint8_t *frames = field_bytes(event, &fields[SAMPLE_USER_STACK], &size);
 
-		user_stack_decode(&stack, frames, size);
+		user_stack_decode(&stack, sites.data, sites.length);
 		visitor->sample(visitor->context, &stack);
-	} else if (id == scan->header.event_ids[SAMPLER_SAMPLING]) {
-		visitor->boot_id(visitor->context,
-				 field_text(event, &fields[SAMPLING_BOOT_ID], text, sizeof(text)));
-	} else if (id == scan->header.event_ids[SAMPLER_MAPPING]) {
+	} else if (id == formats->sampling.id) {
+		visitor->boot_id(visitor->context, event_field_text(formats->sampling.boot_id,
+								    event, text, sizeof(text)));
+	} else if (id == formats->mapping.id) {
 		struct mapped_file file = {
-			.path = field_text(event, &fields[MAPPING_PATH], text, sizeof(text)),
-			.inode = field_number(event, &fields[MAPPING_INODE]),
-			.seen_realtime_ns = field_number(event, &fields[MAPPING_SEEN]),
-			.tgid = field_number(event, &fields[MAPPING_TGID]),
+			.path = event_field_text(formats->mapping.path, event, text, sizeof(text)),
+			.inode = event_field_number(formats->mapping.inode, event),
+			.seen_realtime_ns = event_field_number(formats->mapping.seen, event),
+			.tgid = event_field_number(formats->mapping.tgid, event),
 		};
 
-		field_text(event, &fields[MAPPING_BUILD_ID], file.build_id, sizeof(file.build_id));
-		visitor->mapping(visitor->context, field_number(event, &fields[MAPPING_ID]), &file);
+		event_field_text(formats->mapping.build_id, event, file.build_id,
+				 sizeof(file.build_id));
+		visitor->mapping(visitor->context,
+				 event_field_number(formats->mapping.number, event), &file);
 	}
 }
 
@@ -193,20 +156,20 @@ static void feed_body(struct scan *scan, const uint8_t *data, size_t size)
 
 static void feed_header(struct scan *scan, const uint8_t *data, size_t size)
 {
-	struct dat_header *header = &scan->header;
-	enum dat_header_result result;
+	struct scan_header *header = &scan->header;
+	enum scan_header_result result;
 	UT_string so_far;
 
 	utstring_bincpy(&scan->piece, data, size);
 	so_far = scan->piece;
-	result = dat_header_parse((uint8_t *)utstring_body(&so_far), utstring_len(&so_far), header);
-	if (result == DAT_HEADER_INCOMPLETE && utstring_len(&so_far) < max_header_bytes)
+	result = scan_header_parse((struct span){ utstring_body(&so_far), utstring_len(&so_far) },
+				   header);
+	if (result == HEADER_INCOMPLETE && utstring_len(&so_far) < max_header_bytes)
 		return;
 	scan->in_header = false;
 	utstring_init(&scan->piece);
 
-	if (result == DAT_HEADER_READ && header->samples_offset &&
-	    header->event_ids[SAMPLER_SAMPLE]) {
+	if (result == HEADER_READ && header->samples_offset && header->formats.sample.id) {
 		const uint64_t table_size = header->cpu_count * 2 * sizeof(uint64_t);
 
 		want(scan, (struct region){ header->samples_offset, table_size, true });

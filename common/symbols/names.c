@@ -4,65 +4,50 @@
 #include <string.h>
 
 #include "common/trace/stack.h"
+#include "common/util/scan.h"
 
 #define MAGIC "ringtap-symbols "
 #define FIRST_LINE MAGIC "1\n"
 
-enum {
-	LAST_LINE_BYTES = sizeof(MAGIC) - 1 + 16 + 1
-};
-
-const uint8_t *names_find(const uint8_t *file, size_t file_size, size_t *size)
+uint64_t names_size(const char last_line[NAMES_LAST_LINE_BYTES], uint64_t file_size)
 {
-	char last[LAST_LINE_BYTES + 1] = "", *end;
-	const uint8_t *names;
+	struct span line = { last_line, NAMES_LAST_LINE_BYTES };
 	uint64_t length;
 
-	if (!file || file_size < LAST_LINE_BYTES)
-		return NULL;
-	memcpy(last, file + file_size - LAST_LINE_BYTES, LAST_LINE_BYTES);
-	length = strtoull(last + strlen(MAGIC), &end, 16);
-	if (strncmp(last, MAGIC, strlen(MAGIC)) != 0 || *end != '\n' ||
-	    length < strlen(FIRST_LINE) || length > file_size - LAST_LINE_BYTES)
-		return NULL;
-	names = file + file_size - LAST_LINE_BYTES - length;
-	if (memcmp(names, FIRST_LINE, strlen(FIRST_LINE)) != 0)
-		return NULL;
-	*size = length + LAST_LINE_BYTES;
-	return names;
+	if (!scan_literal(&line, MAGIC) || !scan_number(&line, 16, &length) ||
+	    !span_is(line, "\n") || length > file_size - NAMES_LAST_LINE_BYTES)
+		return 0;
+	return length + NAMES_LAST_LINE_BYTES;
 }
 
 /* Reads a number and the space after it. */
-static bool take_number(char **text, uint64_t *number)
+static bool take_number(struct span *text, uint64_t *number)
 {
-	char *start = *text;
-
-	*number = strtoull(start, text, 16);
-	return *text != start && *(*text)++ == ' ';
+	return scan_number(text, 16, number) && scan_literal(text, " ");
 }
 
-static void parse_line(char *line, const struct names_visitor *visitor)
+void names_parse(struct span names, const struct names_visitor *visitor)
 {
-	struct symbol symbol = { 0 };
-	char *rest = line + 1;
-	uint64_t id;
-
-	if (!*line || *rest != ' ' || !take_number(&rest, &id) || id > MAX_MAPPING_ID)
+	if (!scan_literal(&names, FIRST_LINE))
 		return;
-	if (*line == 'B')
-		visitor->build_id(visitor->context, id, rest);
-	if (*line == 'F' && take_number(&rest, &symbol.start) && take_number(&rest, &symbol.size)) {
-		symbol.name = rest;
-		visitor->function(visitor->context, id, &symbol);
+	while (names.length) {
+		struct span line = scan_until(&names, '\n');
+		const struct span kind = scan_until(&line, ' ');
+		const bool is_function = span_is(kind, "F");
+		struct symbol symbol = { 0 };
+		uint64_t id;
+
+		if (!take_number(&line, &id) || id > MAX_MAPPING_ID ||
+		    (is_function &&
+		     !(take_number(&line, &symbol.start) && take_number(&line, &symbol.size))))
+			continue;
+		symbol.name = strndup(line.data, line.length);
+		if (symbol.name && is_function)
+			visitor->function(visitor->context, id, &symbol);
+		else if (symbol.name && span_is(kind, "B"))
+			visitor->build_id(visitor->context, id, symbol.name);
+		free(symbol.name);
 	}
-}
-
-void names_parse(const uint8_t *names, size_t size, const struct names_visitor *visitor)
-{
-	CLEANUP(freep) char *text = strndup((const char *)names, size);
-
-	for (char *rest = text; rest;)
-		parse_line(strsep(&rest, "\n"), visitor);
 }
 
 void names_begin(FILE *out)
@@ -81,7 +66,8 @@ bool names_put_function(FILE *out, uint32_t id, const struct symbol *symbol, uin
 
 	snprintf(place, sizeof(place), "F %" PRIx32 " %" PRIx64 " %" PRIx64 " ", id, symbol->start,
 		 symbol->size);
-	if ((uint64_t)ftello(out) + strlen(place) + strlen(symbol->name) + 1 + LAST_LINE_BYTES >
+	if ((uint64_t)ftello(out) + strlen(place) + strlen(symbol->name) + 1 +
+		    NAMES_LAST_LINE_BYTES >
 	    max_bytes)
 		return false;
 	fprintf(out, "%s%s\n", place, symbol->name);

@@ -2,9 +2,14 @@
 #pragma once
 
 #include "common/symbols/table.h"
+#include "common/util/span.h"
 
-/* The names at the end of a trace.dat, first and last line included; NULL if it has none. */
-const uint8_t *names_find(const uint8_t *file, size_t file_size, size_t *size);
+enum {
+	NAMES_LAST_LINE_BYTES = sizeof("ringtap-symbols 0123456789abcdef\n") - 1
+};
+
+/* How many bytes at the end of a file are names, given its last ones; 0 if it has none. */
+uint64_t names_size(const char last_line[NAMES_LAST_LINE_BYTES], uint64_t file_size);
 
 struct names_visitor {
 	void *context;
@@ -12,8 +17,8 @@ struct names_visitor {
 	void (*function)(void *context, uint32_t id, const struct symbol *symbol);
 };
 
-/* Takes what names_find() gave. Skips lines that it does not understand. */
-void names_parse(const uint8_t *names, size_t size, const struct names_visitor *visitor);
+/* Takes those bytes. Skips lines that it does not understand. */
+void names_parse(struct span names, const struct names_visitor *visitor);
 
 /* `out` must be empty at the beginning, and able to tell its position. */
 void names_begin(FILE *out);

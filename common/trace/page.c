@@ -2,49 +2,30 @@
 
 #include <stdatomic.h>
 
-static uint64_t load(const uint8_t *at, unsigned int size, bool swapped)
-{
-	uint64_t value;
-
-	if (size == 4)
-		return page_u32(at, swapped);
-	memcpy(&value, at, sizeof(value));
-	return swapped ? bswap_64(value) : value;
-}
-
-static void store(uint8_t *at, unsigned int size, bool swapped, uint64_t value)
-{
-	uint32_t narrow = swapped ? bswap_32((uint32_t)value) : (uint32_t)value;
-	uint64_t wide = swapped ? bswap_64(value) : value;
-
-	if (size == 4)
-		memcpy(at, &narrow, sizeof(narrow));
-	else
-		memcpy(at, &wide, sizeof(wide));
-}
+#include "common/trace/record.h"
 
 uint32_t page_length(const struct page_layout *layout, const uint8_t *page)
 {
-	return load(page + 8, layout->long_size, layout->swapped) & PAGE_LENGTH_MASK;
+	return record_load(page + 8, layout->long_size, layout->swapped) & PAGE_LENGTH_MASK;
 }
 
 void page_reader_init(struct page_reader *reader, const struct page_layout *layout,
 		      const uint8_t *page)
 {
-	uint64_t commit = load(page + 8, layout->long_size, layout->swapped);
+	uint64_t commit = record_load(page + 8, layout->long_size, layout->swapped);
 	uint32_t length = commit & PAGE_LENGTH_MASK;
 	uint32_t capacity = layout->size - page_header_size(layout);
 
 	*reader = (struct page_reader){
 		.next = page + page_header_size(layout),
-		.ts = load(page, 8, layout->swapped),
+		.ts = record_load(page, 8, layout->swapped),
 		.loss = commit & PAGE_LOSS,
 		.corrupt = length > capacity,
 		.swapped = layout->swapped,
 	};
 	reader->end = reader->next + (reader->corrupt ? 0 : length);
 	if (reader->loss && (commit & PAGE_LOSS_COUNTED) && length + layout->long_size <= capacity)
-		reader->lost = load(reader->end, layout->long_size, layout->swapped);
+		reader->lost = record_load(reader->end, layout->long_size, layout->swapped);
 }
 
 void page_writer_begin(struct page_writer *writer, uint8_t *page)
@@ -57,7 +38,7 @@ void page_writer_begin(struct page_writer *writer, uint8_t *page)
 
 static uint8_t *put_word(const struct page_writer *writer, uint8_t *at, uint32_t word)
 {
-	store(at, 4, writer->layout.swapped, word);
+	record_store(at, 4, writer->layout.swapped, word);
 	return at + 4;
 }
 
@@ -89,7 +70,7 @@ bool page_writer_add(struct page_writer *writer, const struct page_event *event)
 
 	if (writer->length == 0) {
 		writer->ts = event->ts > writer->ts ? event->ts : writer->ts;
-		store(writer->page, 8, layout->swapped, writer->ts);
+		record_store(writer->page, 8, layout->swapped, writer->ts);
 		/* An event that fills the page leaves the count to the next one. */
 		if (length + layout->long_size <= capacity) {
 			writer->page_lost = writer->pending_lost;
@@ -106,12 +87,13 @@ bool page_writer_add(struct page_writer *writer, const struct page_event *event)
 	memcpy(at, event->data, event->size);
 	memset(at + event->size, 0, padded - event->size);
 	if (writer->page_lost)
-		store(records + length, layout->long_size, layout->swapped, writer->page_lost);
+		record_store(records + length, layout->long_size, layout->swapped,
+			     writer->page_lost);
 
 	writer->ts += delta;
 	writer->length = length;
 	atomic_signal_fence(memory_order_release);
-	store(writer->page + 8, layout->long_size, layout->swapped,
-	      length | (writer->page_lost ? PAGE_LOSS | PAGE_LOSS_COUNTED : 0));
+	record_store(writer->page + 8, layout->long_size, layout->swapped,
+		     length | (writer->page_lost ? PAGE_LOSS | PAGE_LOSS_COUNTED : 0));
 	return true;
 }

@@ -158,7 +158,7 @@ static void put_all(struct writer *writer)
 {
 	const struct tracedat_header *header = writer->header;
 
-	put_string(writer, "\x17\x08\x44tracing6");
+	put_string(writer, TRACEDAT_MAGIC "6");
 	put_number(writer, page_is_big_endian(header->layout.swapped), 1);
 	put_number(writer, header->layout.long_size, 1);
 	put_number(writer, header->layout.size, 4);

@@ -4,6 +4,8 @@
 #include "common/trace/page.h"
 #include "common/util/error.h"
 
+#define TRACEDAT_MAGIC "\x17\x08\x44tracing"
+
 enum tracedat_option_id {
 	TRACEDAT_DATE = 1,
 	TRACEDAT_CPUSTAT = 2,

@@ -3,6 +3,10 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "common/trace/own_event.h"
+#include "common/trace/record.h"
+#include "common/util/scan.h"
+
 enum {
 	MAX_FIELDS = 6,
 	FIRST_SLOT_COUNT = 256,
@@ -78,14 +82,20 @@ void mention_set_deinit(struct mention_set *set)
 	*set = (struct mention_set){ 0 };
 }
 
-static bool names_thread(const struct tep_format_field *field)
+static bool is_scalar(const struct field_line *line)
 {
-	const char *last_word = strrchr(field->name, '_');
+	return line->field.place == PLACE_FIXED && !line->is_array;
+}
 
-	last_word = last_word ? last_word + 1 : field->name;
-	return field->size == 4 && !(field->flags & TEP_FIELD_IS_ARRAY) &&
-	       (strcmp(field->type, "pid_t") == 0 || strcmp(last_word, "pid") == 0 ||
-		strcmp(last_word, "tid") == 0);
+static bool names_thread(const struct field_line *line)
+{
+	const char *underscore = memrchr(line->name.data, '_', line->name.length);
+	const struct span last_word =
+		underscore ? span_between(underscore + 1, span_end(line->name)) : line->name;
+
+	return line->field.size == 4 && is_scalar(line) &&
+	       (span_is(line->type, "pid_t") || span_is(last_word, "pid") ||
+		span_is(last_word, "tid"));
 }
 
 /* Steps past a string literal, or else past one character. */
@@ -111,28 +121,25 @@ static void add_address_field(struct mention_rule *rule, const struct event_form
 			      const char *argument, const char *end)
 {
 	const char *record = memmem(argument, end - argument, "REC->", 5);
-	const struct tep_format_field *field;
+	struct field_line line;
 	char name[64];
 
 	/* With a condition or a table, the field picks a literal, and is no address. */
 	if (!record || memchr(argument, '"', end - argument) ||
 	    sscanf(record, "REC->%63[A-Za-z0-9_]", name) != 1)
 		return;
-	field = tep_find_field(format->event, name);
-	if (field && !(field->flags & TEP_FIELD_IS_ARRAY) && rule->address_count < MAX_FIELDS)
-		rule->addresses[rule->address_count++] = event_format_field(format, name);
+	if (field_line_find(format->fields, name, &line) && is_scalar(&line) &&
+	    rule->address_count < MAX_FIELDS)
+		rule->addresses[rule->address_count++] = line.field;
 }
 
 /* Pairs the print format's conversions with its arguments, to find %s and %ps of a field. */
-static void find_address_fields(struct mention_rule *rule, const struct event_format *format,
-				const char *text)
+static void find_address_fields(struct mention_rule *rule, const struct event_format *format)
 {
-	const char *at = strstr(text, "\nprint fmt: \"");
-	const char *literal_end, *comma;
+	const char *at = format->print.data, *literal_end, *comma;
 
-	if (!at)
+	if (*at != '"')
 		return;
-	at = strchr(at, '"');
 	literal_end = skip_token(at);
 	comma = argument_end(at);
 	while (*comma && (at = memchr(at, '%', literal_end - at))) {
@@ -152,20 +159,19 @@ static void find_address_fields(struct mention_rule *rule, const struct event_fo
 	}
 }
 
-static struct mention_rule make_rule(const struct event_format *format, const char *system,
-				     const char *text)
+static struct mention_rule make_rule(const struct event_format *format, const char *system)
 {
 	struct mention_rule rule = { 0 };
+	struct field_line line;
 
-	for (const struct tep_format_field *field = format->event->format.fields; field;
-	     field = field->next)
-		if (names_thread(field) && rule.tid_count < MAX_FIELDS)
-			rule.tids[rule.tid_count++] = field->offset;
-	if (strcmp(system, "ftrace") == 0 && strcmp(format->event->name, "print") == 0)
+	for (struct span lines = format->fields; field_line_next(&lines, &line);)
+		if (names_thread(&line) && rule.tid_count < MAX_FIELDS)
+			rule.tids[rule.tid_count++] = line.field.offset;
+	if (strcmp(system, "ftrace") == 0 && span_is(format->name, "print"))
 		rule.marker_ip = event_format_field(format, "ip");
 	else
-		find_address_fields(&rule, format, text);
-	if (strcmp(system, "ringtap") == 0)
+		find_address_fields(&rule, format);
+	if (strcmp(system, OWN_SYSTEM) == 0)
 		rule.kernel_stack = event_format_field(format, "kernel_stack");
 	return rule;
 }
@@ -173,13 +179,13 @@ static struct mention_rule make_rule(const struct event_format *format, const ch
 int mention_rules_add(struct mention_rules *rules, const char *system, const char *format_text,
 		      struct error *err)
 {
-	CLEANUP(event_format_deinit) struct event_format format = { 0 };
+	struct event_format format;
 	struct mention_rule *grown;
 	uint16_t id;
 
-	if (event_format_parse(&format, format_text, err) < 0)
+	if (event_format_parse(&format, span_of(format_text), err) < 0)
 		return error_result(err);
-	id = format.event->id;
+	id = format.id;
 	if (!rules->index_by_id)
 		rules->index_by_id = calloc(UINT16_MAX + 1, sizeof(*rules->index_by_id));
 	if (rules->index_by_id && rules->index_by_id[id])
@@ -189,7 +195,7 @@ int mention_rules_add(struct mention_rules *rules, const char *system, const cha
 		rules->rules = grown;
 	if (!grown || !rules->index_by_id)
 		return error_set(err, ENOMEM, "out of memory for an event's format");
-	rules->rules[rules->count++] = make_rule(&format, system, format_text);
+	rules->rules[rules->count++] = make_rule(&format, system);
 	rules->index_by_id[id] = rules->count;
 	return 1;
 }
@@ -203,11 +209,8 @@ static void add_address(struct mention_set *set, uint64_t address)
 static void add_kernel_stack(struct mention_set *set, struct event_field field,
 			     const struct page_event *event)
 {
-	const uint32_t location = event_field_number(field, event);
-	const uint32_t start = location & 0xffff, end = start + (location >> 16);
-
-	for (uint32_t at = start; at + 8 <= end; at += 8)
-		add_address(set, event_field_number((struct event_field){ at, 8, true }, event));
+	for (struct span stack = event_field_bytes(field, event); stack.length >= 8;)
+		add_address(set, record_load(scan_bytes(&stack, 8).data, 8, false));
 }
 
 void mention_rules_apply(const struct mention_rules *rules, const uint8_t *payload, uint32_t size,

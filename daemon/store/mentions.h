@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/store/event_format.h"
+#include "common/trace/event_format.h"
 
 /* A mention is a kernel address, or one of these kinds above a 32-bit number. */
 enum mention_kind {

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <tracefs.h>
 
+#include "common/trace/event_format.h"
 #include "common/util/units.h"
 #include "daemon/util/files.h"
 #include "daemon/util/log.h"
@@ -355,12 +356,12 @@ int instance_shape(const struct instance *instance, struct page_layout *layout, 
 		return explain("read", instance->name, err);
 	*layout = (struct page_layout){
 		.size = subbuffer_kib > 0 ? subbuffer_kib * KIB : (uint64_t)getpagesize(),
-		.long_size = number_after(strstr(header, " commit;"), "size:"),
+		.long_size = header_page_long_size(span_of(header)),
 	};
 	*cpus = 0;
 	for (size_t i = 0; i < names.count; i++)
 		*cpus = MAX(*cpus, number_after(names.items[i], "cpu") + 1);
-	if ((layout->long_size != 4 && layout->long_size != 8) || *cpus == 0)
+	if (!layout->long_size || *cpus == 0)
 		return error_set(err, ENOTSUP, "this kernel's ring pages have an unknown layout");
 	return 0;
 }

@@ -4,8 +4,8 @@
 #include <errno.h>
 
 #include "analysis/export/export.h"
-#include "analysis/read/bytes/record.h"
 #include "analysis/read/dat/dat.h"
+#include "common/trace/record.h"
 #include "common/util/units.h"
 
 static struct tracedat_bytes bytes_of(struct span span)

@@ -6,7 +6,7 @@
 #include "analysis/export/dat/dat.h"
 #include "analysis/export/export.h"
 #include "analysis/model/model.h"
-#include "analysis/read/bytes/record.h"
+#include "common/trace/record.h"
 
 #define SYSTEM "ringtap_gpuvis"
 

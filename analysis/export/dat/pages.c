@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "analysis/read/bytes/bounds.h"
-#include "analysis/read/bytes/record.h"
+#include "common/trace/record.h"
 
 void dat_page_set_init(struct dat_page_set *set, struct page_layout layout, uint32_t buffers,
 		       uint32_t cpus)

@@ -4,8 +4,8 @@
 
 #include "analysis/export/dat/dat.h"
 #include "analysis/export/export.h"
-#include "analysis/read/bytes/record.h"
 #include "analysis/read/dat/dat.h"
+#include "common/trace/record.h"
 
 enum {
 	SECTION_HEADER_SIZE = 16,

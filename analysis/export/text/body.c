@@ -1,6 +1,6 @@
 #include "analysis/export/text/body.h"
 
-#include "analysis/read/bytes/scan.h"
+#include "common/util/scan.h"
 
 /* A thread's three fields stand together, in the order that add_thread() takes. */
 enum {

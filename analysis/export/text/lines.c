@@ -5,7 +5,7 @@
 #include "analysis/export/text/body.h"
 #include "analysis/export/text/chrome.h"
 #include "analysis/read/bytes/bounds.h"
-#include "analysis/read/bytes/scan.h"
+#include "common/util/scan.h"
 #include "common/util/utf8.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "analysis/read/bytes/bounds.h"
-#include "analysis/read/bytes/scan.h"
+#include "common/util/scan.h"
 
 enum {
 	BUFFER_SIZE = 2 * LIMIT_LINE

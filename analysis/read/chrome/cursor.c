@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/read/bytes/scan.h"
 #include "analysis/read/chrome/chrome.h"
 #include "analysis/read/text/line.h"
 #include "common/util/json.h"
+#include "common/util/scan.h"
 
 enum value {
 	VALUE_PH,

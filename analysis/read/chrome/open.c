@@ -5,8 +5,8 @@
 #include <errno.h>
 
 #include "analysis/read/bytes/reader.h"
-#include "analysis/read/bytes/scan.h"
 #include "analysis/read/chrome/chrome.h"
+#include "common/util/scan.h"
 
 struct document {
 	struct trace *trace;

@@ -1,6 +1,6 @@
 /* The events of a trace.dat: the pages of every CPU of every buffer, merged by time. */
-#include "analysis/read/bytes/record.h"
 #include "analysis/read/dat/file.h"
+#include "common/trace/record.h"
 
 enum {
 	COMMON_FIELDS_SIZE = 8,

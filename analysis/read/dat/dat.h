@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/read/trace.h"
-#include "common/trace/page.h"
+#include "common/trace/dat_reader.h"
 
 /* The option ids that common/trace/tracedat.h has no use for. */
 enum {
@@ -16,11 +16,6 @@ enum {
 
 enum {
 	TRACEDAT_SECTION_COMPRESSED = 1
-};
-
-struct dat_header {
-	struct page_layout layout; /* with the largest page size of any buffer */
-	struct span header_page, header_event, kallsyms, printk_formats, cmdlines;
 };
 
 /* NULL unless the trace is a trace.dat. */

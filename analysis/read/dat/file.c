@@ -1,13 +1,12 @@
-/* The parts that trace.dat 6 and 7 have in common. */
+/* The steps that trace.dat 6 and 7 have in common. */
 #include "analysis/read/dat/file.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 
-#include "analysis/read/bytes/record.h"
-#include "analysis/read/bytes/scan.h"
-#include "analysis/read/format.h"
+#include "common/trace/record.h"
+#include "common/util/scan.h"
 
 void dat_fail(struct dat_file *file, const char *format, ...)
 {
@@ -76,75 +75,6 @@ struct span dat_block(struct dat_part *part, uint64_t size)
 	return take(part, block, size) ? (struct span){ block, size } : span_of("");
 }
 
-static struct span read_labelled(struct dat_part *part, const char *label)
-{
-	if (strcmp(dat_string(part), label) != 0)
-		dat_fail(part->file, "its header is damaged: %s is missing", label);
-	return dat_block(part, dat_number(part, 8));
-}
-
-void dat_read_headers(struct dat_part *part)
-{
-	struct dat_header *header = part->file->header;
-	const char *commit;
-	uint64_t size;
-
-	header->header_page = read_labelled(part, "header_page");
-	header->header_event = read_labelled(part, "header_event");
-	/* The file's own long size is the recording program's, which may not be the kernel's. */
-	commit = strstr(header->header_page.data, "commit;");
-	if (commit && span_find_number(span_of(commit), "size:", &size) && (size == 4 || size == 8))
-		header->layout.long_size = size;
-	part->file->trace->info.long_size = header->layout.long_size;
-}
-
-static uint32_t read_count(struct dat_part *part, uint32_t so_far, const char *what)
-{
-	const uint64_t count = dat_number(part, 4);
-
-	if (count + so_far > LIMIT_TYPES)
-		dat_fail(part->file, "it claims %" PRIu64 " %s; the limit is %d", count + so_far,
-			 what, LIMIT_TYPES);
-	return count;
-}
-
-static void read_formats(struct dat_part *part, const char *system)
-{
-	struct dat_file *file = part->file;
-
-	for (uint32_t left = read_count(part, file->formats_seen, "kinds of event");
-	     left && !file->failed; left--, file->formats_seen++) {
-		const struct span text = dat_block(part, dat_number(part, 8));
-
-		if (text.length > LIMIT_FORMAT_BYTES ||
-		    !format_parse(file->trace, system, text, file->header->layout.swapped))
-			trace_warn(file->trace, "an event format of system '%s' is damaged",
-				   system);
-	}
-}
-
-void dat_read_ftrace_formats(struct dat_part *part)
-{
-	read_formats(part, "ftrace");
-}
-
-void dat_read_event_formats(struct dat_part *part)
-{
-	for (uint32_t left = read_count(part, 0, "event systems"); left && !part->file->failed;
-	     left--)
-		read_formats(part, dat_string(part));
-}
-
-void dat_read_kallsyms(struct dat_part *part)
-{
-	part->file->header->kallsyms = dat_block(part, dat_number(part, 4));
-}
-
-void dat_read_printk_formats(struct dat_part *part)
-{
-	part->file->header->printk_formats = dat_block(part, dat_number(part, 4));
-}
-
 /* Takes the next line that starts "TID ", and returns its task, or NULL. */
 static struct listed_thread *next_task_line(struct trace *trace, struct span *text,
 					    struct span *value)
@@ -157,12 +87,10 @@ static struct listed_thread *next_task_line(struct trace *trace, struct span *te
 	return trace_add_thread(trace, (int32_t)tid, 0);
 }
 
-void dat_read_cmdlines(struct dat_part *part)
+void dat_name_threads(struct trace *trace, struct span text)
 {
-	struct trace *trace = part->file->trace;
-	struct span text = dat_block(part, dat_number(part, 8)), comm;
+	struct span comm;
 
-	part->file->header->cmdlines = text;
 	while (text.length) {
 		struct listed_thread *task = next_task_line(trace, &text, &comm);
 

@@ -16,15 +16,21 @@ struct dat_scale {
 	uint32_t multiplier, shift;
 };
 
+/* A buffer of version 6, and where its table of CPUs is. */
+struct dat_instance {
+	uint64_t offset;
+	const char *name;
+};
+
 struct dat_file {
 	struct trace *trace;
 	struct extent extent;
 	struct dat_header *header;
 	struct dat_scale scale;
-	GArray *pages;
+	GArray *pages, *instances;
 	const struct event_type *unknown;               /* of events whose id has no format */
 	uint64_t header_bytes, page_bytes, page_memory; /* so far, for the limits */
-	uint32_t options_seen, formats_seen;
+	uint32_t options_seen;
 	/* A failure is kept here, and makes every later read give zeros. */
 	bool failed;
 	struct error *err;
@@ -42,13 +48,10 @@ uint64_t dat_number(struct dat_part *part, unsigned int size);
 const char *dat_string(struct dat_part *part);
 struct span dat_block(struct dat_part *part, uint64_t size);
 
-/* The parts that both versions have, in the order of version 6. */
-void dat_read_headers(struct dat_part *part);
-void dat_read_ftrace_formats(struct dat_part *part);
-void dat_read_event_formats(struct dat_part *part);
-void dat_read_kallsyms(struct dat_part *part);
-void dat_read_printk_formats(struct dat_part *part);
-void dat_read_cmdlines(struct dat_part *part);
+/* It reads from `part`, which must outlive it. */
+struct dat_reader dat_reader_of(struct dat_part *part);
+/* From the text of saved_cmdlines. */
+void dat_name_threads(struct trace *trace, struct span text);
 
 /* Counts an option against the limit. Returns false once the file has failed. */
 bool dat_count_option(struct dat_file *file);

@@ -1,6 +1,7 @@
 /* Opening a trace.dat, and what ringtap's own files add to it (docs/trace-format.md). */
-#include "analysis/read/bytes/scan.h"
 #include "analysis/read/dat/file.h"
+#include "common/symbols/names.h"
+#include "common/util/scan.h"
 
 const struct dat_header *trace_dat_header(const struct trace *trace)
 {
@@ -10,15 +11,10 @@ const struct dat_header *trace_dat_header(const struct trace *trace)
 static void read_start(struct dat_part *part)
 {
 	struct dat_file *file = part->file;
-	struct page_layout *layout = &file->header->layout;
-	const char *version = dat_string(part);
+	const struct dat_reader reader = dat_reader_of(part);
+	const char *version = dat_read_start(&reader);
 
-	layout->swapped = (dat_number(part, 1) != 0) != (BYTE_ORDER == BIG_ENDIAN);
-	layout->long_size = dat_number(part, 1);
-	layout->size = dat_number(part, 4);
-	if (layout->long_size != 4 && layout->long_size != 8)
-		dat_fail(file, "its header is damaged: a long of %u bytes", layout->long_size);
-	dat_add_pages(file, (struct dat_pages){ .page_size = layout->size });
+	dat_add_pages(file, (struct dat_pages){ .page_size = file->header->layout.size });
 	if (strcmp(version, "6") == 0) {
 		trace_describe(file->trace, TRACE_DAT, "trace.dat version 6");
 		dat_read_version6(part);
@@ -30,19 +26,16 @@ static void read_start(struct dat_part *part)
 	}
 }
 
-/* The last line gives the size of those before it. */
 static void read_trailer(struct dat_file *file)
 {
-	char last[sizeof("ringtap-symbols 0123456789abcdef\n") - 1];
-	struct span line = { last, sizeof(last) };
-	const uint64_t at = file->extent.size - MIN(file->extent.size, sizeof(last));
+	const uint64_t end = file->extent.size;
+	char last[NAMES_LAST_LINE_BYTES];
 	struct dat_part part = { .file = file };
-	uint64_t size;
 
-	if (extent_read(&file->extent, at, last, sizeof(last)) != sizeof(last) ||
-	    !scan_literal(&line, "ringtap-symbols ") || !scan_number(&line, 16, &size) || size > at)
+	if (extent_read(&file->extent, end - MIN(end, sizeof(last)), last, sizeof(last)) !=
+	    sizeof(last))
 		return;
-	part.rest = extent_from(file->extent, at - size);
+	part.rest = extent_from(file->extent, end - names_size(last, end));
 	file->trace->trailer = dat_block(&part, part.rest.size);
 }
 
@@ -82,12 +75,12 @@ static int read_own_events(struct dat_file *file, struct error *err)
 int dat_open(struct trace *trace, struct extent extent, struct error *err)
 {
 	g_autoptr(GArray) pages = g_array_new(FALSE, FALSE, sizeof(struct dat_pages));
-	struct dat_header *header = g_new(struct dat_header, 1);
-	struct dat_file file = { trace, extent, header, .pages = pages, .err = err };
-	struct dat_part part = { &file, extent_from(extent, strlen("\x17\x08\x44tracing")) };
-	const struct span none = span_of("");
+	g_autoptr(GArray) instances = g_array_new(FALSE, FALSE, sizeof(struct dat_instance));
+	struct dat_header *header = g_new0(struct dat_header, 1);
+	struct dat_file file = { trace,     extent, header, .pages = pages, .instances = instances,
+				 .err = err };
+	struct dat_part part = { &file, extent_from(extent, strlen(TRACEDAT_MAGIC)) };
 
-	*header = (struct dat_header){ { 0 }, none, none, none, none, none };
 	g_ptr_array_add(trace->blocks, header);
 	read_start(&part);
 	read_trailer(&file);
@@ -95,6 +88,7 @@ int dat_open(struct trace *trace, struct extent extent, struct error *err)
 		return error_result(err);
 
 	trace->dat_header = header;
+	dat_name_threads(trace, header->cmdlines);
 	trace->kernel_symbols.text = header->kallsyms;
 	trace->kernel_strings.text = header->printk_formats;
 	file.unknown = &trace_add_type(trace, "", span_of("unknown"))->public;

@@ -1,31 +1,5 @@
 /* trace.dat 6: the parts in a fixed order, then a table of CPUs for each buffer. */
-#include "analysis/read/bytes/record.h"
 #include "analysis/read/dat/file.h"
-
-struct instance {
-	uint64_t offset;
-	const char *name;
-};
-
-static void read_options(struct dat_part *part, GArray *instances)
-{
-	struct dat_file *file = part->file;
-	uint16_t id;
-
-	while ((id = dat_number(part, 2)) != 0 && dat_count_option(file)) {
-		const struct span data = dat_block(part, dat_number(part, 4));
-
-		if (id != TRACEDAT_BUFFER) {
-			dat_apply_option(file, id, data);
-		} else if (data.length > 8) {
-			struct instance instance = { record_load(data.data, 8,
-								 file->header->layout.swapped),
-						     data.data + 8 };
-
-			g_array_append_val(instances, instance);
-		}
-	}
-}
 
 static void read_cpu_table(struct dat_part *part, uint32_t buffer, uint32_t cpus)
 {
@@ -49,7 +23,7 @@ static void read_clock(struct dat_part *part)
 		dat_set_clock(part->file, text);
 }
 
-static void read_instance(struct dat_file *file, const struct instance *instance, uint32_t cpus)
+static void read_instance(struct dat_file *file, const struct dat_instance *instance, uint32_t cpus)
 {
 	struct dat_part part = { file, extent_from(file->extent, instance->offset) };
 
@@ -65,32 +39,16 @@ static void read_instance(struct dat_file *file, const struct instance *instance
 
 void dat_read_version6(struct dat_part *part)
 {
-	g_autoptr(GArray) instances = g_array_new(FALSE, FALSE, sizeof(struct instance));
+	const struct dat_reader reader = dat_reader_of(part);
 	struct dat_file *file = part->file;
-	const char *label;
 	uint32_t cpus;
 
-	dat_read_headers(part);
-	dat_read_ftrace_formats(part);
-	dat_read_event_formats(part);
-	dat_read_kallsyms(part);
-	dat_read_printk_formats(part);
-	dat_read_cmdlines(part);
-	cpus = dat_number(part, 4);
+	for (enum tracedat_part each = 0; each < TRACEDAT_PART_COUNT; each++)
+		dat_read_part(&reader, each);
+	cpus = dat_read_options(&reader);
 	dat_set_cpu_count(file, cpus);
-
-	label = dat_string(part);
-	if (strcmp(label, "options  ") == 0) {
-		read_options(part, instances);
-		label = dat_string(part);
-	}
-	if (strcmp(label, "latency  ") == 0)
-		dat_fail(file,
-			 "it holds a latency tracer's report, not events; use trace-cmd report");
-	if (strcmp(label, "flyrecord") != 0)
-		dat_fail(file, "its header is damaged: flyrecord is missing");
 	read_cpu_table(part, 0, cpus);
 	read_clock(part);
-	for (guint i = 0; i < instances->len && !file->failed; i++)
-		read_instance(file, &g_array_index(instances, struct instance, i), cpus);
+	for (guint i = 0; i < file->instances->len && !file->failed; i++)
+		read_instance(file, &g_array_index(file->instances, struct dat_instance, i), cpus);
 }

@@ -2,22 +2,17 @@
  * trace.dat 7: a chain of option lists that point to sections, any of which may be compressed.
  * Compressed parts are unpacked into the spool, after which they are read as in version 6.
  */
-#include "analysis/read/bytes/record.h"
 #include "analysis/read/dat/file.h"
+#include "common/trace/record.h"
 
 enum {
 	SECTION_HEADER_SIZE = 16
 };
 
-static void (*const part_readers[])(struct dat_part *) = {
-	dat_read_headers,  dat_read_ftrace_formats, dat_read_event_formats,
-	dat_read_kallsyms, dat_read_printk_formats, dat_read_cmdlines,
-};
-
 struct version7 {
 	struct dat_file *file;
 	struct unpacker unpacker;
-	uint64_t parts[ARRAY_SIZE(part_readers)]; /* offsets, from TRACEDAT_HEADER_INFO on */
+	uint64_t parts[TRACEDAT_PART_COUNT]; /* offsets, from TRACEDAT_HEADER_INFO on */
 	uint32_t page_size;
 	const char *clock;
 };
@@ -230,13 +225,14 @@ void dat_read_version7(struct dat_part *part)
 
 	if (!reader.parts[0])
 		dat_fail(file, "its header is truncated or damaged");
-	for (size_t i = 0; i < ARRAY_SIZE(part_readers) && !file->failed; i++) {
+	for (enum tracedat_part i = 0; i < TRACEDAT_PART_COUNT && !file->failed; i++) {
 		if (reader.parts[i]) {
-			struct dat_part content;
+			struct dat_part content = { .file = file };
+			const struct dat_reader parts = dat_reader_of(&content);
 
 			find_section(file, reader.parts[i], &section);
 			content = open_section(&reader, &section);
-			part_readers[i](&content);
+			dat_read_part(&parts, i);
 		}
 	}
 	unpacker_deinit(&reader.unpacker);

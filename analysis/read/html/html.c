@@ -2,9 +2,9 @@
 #include <errno.h>
 
 #include "analysis/read/bytes/reader.h"
-#include "analysis/read/bytes/scan.h"
 #include "analysis/read/cursor.h"
 #include "analysis/read/unpack/unpack.h"
+#include "common/util/scan.h"
 
 enum {
 	MAX_BLOCKS = 16

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "analysis/read/bytes/scan.h"
 #include "analysis/read/text/line.h"
 #include "analysis/read/unpack/unpack.h"
+#include "common/util/scan.h"
 
 enum content {
 	CONTENT_UNKNOWN,

@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 
-#include "analysis/read/bytes/record.h"
-#include "analysis/read/bytes/scan.h"
+#include "common/trace/record.h"
+#include "common/util/scan.h"
 
 enum {
 	MAX_WIDTH = 256

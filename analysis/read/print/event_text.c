@@ -1,7 +1,7 @@
 /* What only its print format can tell of an event: its text, and the meaning of a task's state. */
-#include "analysis/read/bytes/scan.h"
 #include "analysis/read/cursor.h"
 #include "analysis/read/print/print_format.h"
+#include "common/util/scan.h"
 
 /* Before Linux 4.14, a dead task was `x` and an idle kernel thread `D|N`. */
 static uint32_t state_from_letters(struct span letters)

@@ -1,6 +1,6 @@
 #include "analysis/read/print/expression.h"
 
-#include "analysis/read/bytes/record.h"
+#include "common/trace/record.h"
 
 static uint64_t convert(uint64_t value, struct c_type type)
 {

@@ -1,5 +1,5 @@
-#include "analysis/read/bytes/scan.h"
 #include "analysis/read/print/expression.h"
+#include "common/util/scan.h"
 
 enum {
 	MAX_DEPTH = 200,

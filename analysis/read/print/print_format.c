@@ -1,7 +1,7 @@
 #include "analysis/read/print/print_format.h"
 
-#include "analysis/read/bytes/scan.h"
 #include "analysis/read/print/conversion.h"
+#include "common/util/scan.h"
 
 struct step {
 	struct span literal;

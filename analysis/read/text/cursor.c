@@ -6,10 +6,10 @@
 #include <inttypes.h>
 
 #include "analysis/read/bytes/reader.h"
-#include "analysis/read/bytes/scan.h"
 #include "analysis/read/cursor.h"
 #include "analysis/read/text/layouts.h"
 #include "analysis/read/text/line.h"
+#include "common/util/scan.h"
 
 struct text_type {
 	struct type *type;

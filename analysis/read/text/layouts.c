@@ -4,8 +4,8 @@
 #include <glib.h>
 
 #include "analysis/read/bytes/bounds.h"
-#include "analysis/read/bytes/scan.h"
 #include "common/trace/ringtap_events.h"
+#include "common/util/scan.h"
 
 #define TASK "comm={comm:s} pid={pid}"
 #define TRACE_CMD_TASK "{comm:s}:{pid} [{prio}]"

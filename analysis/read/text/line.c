@@ -1,7 +1,7 @@
 #include "analysis/read/text/line.h"
 
 #include "analysis/read/bytes/bounds.h"
-#include "analysis/read/bytes/scan.h"
+#include "common/util/scan.h"
 
 enum {
 	COMM_WIDTH = 16,

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <utlist.h>
 
-#include "daemon/store/event_format.h"
+#include "common/trace/event_format.h"
 #include "daemon/tracefs/selection.h"
 #include "daemon/tracefs/tap.h"
 #include "daemon/tracefs/top_level.h"
@@ -113,16 +113,16 @@ static int start_reading(struct marker_relay *relay, struct error *err)
 						    on_lost, on_event, on_end };
 	const struct instance *instance = &relay->top.instance;
 	CLEANUP(freep) char *text = instance_read_event(instance, MARKER_EVENT, "format", err);
-	CLEANUP(event_format_deinit) struct event_format format = { 0 };
+	struct event_format format;
 	CLEANUP(closep) int fd = -1;
 	uint32_t cpus;
 	size_t size;
 	void *memory;
 
-	if (!text || event_format_parse(&format, text, err) < 0 ||
+	if (!text || event_format_parse(&format, span_of(text), err) < 0 ||
 	    instance_shape(instance, &relay->layout, &cpus, err) < 0)
 		return error_result(err);
-	relay->marker_id = format.event->id;
+	relay->marker_id = format.id;
 	size = sizeof(struct page_in_hand) + relay->layout.size;
 	fd = openat(relay->run_dir, PAGE_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0 || (errno = posix_fallocate(fd, 0, size)) != 0 ||

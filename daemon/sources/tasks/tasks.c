@@ -95,11 +95,11 @@ static int enable(struct task_source *source, const char *event, const char *com
 		  struct task_event *fields, struct error *err)
 {
 	CLEANUP(freep) char *text = instance_read_event(&source->instance, event, "format", err);
-	CLEANUP(event_format_deinit) struct event_format format = { 0 };
+	struct event_format format;
 
-	if (!text || event_format_parse(&format, text, err) < 0)
+	if (!text || event_format_parse(&format, span_of(text), err) < 0)
 		return error_result(err);
-	*fields = (struct task_event){ format.event->id, event_format_field(&format, "pid"),
+	*fields = (struct task_event){ format.id, event_format_field(&format, "pid"),
 				       event_format_field(&format, comm_field),
 				       event_format_field(&format, "clone_flags") };
 	return instance_write_event(&source->instance, event, "enable", "1", err);

@@ -206,7 +206,7 @@ static int read_format(const struct trigger_watch *watch, const char *name,
 {
 	CLEANUP(freep) char *text = instance_read_event(&watch->instance, name, "format", err);
 
-	return text ? event_format_parse(format, text, err) : error_result(err);
+	return text ? event_format_parse(format, span_of(text), err) : error_result(err);
 }
 
 static int set_filter(const struct trigger_watch *watch, const struct watched_event *watched,
@@ -228,13 +228,13 @@ static int set_filter(const struct trigger_watch *watch, const struct watched_ev
 static int enable_event(struct trigger_watch *watch, struct watched_event *watched,
 			struct error *err)
 {
-	CLEANUP(event_format_deinit) struct event_format format = { 0 };
+	struct event_format format;
 	const struct flip_event *flip = flip_event_find(strchr(watched->name, ':') + 1);
 
 	if (read_format(watch, watched->name, &format, err) < 0 ||
 	    set_filter(watch, watched, err) < 0)
 		return error_result(err);
-	watched->id = format.event->id;
+	watched->id = format.id;
 	watched->flip = flip;
 	watched->file = event_format_field(&format, "file");
 	watched->seq = event_format_field(&format, "seq");
@@ -288,7 +288,7 @@ static int begin(struct trigger_watch *watch, struct error *err)
 	struct source_context *context = watch->context;
 	const struct instance_settings settings = { context->clock.name, MIB,
 						    .may_be_larger = true };
-	CLEANUP(event_format_deinit) struct event_format marker = { 0 };
+	struct event_format marker;
 	bool needs_markers = false;
 
 	if (plan(watch, &needs_markers, err) < 0 ||
@@ -296,7 +296,7 @@ static int begin(struct trigger_watch *watch, struct error *err)
 		    0 ||
 	    read_format(watch, MARKER_EVENT, &marker, err) < 0)
 		return error_result(err);
-	watch->marker_id = marker.event->id;
+	watch->marker_id = marker.id;
 	watch->marker_text = event_format_field(&marker, "buf");
 	for (size_t i = 0; i < watch->event_count; i++)
 		if (enable_event(watch, &watch->events[i], err) < 0)

@@ -168,10 +168,9 @@ static int set_up(UNUSED void **state)
 
 TEST(names_what_was_sampled_and_adds_the_build_id)
 {
-	size_t size = 0;
-
-	assert_ptr_equal(names_find(whole.data, whole.size, &size), whole.data);
-	assert_int_equal(size, whole.size);
+	assert_int_equal(
+		names_size((char *)whole.data + whole.size - NAMES_LAST_LINE_BYTES, whole.size),
+		whole.size);
 	assert_non_null(strstr((char *)whole.data, " often_sampled\n"));
 	assert_non_null(strstr((char *)whole.data, " seldom_sampled\n"));
 	assert_non_null(strstr((char *)whole.data, "\nB 1 "));

@@ -1,7 +1,7 @@
 /* A marker on each line, in atrace's syntax or gpuvis's, written by two threads in turn. */
 #include <glib.h>
 
-#include "analysis/read/bytes/scan.h"
+#include "common/util/scan.h"
 #include "tests/fuzz/analysis/exercise.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -38,8 +38,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct pftrace_reader at_once = { 0 };
 	struct error err;
 	struct scan *scan = scan_new(&visitor);
-	const uint8_t *names;
-	size_t names_size;
 
 	for (struct fuzz_input input = { data, size }; input.size;) {
 		const struct fuzz_input piece = fuzz_take(&input, 1 + size % 1500);
@@ -48,10 +46,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		REQUIRE(inspection_feed(&inspection, piece.data, piece.size, &err) == 0);
 	}
 	scan_free(scan);
-	names = names_find(data, size, &names_size);
-	if (names)
-		names_parse(names, names_size,
+	if (size >= NAMES_LAST_LINE_BYTES) {
+		const char *end = (const char *)data + size;
+		const uint64_t length = names_size(end - NAMES_LAST_LINE_BYTES, size);
+
+		names_parse((struct span){ end - length, length },
 			    &(struct names_visitor){ NULL, see_build_id, see_function });
+	}
 	service_has_data_source(bytes, "track_event");
 	service_has_session(bytes, "ringtap");
 	for (struct span rest = bytes, packet; pftrace_next(&at_once, &rest, &packet);)

@@ -24,10 +24,10 @@ XXH64_hash_t XXH3_64bits_withSeed(UNUSED const void *data, UNUSED size_t len,
 	return 1;
 }
 
-/* An event's format keeps a checksum, which is what shields libtraceevent from damaged ones. */
-XXH32_hash_t XXH32(const void *input, size_t length, UNUSED XXH32_hash_t seed)
+/* Checksums always match, so that damage reaches the parsers behind them. */
+XXH32_hash_t XXH32(UNUSED const void *input, UNUSED size_t length, UNUSED XXH32_hash_t seed)
 {
-	return memmem(input, length, "field:", strlen("field:")) ? XXH64(input, length, 0) : 1;
+	return 1;
 }
 
 static const char *const files[] = { STORE_CATALOG, STORE_LEDGER, STORE_TASKS, "main.0", "main.1" };

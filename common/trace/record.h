@@ -34,10 +34,24 @@ static inline uint64_t record_load(const void *at, unsigned int size, bool swapp
 
 static inline void record_store(void *at, unsigned int size, bool swapped, uint64_t value)
 {
-	const bool big_endian = (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) != swapped;
+	/* Each in one store, so that a page's commit word is never half written. */
+	const uint16_t half = swapped ? bswap_16(value) : value;
+	const uint32_t word = swapped ? bswap_32(value) : value;
+	const uint64_t wide = swapped ? bswap_64(value) : value;
 
-	for (unsigned int i = 0; i < size; i++)
-		((uint8_t *)at)[big_endian ? size - 1 - i : i] = value >> (8 * i);
+	switch (size) {
+	case 2:
+		memcpy(at, &half, size);
+		break;
+	case 4:
+		memcpy(at, &word, size);
+		break;
+	case 8:
+		memcpy(at, &wide, size);
+		break;
+	default:
+		*(uint8_t *)at = value;
+	}
 }
 
 static inline uint64_t truncate_to(uint64_t value, unsigned int size)
