@@ -1,6 +1,6 @@
 #include "daemon/sources/source.h"
 
-#include "daemon/sources/kernel/ring_drain.h"
+#include "daemon/sources/ring_drain.h"
 
 struct creation {
 	struct instance *instance;

@@ -5,7 +5,7 @@
 #include <errno.h>
 
 #include "daemon/sources/kernel/pid_filter.h"
-#include "daemon/sources/kernel/ring_drain.h"
+#include "daemon/sources/ring_drain.h"
 #include "daemon/store/catalog.h"
 #include "daemon/store/ledger.h"
 #include "daemon/util/files.h"

@@ -1,4 +1,4 @@
-#include "daemon/sources/kernel/ring_drain.h"
+#include "daemon/sources/ring_drain.h"
 
 #include <errno.h>
 #include <pthread.h>
