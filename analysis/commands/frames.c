@@ -15,7 +15,7 @@ enum {
 
 /* The flags, as typed. */
 struct flags {
-	char *slice, *crtc, *pid, *late, *idle, *symfs;
+	char *slice, *crtc, *pid, *app, *late, *idle, *symfs;
 	char *max_p99, *max_late, *min_fps, *min_frames;
 	struct window_options window;
 	int json, csv, all;
@@ -23,9 +23,9 @@ struct flags {
 
 static void flags_deinit(struct flags *flags)
 {
-	char *texts[] = { flags->slice,   flags->crtc,      flags->pid,     flags->late,
-			  flags->idle,    flags->symfs,     flags->max_p99, flags->max_late,
-			  flags->min_fps, flags->min_frames };
+	char *texts[] = { flags->slice,   flags->crtc,       flags->pid,     flags->late,
+			  flags->idle,    flags->symfs,      flags->max_p99, flags->max_late,
+			  flags->min_fps, flags->min_frames, flags->app };
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		free(texts[i]);
@@ -56,7 +56,7 @@ static int read_options(const struct flags *flags, struct frame_options *options
 
 	*options = (struct frame_options){ .slice = flags->slice,
 					   .symfs = flags->symfs,
-					   .idle_ns = FRAME_DEFAULT_IDLE_NS,
+					   .app = flags->app,
 					   .one_crtc = flags->crtc };
 	if (read_time("--late", flags->late, &options->late_ns, err) < 0 ||
 	    read_time("--idle", flags->idle, &options->idle_ns, err) < 0 ||
@@ -65,22 +65,26 @@ static int read_options(const struct flags *flags, struct frame_options *options
 		return error_result(err);
 	options->crtc = crtc;
 	options->pid = pid;
-	if (flags->pid && !flags->slice)
-		return error_set(err, EINVAL, "--pid needs --slice: flips belong to no process");
+	if (flags->pid && !pid)
+		return error_set(err, EINVAL, "--pid must be more than 0");
 	if (flags->json && flags->csv)
 		return error_set(err, EINVAL, "choose one of --json and --csv");
 	return 0;
 }
 
-/* A longer interval is idle, so such a limit could never be passed. It is usually a lost unit. */
-static int check_below_idle(const char *flag, uint64_t ns, uint64_t idle_ns, struct error *err)
+/* No interval could pass such a limit. It is usually a lost unit, since seconds need none. */
+static int check_reachable(const char *flag, const char *text, uint64_t ns, uint64_t idle_ns,
+			   struct error *err)
 {
-	if (ns < idle_ns)
-		return 0;
-	return error_set(err, EINVAL,
-			 "%s is %s, but gaps over %s count as idle; give a unit, as in 20ms, or "
-			 "raise --idle",
-			 flag, format_time_ns(ns).text, format_time_ns(idle_ns).text);
+	if (idle_ns && ns >= idle_ns)
+		return error_set(err, EINVAL,
+				 "%s is %s, but gaps over %s count as idle; give a unit, as in "
+				 "20ms, or raise --idle",
+				 flag, format_time_ns(ns).text, format_time_ns(idle_ns).text);
+	if (!idle_ns && ns >= NS_PER_S && !strpbrk(text, "smh"))
+		return error_set(err, EINVAL, "%s is %s; give a unit, as in 20ms", flag,
+				 format_time_ns(ns).text);
+	return 0;
 }
 
 static int read_limits(const struct flags *flags, struct gate_limits *limits, struct error *err)
@@ -102,23 +106,44 @@ static int read_limits(const struct flags *flags, struct gate_limits *limits, st
 	return 0;
 }
 
-static void explain_absence(const char *path, const struct frame_options *options,
+static bool has_type(const struct trace *trace, const char *name)
+{
+	return trace_find_type(trace, NULL, name);
+}
+
+static void explain_absence(const struct trace *trace, const struct frame_options *options,
 			    const struct frame_report *report)
 {
 	g_autofree char *slices = g_strjoinv("', '", report->slices);
+	const char *path = trace_info(trace)->path;
 
 	if (options->slice)
 		cli_warn("%s has no frames: the slice '%s' does not start twice in %s process",
-			 path, options->slice, options->pid ? "that" : "any");
+			 path, options->slice, options->pid || options->app ? "that" : "any");
+	else if (options->pid || options->app)
+		cli_warn("%s has no frames of that process; without %s, all are shown", path,
+			 options->pid ? "--pid" : "--app");
 	else if (options->one_crtc)
 		cli_warn("%s has no frames on CRTC %u; without --crtc, all are shown", path,
 			 options->crtc);
+	else if (has_type(trace, "drm_vblank_event_delivered"))
+		cli_warn("%s has no frames: flips were recorded, but %s", path,
+			 report->vblanks ? "the screen stood still"
+					 : "the screen stood still or was off");
+	else if (report->vblanks)
+		cli_warn("%s has no frames: its %zu vblanks are only refreshes. Either the screen "
+			 "stood still, or drm_vblank_event_delivered was not recorded",
+			 path, report->vblanks);
+	else if (trace_info(trace)->kind == TRACE_JSON)
+		cli_warn("%s has no frames: Chrome marks them in the categories cc, viz and gpu",
+			 path);
 	else
-		cli_warn("%s has no frames: it has fewer than two page flips, and vblanks are only "
-			 "refreshes. Record with -s vblank,flip, or name a slice with --slice",
+		cli_warn("%s has no frames: it has no events of a display or of a program that "
+			 "draws. On a device with a display, the default sets record them; on "
+			 "Android, the categories gfx and view",
 			 path);
 	if (*slices)
-		cli_warn("its slices include '%s'", slices);
+		cli_warn("--slice NAME takes a slice for a frame; its slices include '%s'", slices);
 }
 
 static int run(const struct flags *flags, const struct frame_options *options,
@@ -144,7 +169,7 @@ static int run(const struct flags *flags, const struct frame_options *options,
 	for (char **reason = gate.reasons; flags->csv && *reason; reason++)
 		cli_warn("%s", *reason);
 	if (!report->count)
-		explain_absence(trace_info(trace)->path, options, report);
+		explain_absence(trace, options, report);
 	if (gate.verdict == VERDICT_FAIL)
 		return EXIT_OVER_LIMIT;
 	if (gate.verdict == VERDICT_INCONCLUSIVE)
@@ -157,16 +182,18 @@ int command_frames(int argc, const char **argv)
 	CLEANUP(flags_deinit) struct flags flags = { 0 };
 	const struct poptOption table[] = {
 		{ "slice", 0, POPT_ARG_STRING, &flags.slice, 0,
-		  "Take each start of the slice NAME as a frame, instead of page flips", "NAME" },
-		{ "pid", 0, POPT_ARG_STRING, &flags.pid, 0, "Take the slice from this process only",
+		  "Take each start of the slice NAME as a frame", "NAME" },
+		{ "pid", 0, POPT_ARG_STRING, &flags.pid, 0, "Take the frames of this process only",
 		  "PID" },
+		{ "app", 0, POPT_ARG_STRING, &flags.app, 0, "The same by name, or by a glob",
+		  "NAME" },
 		{ "crtc", 0, POPT_ARG_STRING, &flags.crtc, 0, "Take flips from this CRTC only",
 		  "N" },
 		{ "late", 0, POPT_ARG_STRING, &flags.late, 0,
 		  "An interval over TIME is late (default: over 1.5 times those around it)",
 		  "TIME" },
 		{ "idle", 0, POPT_ARG_STRING, &flags.idle, 0,
-		  "A gap over TIME is idle, not a stutter (default: 1s)", "TIME" },
+		  "A gap over TIME is idle (default: by what the threads did)", "TIME" },
 		WINDOW_OPTIONS(&flags.window),
 		{ "max-p99", 0, POPT_ARG_STRING, &flags.max_p99, 0,
 		  "Fail if the 99th percentile is over TIME", "TIME" },
@@ -199,9 +226,10 @@ int command_frames(int argc, const char **argv)
 
 	cli_parse(&cli, &syntax, argc, argv);
 	if (read_options(&flags, &options, &err) < 0 || read_limits(&flags, &limits, &err) < 0 ||
-	    check_below_idle("--late", options.late_ns, options.idle_ns, &err) < 0)
+	    check_reachable("--late", flags.late, options.late_ns, options.idle_ns, &err) < 0)
 		return cli_usage_error(&cli, "%s", err.message);
-	if (check_below_idle("--max-p99", limits.max_p99_ns, options.idle_ns, &err) < 0)
+	if (check_reachable("--max-p99", flags.max_p99, limits.max_p99_ns, options.idle_ns, &err) <
+	    0)
 		cli_warn("%s", err.message);
 	if (trace_open(cli.arguments[0], &trace, &err) < 0)
 		return cli_fail(&err);

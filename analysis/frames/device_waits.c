@@ -1,6 +1,6 @@
 #include "analysis/frames/device_waits.h"
 
-#include "analysis/frames/sorted.h"
+#include "analysis/model/sorted.h"
 #include "common/util/units.h"
 
 /*

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "analysis/frames/sorted.h"
 #include "analysis/frames/tally.h"
 #include "analysis/frames/whereabouts.h"
+#include "analysis/model/sorted.h"
 #include "common/util/units.h"
 
 enum {
@@ -255,7 +255,8 @@ static void say_fence(struct writer *writer, const struct subject *subject)
 	if (*fence->driver && strcmp(fence->driver, "detached-driver") != 0)
 		say(writer, " of %s", fence->driver);
 	if (signal && signal->tid && !signal->in_interrupt) {
-		writer->by = model_find_thread(writer->timeline->model, signal->tid);
+		writer->by =
+			model_find_thread_at(writer->timeline->model, signal->tid, signal->ts_ns);
 		say(writer, ", which %s signalled", label(writer->by).text);
 	} else if (signal) {
 		say(writer, ", which an interrupt signalled");

@@ -1,8 +1,8 @@
 #include "analysis/frames/explain.h"
 
 #include "analysis/frames/evidence.h"
-#include "analysis/frames/sorted.h"
 #include "analysis/frames/tally.h"
+#include "analysis/model/sorted.h"
 #include "common/util/units.h"
 
 enum {
@@ -331,6 +331,7 @@ void explain_series(struct frame_series *series, const struct frame_mark *marks,
 		struct habits habits = {
 			.timeline = timeline,
 			.kind = series->kind,
+			.pipelined = series->kind == FRAMES_DISPLAYED || series->on_demand,
 			.on_time = g_array_set_size(intervals, 0),
 			.period_ns = frame->pace_ns,
 		};

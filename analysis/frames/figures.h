@@ -1,11 +1,7 @@
-/* Which intervals are idle or late, and the figures of a series. */
+/* The figures of a judged series. */
 #pragma once
 
-#include "analysis/frames/find.h"
-
-/* Fills each frame's pace and verdict, then the series' figures. */
-void frames_judge(struct frame_series *series, const struct frame_mark *marks,
-		  const struct frame_options *options);
+#include "analysis/frames/frames.h"
 
 /* `skip_lost` also leaves out the intervals during which events were lost. */
 struct frame_figures frames_figures(const struct frame_series *series, bool skip_lost);

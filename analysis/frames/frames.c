@@ -1,8 +1,8 @@
 #include "analysis/frames/frames.h"
 
 #include "analysis/frames/explain.h"
-#include "analysis/frames/figures.h"
-#include "analysis/frames/sorted.h"
+#include "analysis/frames/series.h"
+#include "analysis/model/sorted.h"
 #include "analysis/read/trace.h"
 
 const char *frame_cause_name(enum frame_cause cause)
@@ -29,17 +29,18 @@ struct late_frame {
 };
 
 /* Gives an empty explanation to the longest late frames, as far as `max_events` goes. */
-static void choose_late_frames(const struct found_frames *found, uint64_t max_events)
+static void choose_late_frames(const struct frame_report *report, const GPtrArray *marks,
+			       uint64_t max_events)
 {
 	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct late_frame));
 	uint64_t events = 0;
 
-	for (size_t i = 0; i < frame_report_main_count(found->report); i++) {
-		const struct frame_series *series = &found->report->series[i];
+	for (size_t i = 0; i < frame_report_main_count(report); i++) {
+		const struct frame_series *series = &report->series[i];
 
 		for (size_t n = 0; n < series->count; n++) {
 			struct late_frame late = { frame_duration_ns(&series->frames[n]),
-						   explain_cost(marks_at(found->marks, i), n),
+						   explain_cost(marks_at(marks, i), n),
 						   &series->frames[n] };
 
 			if (late.frame->late)
@@ -55,47 +56,54 @@ static void choose_late_frames(const struct found_frames *found, uint64_t max_ev
 	}
 }
 
-static int explain_all(const struct found_frames *found, struct error *err)
+static int explain_all(struct trace *trace, const struct frame_options *options,
+		       struct frame_report *report, const GPtrArray *marks, struct error *err)
 {
 	g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct interval));
 	CLEANUP(timeline_freep) struct timeline *timeline = NULL;
-	struct frame_report *report = found->report;
-	const uint64_t max_events = found->options->max_events;
+	const uint64_t max_events = options->max_events;
 	const struct trace_summary *summary;
 
-	if (trace_summarize(found->trace, &summary, err) < 0)
+	if (trace_summarize(trace, &summary, err) < 0)
 		return error_result(err);
 	/* Late frames share events, so their costs may add up to more than the trace has. */
-	choose_late_frames(found, summary->events > max_events ? max_events : 0);
+	choose_late_frames(report, marks, summary->events > max_events ? max_events : 0);
 	for (size_t i = 0; i < frame_report_main_count(report); i++)
 		explain_plan(&report->series[i], intervals);
 	if (!intervals->len)
 		return 0;
 	intervals_merge(intervals);
-	if (timeline_collect(found->trace, intervals, found->options->symfs, &timeline, err) < 0)
+	if (timeline_collect(trace, intervals, options->symfs, &timeline, err) < 0)
 		return error_result(err);
 	for (size_t i = 0; i < frame_report_main_count(report); i++)
-		explain_series(&report->series[i], marks_at(found->marks, i), timeline,
-			       report->strings);
+		explain_series(&report->series[i], marks_at(marks, i), timeline, report->strings);
 	return 0;
 }
 
-int frames_conclude(struct frame_finder *finder, struct frame_report **out, struct error *err)
+int frames_conclude(struct frame_finder *finder, const struct frame_options *options,
+		    struct frame_report **out, struct error *err)
 {
-	struct found_frames found;
-	int result = frame_finder_finish(finder, &found, err);
+	g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	CLEANUP(frame_report_freep) struct frame_report *report = NULL;
+	const struct trace_summary *summary;
+	const struct found_frames *found;
 
-	if (result < 0)
-		return result;
-
-	CLEANUP(frame_report_freep) struct frame_report *report = found.report;
-
-	for (size_t i = 0; i < report->count; i++)
-		frames_judge(&report->series[i], marks_at(found.marks, i), found.options);
-	result = explain_all(&found, err);
-	if (result < 0)
-		return result;
-	trace_rewind(found.trace);
+	if (frame_finder_finish(finder, &found, err) < 0 ||
+	    trace_summarize(found->trace, &summary, err) < 0)
+		return error_result(err);
+	report = g_new(struct frame_report, 1);
+	*report = (struct frame_report){
+		.start_ns = summary->start_ns,
+		.lost = found->losses->len || summary->lost || summary->gaps,
+		.damaged = trace_warning_count(found->trace),
+		.vblanks = found->vblanks,
+		.slices = g_strdupv(found->slices),
+		.strings = g_string_chunk_new(1024),
+	};
+	series_build(found, options, report, marks);
+	if (explain_all(found->trace, options, report, marks, err) < 0)
+		return error_result(err);
+	trace_rewind(found->trace);
 	*out = TAKE(report);
 	return 0;
 }
@@ -105,7 +113,7 @@ int frames_analyse(struct trace *trace, const struct frame_options *options,
 {
 	CLEANUP(model_freep) struct model *model = model_new(trace, &(struct model_sink){ 0 });
 	CLEANUP(frame_finder_freep)
-	struct frame_finder *finder = frame_finder_new(trace, model, options);
+	struct frame_finder *finder = frame_finder_new(trace, model, options->slice);
 	const struct event *event;
 	int result;
 
@@ -117,14 +125,14 @@ int frames_analyse(struct trace *trace, const struct frame_options *options,
 	if (result < 0)
 		return result;
 	model_finish(model);
-	return frames_conclude(finder, report, err);
+	return frames_conclude(finder, options, report, err);
 }
 
 size_t frame_report_main_count(const struct frame_report *report)
 {
 	size_t count = report->count;
 
-	while (count && report->series[count - 1].kind != report->series[0].kind)
+	while (count && !report->series[count - 1].selected)
 		count--;
 	return count;
 }

@@ -2,8 +2,8 @@
  * A trace's frames, their figures, and why the late ones were late. docs/frames.md defines each.
  *
  * The work goes through these files in turn:
- *   find      walks the trace for flips or slices, and makes series of them
- *   figures   tells which intervals are late
+ *   find/     walks the trace for flips, threads' holds and the signs that adapters/ know
+ *   series    selects and orders the series; gaps judges each interval, and figures sums them up
  *   timeline  walks the trace again, and keeps what happened around those
  *   path      follows one frame back through threads; device_waits, through fences and GPU jobs
  *   explain   sets that path against those of frames on time, and picks the cause
@@ -21,8 +21,6 @@
 #include "common/util/error.h"
 #include "common/util/units.h"
 
-struct event;
-struct model;
 struct trace;
 
 enum frame_cause {
@@ -62,14 +60,20 @@ static inline uint64_t frame_excess_ns(const struct frame_explanation *why, enum
 	return why->spent_ns[cause] - MIN(why->usual_ns[cause], why->spent_ns[cause]);
 }
 
-/* The interval from one frame to the next. */
+/* The interval from one frame to the next. A late one leaves out any idle time at its start. */
 struct frame {
 	uint64_t start_ns, end_ns;
 	uint64_t pace_ns; /* the usual length of the intervals around it */
+	/* When the work on the frame that ends it began, or 0 if unknown; and when that was due. */
+	uint64_t work_start_ns, deadline_ns;
 	uint32_t missed_vblanks;
-	bool idle; /* too long to be a stutter: it is in no figure, and never late */
-	bool lost; /* events were lost during it, so it may hide frames */
+	bool animating;
+	bool idle;      /* it is in no figure, and never late: nothing wanted to draw, or: */
+	bool undecided; /* the trace cannot tell whether anything did */
+	bool lost;      /* events were lost during it, so it may hide frames */
 	bool late;
+	bool freeze; /* late by much, while the program could not go on */
+	bool open;   /* the trace ended it, and no frame */
 	/* Of a late one, unless the options left it out; else NULL. */
 	struct frame_explanation *why;
 };
@@ -87,58 +91,64 @@ static inline double in_ms(uint64_t ns)
 
 /* Of the intervals that are not idle. Without any, the rates and times are 0. */
 struct frame_figures {
-	size_t intervals, late, idle;
-	uint64_t total_ns, idle_ns;
+	size_t intervals, animating, late, freezes;
+	size_t idle, undecided; /* the second are among the first */
+	uint64_t total_ns, idle_ns, undecided_ns;
 	uint64_t p50_ns, p95_ns, p99_ns, worst_ns;
-	double fps, low_fps; /* low_fps is the 1% low */
+	double fps, low_fps, lowest_fps; /* with the 1% and the 0.1% low */
 	uint64_t missed_vblanks;
 };
 
 enum frame_kind {
 	FRAMES_DISPLAYED, /* the flips of one CRTC */
-	FRAMES_PRODUCED,  /* the starts of a slice in one process */
+	FRAMES_PRODUCED,  /* the frames of one process */
 };
 
 struct frame_series {
 	enum frame_kind kind;
-	const char *title;    /* "CRTC 0", or the slice and its process */
-	const char *source;   /* the name of the event or of the slice */
-	uint32_t crtc;        /* of displayed frames */
-	int32_t pid;          /* of produced frames */
+	const char *title;  /* "CRTC 0", or the process and its pid */
+	const char *name;   /* of the process; NULL for a display */
+	const char *source; /* the name of the event or of the slice */
+	const char *origin; /* the same in words, to follow "from" */
+	uint32_t crtc;      /* of displayed frames */
+	int32_t pid;        /* of produced frames */
+	/* Else it is a display beside the process that was asked for: not explained, nor gated. */
+	bool selected;
+	bool inferred;        /* from signs that only go with frames, so its times are rough */
+	bool on_demand;       /* each frame's own work is held against the refresh */
 	uint64_t refresh_ns;  /* 0 if unknown, and then no vblank counts as missed */
-	struct frame *frames; /* in order; each starts where the one before it ends */
-	size_t count;         /* at least 1; the number of frames is one more */
+	size_t drawn;         /* the number of frames */
+	struct frame *frames; /* in order */
+	size_t count;         /* at least 1 */
 	struct frame_figures figures;
 };
 
 struct frame_report {
-	/* Produced before displayed, and of each kind the one with most frames first. With a slice,
-	 * displayed frames have their figures but no explanations: `why` is NULL. */
+	/* The selected ones first, and of those the one that lost most time. */
 	struct frame_series *series;
 	size_t count;
-	uint64_t start_ns;             /* of the trace */
-	bool lost;                     /* the trace lost events that may have been frames */
-	bool damaged;                  /* part of the file could not be read */
+	uint64_t start_ns; /* of the trace */
+	bool lost;         /* the trace lost events that may have been frames */
+	bool damaged;      /* part of the file could not be read */
+	size_t vblanks;
 	char **slices;                 /* the slices most likely to mark frames, then NULL */
 	struct _GStringChunk *strings; /* private */
 };
 
 /* All zero asks for the defaults. */
 struct frame_options {
-	const char *slice; /* each start of this slice is a frame; NULL for flips */
+	const char *slice; /* each start of this slice is a frame; NULL to find the frames */
 	uint64_t late_ns;  /* a longer interval is late; 0 judges by the pace around it */
-	uint64_t idle_ns;  /* a longer interval is idle; 0 for FRAME_DEFAULT_IDLE_NS */
+	uint64_t idle_ns;  /* a longer interval is idle; 0 judges by what the threads did */
 	const char *symfs; /* as for samples_new() */
 	bool one_crtc;     /* leave out every CRTC but `crtc` */
 	uint32_t crtc;
-	int32_t pid;         /* take the slice from this process alone; 0 for any */
-	bool no_suggestions; /* save the work of filling the report's `slices` */
+	int32_t pid;     /* take this process alone; 0 for any */
+	const char *app; /* the same by name, or a glob; NULL for any */
 	/* Bounds the memory: explain only as many of the longest late frames as have about this
 	 * many events around them. 0 for all. */
 	uint64_t max_events;
 };
-
-#define FRAME_DEFAULT_IDLE_NS UINT64_C(1000000000)
 
 /*
  * Walks the trace's window once, and again if a frame is late; leaves it rewound. A trace without
@@ -150,17 +160,10 @@ int frames_analyse(struct trace *trace, const struct frame_options *options,
 void frame_report_free(struct frame_report *report);
 DEFINE_CLEANUP(struct frame_report *, frame_report_free)
 
-/*
- * The same, riding on the caller's walk instead of making the first one. Give each event to the
- * model and then to the finder, and call frames_conclude() once, after model_finish().
- */
+/* The same after a walk of the caller's own: see find/finder.h. Call it after model_finish(). */
 struct frame_finder;
-struct frame_finder *frame_finder_new(struct trace *trace, struct model *model,
-				      const struct frame_options *options);
-void frame_finder_feed(struct frame_finder *finder, const struct event *event);
-int frames_conclude(struct frame_finder *finder, struct frame_report **out, struct error *err);
-void frame_finder_free(struct frame_finder *finder);
-DEFINE_CLEANUP(struct frame_finder *, frame_finder_free)
+int frames_conclude(struct frame_finder *finder, const struct frame_options *options,
+		    struct frame_report **out, struct error *err);
 
-/* How many series, from the first, are of the kind that was asked for and have explanations. */
+/* How many series, from the first, are selected. */
 size_t frame_report_main_count(const struct frame_report *report);

@@ -52,6 +52,8 @@ static struct json_object *json_late_frame(const struct frame_series *series, si
 	json_set_uint(object, "dur_ns", frame_duration_ns(frame));
 	json_set_uint(object, "pace_ns", frame->pace_ns);
 	json_set_bool(object, "lost", frame->lost);
+	json_set_bool(object, "freeze", frame->freeze);
+	json_set_bool(object, "open", frame->open);
 	if (!why)
 		return object;
 	json_set_text(object, "cause", frame_cause_name(why->cause));
@@ -92,15 +94,21 @@ static struct json_object *json_series(const struct frame_series *series)
 
 	json_set_text(object, "kind", series->count ? kind_name(series) : NULL);
 	json_set_text(object, "source", series->source);
-	if (series->kind == FRAMES_PRODUCED)
+	json_set_text(object, "origin", series->origin);
+	if (series->kind == FRAMES_PRODUCED) {
 		json_set_int(object, "pid", series->pid);
-	else if (series->count)
+		json_set_text(object, "name", series->name);
+		json_set_bool(object, "inferred", series->inferred);
+	} else if (series->count) {
 		json_set_uint(object, "crtc", series->crtc);
-	json_set_uint(object, "frames", series->count ? series->count + 1 : 0);
+	}
+	json_set_uint(object, "frames", series->drawn);
 	json_set_uint(object, "intervals", figures->intervals);
 	json_set_uint(object, "idle", figures->idle);
+	json_set_uint(object, "undecided", figures->undecided);
 	set_figure(object, "fps", any, figures->fps);
 	set_figure(object, "low_1_percent_fps", any, figures->low_fps);
+	set_figure(object, "low_0_1_percent_fps", any, figures->lowest_fps);
 	set_figure(object, "p50_ms", any, in_ms(figures->p50_ns));
 	set_figure(object, "p95_ms", any, in_ms(figures->p95_ns));
 	set_figure(object, "p99_ms", any, in_ms(figures->p99_ns));
@@ -136,7 +144,8 @@ void frames_print_json(FILE *out, const struct frame_report *report, const struc
 /* Only numbers and our own words go in, so nothing needs quoting. */
 void frames_print_csv(FILE *out, const struct frame_report *report)
 {
-	fputs("frame,ts_ns,dur_ns,pace_ns,idle,late,lost,missed_vblanks,cause,tid,kind,crtc,pid\n",
+	fputs("frame,ts_ns,dur_ns,pace_ns,idle,late,lost,missed_vblanks,cause,tid,kind,crtc,pid,"
+	      "freeze,undecided\n",
 	      out);
 	for (size_t i = 0; i < frame_report_main_count(report); i++) {
 		const struct frame_series *series = &report->series[i];
@@ -153,9 +162,10 @@ void frames_print_csv(FILE *out, const struct frame_report *report)
 			if (frame->why && frame->why->thread.tid)
 				fprintf(out, "%d", frame->why->thread.tid);
 			if (series->kind == FRAMES_PRODUCED)
-				fprintf(out, ",%s,,%d\n", kind_name(series), series->pid);
+				fprintf(out, ",%s,,%d", kind_name(series), series->pid);
 			else
-				fprintf(out, ",%s,%u,\n", kind_name(series), series->crtc);
+				fprintf(out, ",%s,%u,", kind_name(series), series->crtc);
+			fprintf(out, ",%d,%d\n", frame->freeze, frame->undecided);
 		}
 	}
 }

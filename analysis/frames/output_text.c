@@ -2,7 +2,7 @@
 
 #include "analysis/frames/figures.h"
 #include "analysis/frames/output.h"
-#include "analysis/frames/sorted.h"
+#include "analysis/model/sorted.h"
 #include "common/util/cli.h"
 #include "common/util/units.h"
 
@@ -39,15 +39,44 @@ static void print_histogram(FILE *out, const struct frame_series *series)
 
 static void print_heading(FILE *out, const struct frame_series *series)
 {
-	if (series->kind == FRAMES_PRODUCED) {
-		fputs("Frames produced, from starts of the slice ", out);
-		cli_print_text(out, series->title);
-	} else {
-		fprintf(out, "Frames displayed on %s, from %s", series->title, series->source);
-		if (series->refresh_ns)
-			fprintf(out, ", refreshing at %.1f Hz", 1000 / in_ms(series->refresh_ns));
-	}
+	fputs(series->kind == FRAMES_PRODUCED ? "Frames produced by " : "Frames displayed on ",
+	      out);
+	cli_print_text(out, series->title);
+	fputs(", from ", out);
+	cli_print_text(out, series->origin);
+	if (series->refresh_ns && (series->kind == FRAMES_DISPLAYED || series->on_demand))
+		fprintf(out, ", %s %.1f Hz",
+			series->on_demand ? "each held to a refresh at" : "refreshing at",
+			1000 / in_ms(series->refresh_ns));
 	fputc('\n', out);
+	if (series->inferred)
+		fputs("  Inferred: the rate and freezes show, but single late frames need the set "
+		      "apps\n",
+		      out);
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void print_left_out(FILE *out, const struct frame_figures *figures,
+			   const struct frame_options *options)
+{
+	const size_t idle = figures->idle - figures->undecided;
+
+	if (idle)
+		fprintf(out, "  Left out as idle: %zu gap%s %s%s, %.1f s in all\n", idle,
+			plural(idle), options->idle_ns ? "over " : "with nothing to draw",
+			options->idle_ns ? format_time_ns(options->idle_ns).text : "",
+			in_ms(figures->idle_ns - figures->undecided_ns) / 1000);
+	if (figures->undecided)
+		fprintf(out,
+			"  Left out as undecided: %zu gap%s, %.1f s in all. The trace does not "
+			"show "
+			"whether anything wanted to draw; --idle decides by length\n",
+			figures->undecided, plural(figures->undecided),
+			in_ms(figures->undecided_ns) / 1000);
 }
 
 static void print_figures(FILE *out, const struct frame_series *series,
@@ -55,35 +84,35 @@ static void print_figures(FILE *out, const struct frame_series *series,
 {
 	const struct frame_figures *figures = &series->figures;
 
-	fprintf(out, "  %zu frames", series->count + 1);
+	fprintf(out, "  %zu frames", series->drawn);
 	if (figures->intervals) {
-		fprintf(out, " in %.2f s: %.1f fps, 1%% low %.1f fps\n",
-			in_ms(figures->total_ns) / 1000, figures->fps, figures->low_fps);
+		fprintf(out, " in %.2f s: %.1f fps, 1%% low %.1f fps, 0.1%% low %.1f fps\n",
+			in_ms(figures->total_ns) / 1000, figures->fps, figures->low_fps,
+			figures->lowest_fps);
 		fprintf(out, "  p50 %.1f ms, p95 %.1f ms, p99 %.1f ms, worst %.1f ms\n",
 			in_ms(figures->p50_ns), in_ms(figures->p95_ns), in_ms(figures->p99_ns),
 			in_ms(figures->worst_ns));
 		fprintf(out, "  %zu late", figures->late);
 		if (options->late_ns)
 			fprintf(out, " (over %s)", format_time_ns(options->late_ns).text);
+		if (figures->freezes)
+			fprintf(out, ", %zu freeze%s", figures->freezes, plural(figures->freezes));
 		if (series->refresh_ns)
 			fprintf(out, ", %" PRIu64 " missed vblank%s", figures->missed_vblanks,
-				figures->missed_vblanks == 1 ? "" : "s");
+				plural(figures->missed_vblanks));
 	}
 	fputc('\n', out);
-	if (figures->idle)
-		fprintf(out, "  Left out as idle: %zu gap%s over %s, %.1f s in all\n",
-			figures->idle, figures->idle == 1 ? "" : "s",
-			format_time_ns(options->idle_ns ?: FRAME_DEFAULT_IDLE_NS).text,
-			in_ms(figures->idle_ns) / 1000);
+	print_left_out(out, figures, options);
 }
 
 static void print_late_frame(FILE *out, const struct frame *frame)
 {
 	const struct frame_explanation *why = frame->why;
 
-	fprintf(out, "\n  At %s s, %.1f ms instead of %.1f: %s\n",
-		format_seconds(frame->start_ns).text, in_ms(frame_duration_ns(frame)),
-		in_ms(frame->pace_ns), frame_cause_name(why->cause));
+	fprintf(out, "\n  At %s s, %s%.1f ms instead of %.1f%s: %s\n",
+		format_seconds(frame->start_ns).text, frame->freeze ? "a freeze of " : "",
+		in_ms(frame_duration_ns(frame)), in_ms(frame->pace_ns),
+		frame->open ? ", and on past the trace's end" : "", frame_cause_name(why->cause));
 	for (char **line = why->evidence; *line; line++) {
 		fputs("      ", out);
 		cli_print_text(out, *line);
@@ -152,7 +181,7 @@ void frames_print_text(FILE *out, const struct frame_report *report,
 			fputc('\n', out);
 		print_heading(out, series);
 		print_figures(out, series, options);
-		if (i < frame_report_main_count(report) && series->figures.intervals) {
+		if (series->selected && series->figures.intervals && (!i || series->figures.late)) {
 			fputc('\n', out);
 			print_histogram(out, series);
 			print_late_frames(out, series, most_late);

@@ -1,7 +1,7 @@
 #include "analysis/frames/path.h"
 
 #include "analysis/frames/device_waits.h"
-#include "analysis/frames/sorted.h"
+#include "analysis/model/sorted.h"
 #include "common/util/units.h"
 
 /*
@@ -83,7 +83,8 @@ bool habits_usual_waker(const struct habits *habits, const struct thread *thread
 static const struct thread *committer_of(const struct timeline *timeline, const struct cue *flip)
 {
 	GArray *wakes = timeline->wakes;
-	const struct thread *reporter = model_find_thread(timeline->model, flip->tid);
+	const struct thread *reporter =
+		model_find_thread_at(timeline->model, flip->tid, flip->ts_ns);
 
 	if (flip->tid && !flip->in_interrupt && reporter &&
 	    !g_str_has_prefix(reporter->name, "irq/"))
@@ -422,9 +423,9 @@ GArray *path_of_frame(const struct habits *habits, uint64_t start_ns, const stru
 {
 	const struct timeline *timeline = habits->timeline;
 	GArray *path = g_array_new(false, false, sizeof(struct step));
-	struct walk walk = { habits, timeline, path, start_ns,
-			     .follow = habits->kind == FRAMES_DISPLAYED };
-	const struct thread *thread = model_find_thread(timeline->model, end->tid);
+	struct walk walk = { habits, timeline, path, start_ns, .follow = habits->pipelined };
+	const struct thread *thread =
+		model_find_thread_at(timeline->model, end->tid, end->event_ns);
 
 	if (habits->kind == FRAMES_DISPLAYED) {
 		struct cue flip = { end->event_ns, end->cpu, end->tid,
@@ -437,7 +438,7 @@ GArray *path_of_frame(const struct habits *habits, uint64_t start_ns, const stru
 	path_add_from(path,
 		      (struct step){ end->event_ns, end->ts_ns, STEP_DISPLAY, .thread = thread },
 		      start_ns);
-	walk_back(&walk, thread, end->event_ns);
+	walk_back(&walk, thread, MIN(end->event_ns, end->ts_ns));
 	return path;
 }
 

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "analysis/frames/find.h"
+#include "analysis/frames/adapters/draft.h"
+#include "analysis/frames/frames.h"
 #include "analysis/frames/timeline.h"
 
 enum step_kind {
@@ -66,6 +67,7 @@ static inline void path_add_within(GArray *path, struct step step, uint64_t star
 struct habits {
 	const struct timeline *timeline;
 	enum frame_kind kind;
+	bool pipelined;                 /* a frame passes from thread to thread */
 	const struct thread *presenter; /* the thread that wakes with most flips, or NULL */
 	GArray *on_time;                /* struct interval: frames to compare with */
 	uint64_t period_ns;

@@ -1,15 +1,7 @@
 #include "analysis/frames/timeline.h"
 
-#include <fnmatch.h>
-
-#include "analysis/frames/sorted.h"
+#include "analysis/model/sorted.h"
 #include "analysis/read/trace.h"
-
-#define NEW_ARRAY(type) g_array_new(false, false, sizeof(type))
-
-enum {
-	KTHREADD_PID = 2
-};
 
 /* A disk request in flight. The first two members are its key. */
 struct request {
@@ -400,19 +392,4 @@ const struct thread *waking_thread(const struct state_span *sleep)
 	if (!sleep->waker || !sleep->waker->tid || sleep->woken_by_interrupt)
 		return NULL;
 	return sleep->waker;
-}
-
-/* Only ringtap's own traces name a thread's parent, so the usual names count too. */
-bool thread_is_kernel(const struct thread *thread)
-{
-	static const char *const prefixes[] = {
-		"kworker/", "ksoftirqd/", "irq/", "jbd2/", "crtc_commit", "crtc_event", "kgsl",
-	};
-
-	if (thread->ppid == KTHREADD_PID)
-		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (g_str_has_prefix(thread->name, prefixes[i]))
-			return true;
-	return fnmatch("card?-crtc*", thread->name, 0) == 0;
 }

@@ -6,7 +6,7 @@
 
 #include <glib.h>
 
-#include "analysis/model/model.h"
+#include "analysis/frames/find/activity.h"
 #include "analysis/samples/samples.h"
 
 struct named_span {
@@ -104,4 +104,3 @@ const struct wake *timeline_wake_of(const struct timeline *timeline,
 
 /* The thread that chose to end a sleep, or NULL for an interrupt or if it is unknown. */
 const struct thread *waking_thread(const struct state_span *sleep);
-bool thread_is_kernel(const struct thread *thread);

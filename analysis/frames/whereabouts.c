@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "analysis/frames/sorted.h"
 #include "analysis/frames/tally.h"
+#include "analysis/model/sorted.h"
 
 enum {
 	SHOWN_SLICES = 4, /* the innermost */

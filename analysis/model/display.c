@@ -1,36 +1,22 @@
 /* Vblanks and flips. */
 #include "analysis/model/internal.h"
-#include "common/frames/flip_events.h"
+#include "common/frames/flips.h"
 #include "common/util/units.h"
 
 /* The driver's time is that of the first line scanned out, up to a frame from the interrupt. */
 #define MAX_VBLANK_DISTANCE_NS (50 * NS_PER_MS)
 
-enum {
-	MAX_WAITERS = 64
-};
-
-/* A program's request to be told of a vblank. Its delivery is no flip. */
-struct waiter {
-	uint64_t file;
-	uint32_t crtc, sequence;
-};
-
 struct display {
-	GArray *waiters; /* oldest first */
+	struct vblank_requests requests;
 };
 
 struct display *display_new(void)
 {
-	struct display *display = g_new0(struct display, 1);
-
-	display->waiters = g_array_new(false, false, sizeof(struct waiter));
-	return display;
+	return g_new0(struct display, 1);
 }
 
 void display_free(struct display *display)
 {
-	g_array_unref(display->waiters);
 	g_free(display);
 }
 
@@ -69,44 +55,28 @@ static void on_vblank(struct model *model, const struct input *in)
 	EMIT(model, vblank, &vblank);
 }
 
-static struct waiter waiter_of(const struct input *in)
+static struct vblank_request request_of(const struct input *in)
 {
-	return (struct waiter){ input_uint(in, DRM_FILE), input_uint(in, CRTC),
-				input_uint(in, SEQUENCE) };
+	return (struct vblank_request){ input_uint(in, DRM_FILE), input_uint(in, CRTC),
+					input_uint(in, SEQUENCE) };
 }
 
 static void on_queued(struct model *model, const struct input *in)
 {
-	GArray *waiters = model->display->waiters;
-	struct waiter waiter = waiter_of(in);
-
-	if (waiters->len == MAX_WAITERS)
-		g_array_remove_index(waiters, 0);
-	g_array_append_val(waiters, waiter);
+	vblank_requests_add(&model->display->requests, request_of(in));
 }
 
 static void emit_flip(struct model *model, const struct input *in, uint32_t crtc)
 {
 	EMIT(model, flip,
 	     &(struct flip){ in->event->ts_ns, crtc, input_uint(in, SEQUENCE),
-			     in->event->type->name });
+			     in->event->type->name, input_uint(in, DRM_FILE) });
 }
 
 static void on_delivered(struct model *model, const struct input *in)
 {
-	GArray *waiters = model->display->waiters;
-	const struct waiter delivery = waiter_of(in);
-
-	for (size_t i = 0; i < waiters->len; i++) {
-		const struct waiter *waiter = &g_array_index(waiters, struct waiter, i);
-
-		if (waiter->file == delivery.file && waiter->crtc == delivery.crtc &&
-		    (int32_t)(delivery.sequence - waiter->sequence) >= 0) {
-			g_array_remove_index(waiters, i);
-			return;
-		}
-	}
-	emit_flip(model, in, delivery.crtc);
+	if (!vblank_requests_answer(&model->display->requests, request_of(in)))
+		emit_flip(model, in, input_uint(in, CRTC));
 }
 
 /* 0 if `name` is NULL or the event lacks it. */

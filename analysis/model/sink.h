@@ -162,13 +162,13 @@ struct vblank {
 	bool precise;
 };
 
-/* A trace may report one flip by several events: see common/frames/flip_events.h for which to use.
- */
+/* An event that may be a flip. common/frames/flips.h makes frames of these. */
 struct flip {
 	uint64_t ts_ns;
 	uint32_t crtc;
 	uint32_t sequence; /* of its vblank, or 0 */
 	const char *event; /* the name of the event that reported it */
+	uint64_t file;     /* to which it was delivered, or 0 */
 };
 
 /* Context and seqno identify it. The names can change when it signals, and may be "". */

@@ -2,8 +2,7 @@
  * The events by which display drivers report a new frame. The daemon's late-frame trigger and the
  * analysis share this list, so that they agree on what a frame is.
  *
- * Use the first of them that a device has. Without one, a frame is a drm_vblank_event_delivered
- * that answers no drm_vblank_event_queued of the same `file` and `crtc`.
+ * The first of them that a device has stands in for DRM's deliveries: see flips.h.
  */
 #pragma once
 

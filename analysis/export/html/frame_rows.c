@@ -10,7 +10,7 @@ static const char *frame_state(const struct frame *frame)
 {
 	if (frame->late)
 		return "late";
-	if (frame->lost)
+	if (frame->lost || frame->undecided)
 		return "incomplete";
 	return frame->idle ? "idle" : "on time";
 }
@@ -52,6 +52,10 @@ static void add_frame(struct tables *tables, struct model *model, int64_t series
 
 	if (frame->late)
 		tables_add_arg(tables, "Usual interval", "%.1f ms", in_ms(frame->pace_ns));
+	if (frame->freeze)
+		tables_add_arg(tables, "Freeze", frame->open ? "to the end of the trace" : "yes");
+	if (frame->undecided)
+		tables_add_arg(tables, "Undecided", "the trace cannot tell a freeze from idleness");
 	if (frame->lost)
 		tables_add_arg(tables, "Loss", "events were lost, so this may be several frames");
 	if (why)
@@ -70,16 +74,17 @@ static int64_t add_series(struct tables *tables, const struct frame_series *seri
 	const struct frame_figures *figures = &series->figures;
 	int64_t first_arg = tables_row_count(tables, TABLE_ARGS);
 
-	tables_add_arg(tables, "frames", "%zu", series->count + 1);
+	tables_add_arg(tables, "frames", "%zu", series->drawn);
 	tables_add_arg(tables, "fps", "%.1f", figures->fps);
 	tables_add_arg(tables, "1% low", "%.1f", figures->low_fps);
+	tables_add_arg(tables, "0.1% low", "%.1f", figures->lowest_fps);
 	tables_add_arg(tables, "p50", "%.1f ms", in_ms(figures->p50_ns));
 	tables_add_arg(tables, "p95", "%.1f ms", in_ms(figures->p95_ns));
 	tables_add_arg(tables, "p99", "%.1f ms", in_ms(figures->p99_ns));
 	tables_add_arg(tables, "worst", "%.1f ms", in_ms(figures->worst_ns));
 	if (series->refresh_ns)
 		tables_add_arg(tables, "missed vblanks", "%" PRIu64, figures->missed_vblanks);
-	tables_add_arg(tables, "from", "%s", series->source);
+	tables_add_arg(tables, "from", "%s", series->origin);
 	return TABLES_ADD(tables, TABLE_FRAME_SERIES, tables_name(tables, series->title),
 			  figures->p50_ns, first_arg,
 			  tables_row_count(tables, TABLE_ARGS) - first_arg);

@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "analysis/export/perfetto/perfetto.h"
+#include "analysis/frames/find/finder.h"
 #include "common/util/json.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
 
 struct frame_export {
 	struct perfetto *perfetto;
+	struct frame_options options;
 	struct frame_finder *finder;
 };
 
@@ -19,10 +21,10 @@ static void *begin(struct perfetto *perfetto, const struct perfetto_setup *setup
 {
 	const struct frame_options options = { .slice = setup->options->slice,
 					       .symfs = setup->options->symfs,
-					       .no_suggestions = true,
 					       .max_events = MAX_EXPLAINED_EVENTS };
-	struct frame_export export = { perfetto,
-				       frame_finder_new(setup->trace, setup->model, &options) };
+	struct frame_export export = {
+		perfetto, options, frame_finder_new(setup->trace, setup->model, options.slice)
+	};
 
 	return g_memdup2(&export, sizeof(export));
 }
@@ -47,6 +49,8 @@ static void add_frame(struct perfetto *perfetto, const struct frame_series *seri
 	g_autofree char *name = NULL;
 
 	json_set_uint(args, "frame", index);
+	if (frame->freeze)
+		json_set_bool(args, "freeze", true);
 	if (series->refresh_ns)
 		json_set_uint(args, "missed_vblanks", frame->missed_vblanks);
 	if (frame->why) {
@@ -70,7 +74,7 @@ static int finish(void *state, struct error *err)
 {
 	const struct frame_export *export = state;
 	CLEANUP(frame_report_freep) struct frame_report *report = NULL;
-	int result = frames_conclude(export->finder, &report, err);
+	int result = frames_conclude(export->finder, &export->options, &report, err);
 
 	if (result < 0)
 		return result;

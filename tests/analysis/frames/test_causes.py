@@ -208,7 +208,9 @@ def test_recorded_late_fences(source, name):
     assert len(starts) == 119
     late = analysis.report("frames", path, *source)["late"]
     for number, ms in [(29, 50.0), (59, 64.6), (89, 50.2)]:
-        (frame,) = [frame for frame in late if abs(frame["ts_ns"] - starts[number]) < 2 * MS]
-        assert frame["dur_ns"] / MS == pytest.approx(ms, abs=0.4)
+        (frame,) = [frame for frame in late if abs(frame["ts_ns"] - starts[number]) < 4 * MS]
+        # A flip has its vblank's own time, so its interval is whole refreshes.
+        assert frame["dur_ns"] / MS == pytest.approx(ms if source else round(ms / 16.68) * 16.68,
+                                                     abs=0.4)
         assert frame["cause"] == "fence"
         assert "of vgem, which work (185) signalled" in frame["evidence"][0]

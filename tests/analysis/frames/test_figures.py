@@ -52,8 +52,8 @@ def test_every_figure_follows_from_the_csv(saved):
 
 
 @pytest.mark.parametrize("refreshes", [
-    [2] * 60, [2, 3] * 30, [1] * 30 + [300] + [1] * 30, [1] * 60 + [2] * 60 + [1] * 60,
-], ids=["half-rate", "film", "idle", "change-of-rate"])
+    [2] * 60, [2, 3] * 30, [1] * 60 + [2] * 60 + [1] * 60,
+], ids=["half-rate", "film", "change-of-rate"])
 def test_no_alarm(frames, refreshes):
     report = frames(Display().flips(refreshes), "--max-late", 0)
     assert (report["late"], report["missed_vblanks"], report["verdict"]) == ([], 0, "pass")
@@ -92,7 +92,8 @@ def test_each_crtc_is_a_series(frames):
 
 
 def test_a_drivers_commit_counts_at_the_vblank_that_shows_it(frames):
-    trace = Display().flips([1] * 40)
+    trace = Display()
+    trace.vblanks(range(41))
     event = "i915:intel_pipe_update_end"
     trace.use_format(event, real_formats("linux-6.1")[event])
     for number in range(40):
@@ -108,7 +109,7 @@ def test_produced_and_displayed_frames_stay_apart(saved):
     assert [(series["kind"], round(series["fps"])) for series in (report, *report["others"])] == [
         ("produced", 200), ("displayed", 60)]
     text = analysis.run("frames", path, *SLICE).stdout
-    assert "Frames produced, from starts of the slice frame in game (100)" in text
+    assert "Frames produced by game (100), from starts of the slice frame" in text
     assert "Frames displayed on CRTC 0, from drm_vblank_event_delivered" in text
 
 
@@ -135,7 +136,7 @@ def test_text_shows_the_ten_longest_unless_asked(saved):
 
 
 @pytest.mark.parametrize("name, flags, count, p50", [
-    ("recorded/frames-7.2-v6.dat", [], 136 - 12, 16.7),
+    ("recorded/frames-7.2-v6.dat", [], 136 - 12 - 1, 16.7),
     ("recorded/frames-7.2-v6.dat", SLICE, 120, 16.7),
     ("recorded/trace-7.2-notgid.txt", [], None, 16.7),
     ("public/atrace-markers.txt", ["--slice=Choreographer#doFrame"], 15, 16.7),

@@ -73,6 +73,6 @@ def test_any_display_can_fail(judge):
     (["--max-p99=fast"], "--max-p99"), (["--max-p99=0"], "more than 0"),
     (["--max-late=-1"], "--max-late"), (["--min-fps=nan"], "not a number"),
     (["--min-fps="], "not a number"), (["--late=20"], "give a unit"),
-    (["--pid=1"], "needs --slice"), (["--json", "--csv"], "choose one")])
+    (["--pid=0"], "more than 0"), (["--json", "--csv"], "choose one")])
 def test_bad_flags(saved, flags, words):
     assert words in analysis.run("frames", saved(Display()), *flags, status=2).stderr

@@ -5,7 +5,7 @@ from support.frame_traces import BASE, REFRESH, Display, Game
 
 
 @pytest.mark.parametrize("flags, track", [([], "CRTC 0"),
-                                          (["--slice=frame"], "frame in game (100)")])
+                                          (["--slice=frame"], "game (100)")])
 def test_the_track_agrees_with_the_report(saved, tmp_path, flags, track):
     game = Game()
     for stall in (game.preempt, game.read_disk):

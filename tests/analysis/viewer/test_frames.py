@@ -7,9 +7,12 @@ from support.viewer_traces import GAME, LATE_FRAMES, MS, PERIOD, frame_start
 
 
 def test_each_late_frame_is_listed_and_zoomed_to(game):
-    assert game.text(".tab[aria-pressed=true]") == "Late frames (2)"
-    assert [row[:4] for row in game.table("Frame")] == [
-        ["15", "0.300 s", "60.0 ms", "cpu"], ["30", "0.640 s", "60.0 ms", "cpu"]]
+    assert game.text(".tab[aria-pressed=true]") == "Late frames (4)"
+    assert [row[:5] for row in game.table("Frame")] == [
+        ["15", "0.300 s", "60.0 ms", "CRTC 0", "cpu"],
+        ["15", "0.301 s", "60.0 ms", "game (100)", "cpu"],
+        ["30", "0.640 s", "60.0 ms", "CRTC 0", "cpu"],
+        ["30", "0.641 s", "60.0 ms", "game (100)", "cpu"]]
     assert "p50 20.0 ms" in game.text(".figures")
 
     red, green, _, _ = game.pixel(game.point("Frames", 305 * MS, 49))
@@ -40,7 +43,7 @@ def test_a_late_frame_leads_to_its_thread_and_its_code(show):
     page.click_on(".tab", "Late frames")
     page.click_on(".late td", "15")
     assert page.texts(".row .text") == [
-        *usual[:3], "Why frame 15 was late", "game", "game samples", *usual[3:]]
+        *usual[:4], "Why frame 15 was late", "game", "game samples", *usual[4:]]
     assert page.fields()["Time: cpu"] == "50.0 ms, usually 10.0 ms"
 
     page.click_on(".evidence .link", "Flame graph")
@@ -64,10 +67,12 @@ def test_a_trace_without_flips_suggests_a_slice(show):
 
 def test_recorded_frames_agree_with_the_report(show):
     trace = trace_file("recorded/frames-7.2-v6.dat")
-    late = report("frames", trace)["late"]
+    first = report("frames", trace)
+    late = sorted((frame for series in (first, *first["others"]) for frame in series["late"]),
+                  key=lambda frame: frame["ts_ns"])
     assert "fence" in [frame["cause"] for frame in late]
-    assert [row[2:4] for row in show(trace).table("Frame")] == [
-        [f"{frame['dur_ns'] / MS:.1f} ms", frame["cause"]] for frame in late]
+    assert [(row[2], row[4]) for row in show(trace).table("Frame")] == [
+        (f"{frame['dur_ns'] / MS:.1f} ms", frame["cause"]) for frame in late]
 
 
 def test_frames_of_a_slice(show, game_trace):

@@ -6,6 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/frames/pace.h"
+
+#define NEW_ARRAY(type) g_array_new(false, false, sizeof(type))
+
 static inline size_t sorted_search(GArray *array, size_t size, size_t offset, uint64_t ts_ns)
 {
 	size_t low = 0, high = array->len;
@@ -37,20 +41,6 @@ struct interval {
 	uint64_t start_ns, end_ns;
 };
 
-static inline uint64_t overlap_ns(uint64_t start_a, uint64_t end_a, uint64_t start_b,
-				  uint64_t end_b)
-{
-	uint64_t start = MAX(start_a, start_b), end = MIN(end_a, end_b);
-
-	return end > start ? end - start : 0;
-}
-
-/* a - b, or 0 if b is greater. */
-static inline uint64_t minus(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : 0;
-}
-
 /* Sorts an array of struct interval, and joins those that touch. */
 static inline void intervals_merge(GArray *array)
 {
@@ -73,4 +63,23 @@ static inline bool intervals_touch(GArray *array, uint64_t start_ns, uint64_t en
 	size_t i = FIRST_FROM(array, struct interval, end_ns, start_ns);
 
 	return i < array->len && g_array_index(array, struct interval, i).start_ns <= end_ns;
+}
+
+/* How much of [start_ns, end_ns] the merged intervals cover. */
+static inline uint64_t intervals_cover(GArray *array, uint64_t start_ns, uint64_t end_ns)
+{
+	const struct interval *items = (struct interval *)array->data;
+	uint64_t covered_ns = 0;
+
+	for (size_t i = FIRST_FROM(array, struct interval, end_ns, start_ns);
+	     i < array->len && items[i].start_ns < end_ns; i++)
+		covered_ns += overlap_ns(items[i].start_ns, items[i].end_ns, start_ns, end_ns);
+	return covered_ns;
+}
+
+/* Sorts an array of uint64_t. 0 if it is empty. */
+static inline uint64_t median_of(GArray *values)
+{
+	g_array_sort(values, compare_times);
+	return values->len ? g_array_index(values, uint64_t, values->len / 2) : 0;
 }

@@ -1,0 +1,99 @@
+/* Any other program: a slice that is named like a frame, and comes regularly. */
+#include "analysis/frames/adapters/adapter.h"
+
+enum {
+	FRAME,
+	SWAP,
+};
+
+/* Whether the last part of a name, in lower case and without separators, is a verb and a noun. */
+static bool is_named(const char *name, const char *const *verbs, const char *const *nouns)
+{
+	static const char *const other_frames[] = { "audio",  "sound",  "decod", "encod",
+						    "captur", "camera", "stack" };
+	g_autofree char *lower = g_ascii_strdown(name, -1);
+	g_autoptr(GString) letters = g_string_new(NULL);
+
+	for (size_t i = 0; i < ARRAY_SIZE(other_frames); i++)
+		if (strstr(lower, other_frames[i]))
+			return false;
+	for (const char *at = lower; *at; at++) {
+		if (strchr(":#./]", *at) && strpbrk(at, "abcdefghijklmnopqrstuvwxyz"))
+			g_string_truncate(letters, 0);
+		else if (g_ascii_isalpha(*at))
+			g_string_append_c(letters, *at);
+	}
+	for (; *verbs; verbs++)
+		if (g_str_has_prefix(letters->str, *verbs) &&
+		    g_strv_contains(nouns, letters->str + strlen(*verbs)))
+			return true;
+	return false;
+}
+
+static bool names_frame(const char *name)
+{
+	return is_named(name,
+			(const char *const[]){ "", "do", "on", "draw", "ondraw", "render", "paint",
+					       "present", "run", "new", "begin", "end", "game",
+					       "main", "app", "update", "tick", NULL },
+			(const char *const[]){ "frame", "oneframe", NULL });
+}
+
+static bool names_swap(const char *name)
+{
+	return is_named(
+		name, (const char *const[]){ "", "egl", "glx", "glfw", "sdlgl", "vk", NULL },
+		(const char *const[]){ "swapbuffers", "swapwindow", "swapbufferswithdamagekhr",
+				       "present", "queuepresent", "queuepresentkhr", NULL });
+}
+
+/* Returns whether the notes of that name are regular, and drafts them if so. */
+static bool try_name(const GArray *notes, GPtrArray *drafts, const struct note *first)
+{
+	struct draft *draft = draft_add(drafts, DRAFT_APPLICATION, first->thread->process,
+					first->name, "starts of the slice %s", first->name);
+
+	for (const struct note *note = first; note <= note_at(notes, notes->len - 1); note++) {
+		const struct frame_mark mark = mark_of(note);
+
+		if (note->name == first->name)
+			g_array_append_val(draft->marks, mark);
+	}
+	draft_merge_bursts(draft);
+	if (draft_is_regular(draft))
+		return true;
+	g_ptr_array_remove_index(drafts, drafts->len - 1);
+	return false;
+}
+
+static void find_in_process(const GArray *notes, GPtrArray *drafts)
+{
+	enum {
+		MAX_TRIES = 16
+	};
+	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
+
+	for (unsigned int sign = FRAME; sign <= SWAP; sign++) {
+		for (size_t i = 0; i < notes->len && g_hash_table_size(tried) < MAX_TRIES; i++) {
+			const struct note *note = note_at(notes, i);
+
+			if (note->sign == sign && g_hash_table_add(tried, (void *)note->name) &&
+			    try_name(notes, drafts, note))
+				return;
+		}
+	}
+}
+
+static void find(GArray *notes, GPtrArray *drafts)
+{
+	for_each_process(notes, drafts, find_in_process);
+}
+
+const struct adapter named_adapter = {
+	(const struct sign[]){
+		[FRAME] = { SIGN_SLICE, .accepts = names_frame },
+		[SWAP] = { SIGN_SLICE, .accepts = names_swap },
+		{},
+	},
+	find,
+};

@@ -1,0 +1,163 @@
+#include "common/frames/judgement.h"
+
+#include "common/util/macros.h"
+#include "common/util/units.h"
+
+/* From the end of a hold to the frame that it kept back. */
+#define PIPELINE_NS (100 * NS_PER_MS)
+/* Where nothing moves, a program may take this long over a frame. */
+#define PROMPT_ANSWER_NS (200 * NS_PER_MS)
+/* A shorter break in an animation is seen as a stutter, so it is one unless shown to be idle. */
+#define SHORTEST_PAUSE_NS (260 * NS_PER_MS)
+#define QUICKEST_BLINK_NS (400 * NS_PER_MS)
+#define SLOWEST_BLINK_NS (1300 * NS_PER_MS)
+
+void gap_add_hold(struct gap *gap, const struct hold *hold)
+{
+	const struct hold part = { MAX(hold->start_ns, gap->start_ns),
+				   MIN(hold->end_ns, gap->end_ns), hold->kind };
+	const uint64_t held_ns = minus(part.end_ns, part.start_ns);
+	const bool reaches_end = part.end_ns + PIPELINE_NS >= gap->end_ns;
+
+	/* What another thread did matters only if the frame followed from it. */
+	if (reaches_end || hold->kind == HOLD_BUSY || hold->kind == HOLD_UNSEEN)
+		gap->held_ns[hold->kind] = MAX(gap->held_ns[hold->kind], held_ns);
+	if (reaches_end && hold->kind == HOLD_BUSY &&
+	    held_ns > gap->final.end_ns - gap->final.start_ns)
+		gap->final = part;
+}
+
+static uint64_t length_ns(const struct gap *gap)
+{
+	return gap->end_ns - gap->start_ns;
+}
+
+static bool mostly(const struct gap *gap, enum hold_kind kind)
+{
+	return gap->held_ns[kind] > length_ns(gap) / 2;
+}
+
+/* Whether the gap breaks into an animation: the frames just before it kept pace. */
+static bool interrupts(const struct neighbourhood *around, const struct pace *pace)
+{
+	const uint64_t limit_ns = pace->usual_ns + GAP_FREEZE_NS;
+
+	return pace->animating && around->at >= 2 &&
+	       around->durations_ns[around->at - 1] < limit_ns &&
+	       around->durations_ns[around->at - 2] < limit_ns;
+}
+
+/* Whether the gap is one of three or more alike, at the rate of a cursor or a clock. */
+static bool blinks(const struct neighbourhood *around)
+{
+	const uint64_t *durations_ns = around->durations_ns, own_ns = durations_ns[around->at];
+	size_t first = around->at, last = around->at;
+
+	while (first && last - first < 2 && is_near(durations_ns[first - 1], own_ns, own_ns / 10))
+		first--;
+	while (last + 1 < around->count && last - first < 2 &&
+	       is_near(durations_ns[last + 1], own_ns, own_ns / 10))
+		last++;
+	return last - first >= 2 && own_ns >= QUICKEST_BLINK_NS && own_ns <= SLOWEST_BLINK_NS;
+}
+
+struct question {
+	const struct gap *gap;
+	const struct neighbourhood *around;
+	const struct gap_rules *rules;
+	struct pace pace;
+	uint64_t limit_ns;
+};
+
+static bool is_held(const struct question *question)
+{
+	return mostly(question->gap, HOLD_BUSY) || (mostly(question->gap, HOLD_WAITING) &&
+						    interrupts(question->around, &question->pace));
+}
+
+/* Of `held_ns` in which the program could not go on. */
+static enum gap_verdict judge_held(const struct question *question, uint64_t held_ns)
+{
+	const struct pace *pace = &question->pace;
+
+	if (!pace->animating && !question->rules->late_ns && held_ns >= PROMPT_ANSWER_NS)
+		return GAP_FREEZE;
+	if (held_ns <= question->limit_ns)
+		return GAP_ON_TIME;
+	return held_ns >= (pace->animating ? pace->usual_ns : 0) + GAP_FREEZE_NS ? GAP_FREEZE
+										 : GAP_LATE;
+}
+
+/* Of a gap in which no thread that draws is known to have been held. */
+static enum gap_verdict judge_quiet(const struct question *question)
+{
+	const struct gap *gap = question->gap;
+	const bool over = length_ns(gap) > question->limit_ns;
+	const bool unknown =
+		gap->unwatched || mostly(gap, HOLD_UNSEEN) ||
+		(mostly(gap, HOLD_UNCLEAR) && interrupts(question->around, &question->pace));
+
+	if (question->pace.animating && !over)
+		return GAP_ON_TIME;
+	if (gap->budget_ns)
+		return GAP_IDLE;
+	if (question->pace.animating && !gap->open &&
+	    length_ns(gap) < question->pace.usual_ns + GAP_FREEZE_NS)
+		return GAP_LATE;
+	if (!unknown)
+		return length_ns(gap) < GAP_FREEZE_NS / 2 ? GAP_ON_TIME : GAP_IDLE;
+	if (length_ns(gap) >= SHORTEST_PAUSE_NS)
+		return blinks(question->around) ? GAP_IDLE : GAP_UNDECIDED;
+	return over && !gap->open && (question->pace.animating || question->rules->late_ns)
+		       ? GAP_LATE
+		       : GAP_ON_TIME;
+}
+
+/* The user has said what is idle, so the threads only tell whether a late frame froze. */
+static enum gap_verdict judge_by_length(const struct question *question)
+{
+	const struct gap *gap = question->gap;
+
+	if (length_ns(gap) > question->rules->idle_ns)
+		return GAP_IDLE;
+	if (length_ns(gap) <= question->limit_ns)
+		return GAP_ON_TIME;
+	if (is_held(question))
+		return judge_held(question, length_ns(gap));
+	return gap->open ? GAP_IDLE : GAP_LATE;
+}
+
+struct gap_judgement gap_judge(const struct gap *gap, const struct neighbourhood *around,
+			       const struct gap_rules *rules)
+{
+	const struct pace pace = pace_of(around);
+	const struct question question = { gap, around, rules, pace,
+					   rules->late_ns ?: pace.limit_ns };
+	const uint64_t final_ns = gap->final.end_ns - gap->final.start_ns;
+	struct gap_judgement judgement = { GAP_ON_TIME, gap->start_ns, pace.usual_ns,
+					   pace.animating };
+
+	if (gap->budget_ns && gap->work_ns > (rules->late_ns ?: gap->budget_ns) &&
+	    (!rules->idle_ns || gap->work_ns <= rules->idle_ns)) {
+		judgement.verdict =
+			gap->work_ns >= gap->budget_ns + GAP_FREEZE_NS ? GAP_FREEZE : GAP_LATE;
+		judgement.pace_ns = gap->budget_ns;
+		if (gap->work_start_ns > gap->start_ns + gap->budget_ns)
+			judgement.start_ns = gap->work_start_ns;
+	} else if (rules->idle_ns && !gap->budget_ns) {
+		judgement.verdict = judge_by_length(&question);
+	} else if (rules->idle_ns && length_ns(gap) > rules->idle_ns) {
+		judgement.verdict = GAP_IDLE;
+	} else if (is_held(&question)) {
+		judgement.verdict = judge_held(&question, length_ns(gap));
+	} else if (final_ns >= PROMPT_ANSWER_NS && judge_held(&question, final_ns) != GAP_ON_TIME) {
+		judgement.verdict = GAP_FREEZE;
+		judgement.start_ns = gap->final.start_ns;
+	} else {
+		judgement.verdict = judge_quiet(&question);
+	}
+	/* The pace of idle gaps is no measure for a frame. */
+	if (judgement.verdict == GAP_FREEZE && !pace.animating)
+		judgement.pace_ns = MIN(judgement.pace_ns, around->refresh_ns ?: GAP_FREEZE_NS);
+	return judgement;
+}
