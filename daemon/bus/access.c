@@ -75,15 +75,17 @@ int access_admit(const struct settings *settings, DBusMessage *credentials, uint
 			 settings->group, settings->group);
 }
 
-static bool is_shared(const struct capture *capture, enum access_kind kind)
+bool access_allows(uint32_t uid, const struct capture *capture, enum access access)
 {
-	if (kind == ACCESS_READ && strcmp(capture->manifest.parent, BACKGROUND_CAPTURE) == 0)
-		return true;
-	return kind != ACCESS_CONTROL && strcmp(capture->name, BACKGROUND_CAPTURE) == 0;
+	if (uid == 0 || uid == capture->manifest.uid)
+		return access != ACCESS_NOBODY;
+	if (strcmp(capture->name, BACKGROUND_CAPTURE) == 0)
+		return access == ACCESS_READ || access == ACCESS_ANNOTATE;
+	return access == ACCESS_READ && strcmp(capture->manifest.parent, BACKGROUND_CAPTURE) == 0;
 }
 
-int access_find(const struct registry *registry, uint32_t uid, const char *name,
-		enum access_kind kind, struct capture **capture, struct error *err)
+int access_find(const struct registry *registry, uint32_t uid, const char *name, enum access access,
+		struct capture **capture, struct error *err)
 {
 	*capture = registry_find(registry, name);
 	if (!*capture && strcmp(name, BACKGROUND_CAPTURE) == 0)
@@ -95,7 +97,7 @@ int access_find(const struct registry *registry, uint32_t uid, const char *name,
 				 "there is no capture named '%.80s'; `ringtap status` lists those "
 				 "that have not been released or expired",
 				 name);
-	if (uid == 0 || uid == (*capture)->manifest.uid || is_shared(*capture, kind))
+	if (access_allows(uid, *capture, access))
 		return 0;
 	return error_set(err, EACCES,
 			 "the capture '%s' belongs to uid %" PRIu64 "; only that user and root may "

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "daemon/bus/access.h"
 #include "daemon/bus/callers.h"
 #include "daemon/bus/loop.h"
 #include "dbus/names.h"
@@ -75,10 +74,21 @@ static void finish(struct call *call, const struct error *failure)
 	call_free(call);
 }
 
+/* All of a method's access, beyond being admitted. */
+static int authorise(struct call *call, struct error *err)
+{
+	const enum access access = call->method->access;
+
+	if (access == ACCESS_ANYONE || access == ACCESS_ADMITTED)
+		return 0;
+	return access_find(&call->service->registry, call->uid, call_next_text(call), access,
+			   &call->capture, err);
+}
+
 static void serve(struct call *call)
 {
 	struct error err;
-	const int result = call->method->handle(call, &err);
+	const int result = authorise(call, &err) ?: call->method->handle(call, &err);
 
 	if (result != CALL_GOES_ON)
 		finish(call, result < 0 ? &err : NULL);
@@ -112,6 +122,7 @@ static void identify(struct call *call)
 {
 	const char *sender = dbus_message_get_sender(call->message);
 	struct call **waiting = NULL;
+	DBusPendingCall *question;
 	unsigned long uid;
 
 	if (call->service->server && dbus_connection_get_unix_user(call->connection, &uid)) {
@@ -119,10 +130,14 @@ static void identify(struct call *call)
 		serve(call);
 		return;
 	}
-	if (!call->service->server && sender && (waiting = malloc(sizeof(struct call *)))) {
+	if (!call->service->server && sender && (waiting = malloc(sizeof(struct call *))) &&
+	    (question = bus_ask_credentials(call->connection, sender))) {
+		const bool is_asked = dbus_pending_call_set_notify(question, on_credentials,
+								   waiting, free_waiting);
+
 		*waiting = call;
-		if (bus_ask_about(call->connection, "GetConnectionCredentials", sender,
-				  on_credentials, waiting, free_waiting))
+		dbus_pending_call_unref(question);
+		if (is_asked)
 			return;
 	}
 	free(waiting);
@@ -205,8 +220,8 @@ void call_receive(struct peer *peer, DBusMessage *message)
 	caller_token(peer, message, call->token);
 	dbus_message_iter_init(message, &call->arguments);
 	dbus_message_iter_init_append(call->reply, &call->results);
-	if (strcmp(method->interface, TRACER_INTERFACE) == 0)
-		identify(TAKE(call));
-	else
+	if (method->access == ACCESS_ANYONE)
 		serve(TAKE(call));
+	else
+		identify(TAKE(call));
 }

@@ -1,7 +1,7 @@
 /* One method call, from its arrival until it is answered. */
 #pragma once
 
-#include "daemon/bus/service.h"
+#include "daemon/bus/access.h"
 
 struct call {
 	struct service *service;
@@ -11,6 +11,7 @@ struct call {
 	const struct method *method;
 	DBusMessageIter arguments; /* whose signature has been checked */
 	uint32_t uid;
+	struct capture *capture; /* for the handler: the one that the first argument names */
 	char token[CALLER_TOKEN_SIZE];
 
 	DBusMessage *reply;
@@ -27,11 +28,12 @@ enum {
 
 struct method {
 	const char *interface, *member, *signature;
+	enum access access; /* checked before `handle` is called */
 	/* Returns 0 once `results` are appended, or CALL_GOES_ON to answer and free it later. */
 	int (*handle)(struct call *call, struct error *err);
 };
 
-/* Both end with a NULL member. Only the first needs the caller to be allowed. */
+/* Both end with a NULL member. */
 extern const struct method tracer_methods[], standard_methods[];
 
 void call_receive(struct peer *peer, DBusMessage *message);

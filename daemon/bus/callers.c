@@ -1,126 +1,162 @@
 #include "daemon/bus/callers.h"
 
+#include <errno.h>
+#include <uthash.h>
+
+#include "daemon/bus/access.h"
 #include "daemon/bus/loop.h"
 
-/* A match for each name, since one for all would wake us whenever anything left the bus. */
-#define MATCH                                                                                      \
-	"type='signal',sender='" DBUS_SERVICE_DBUS "',member='NameOwnerChanged',arg0='%s',arg2=''"
+#define MATCH "type='signal',sender='" DBUS_SERVICE_DBUS "',member='NameOwnerChanged'"
 
-static void make_token(const struct peer *peer, const char *name, char token[CALLER_TOKEN_SIZE])
-{
-	snprintf(token, CALLER_TOKEN_SIZE, "%s/%.40s", peer->id, name);
-}
+/* A connection to the bus. */
+struct caller {
+	UT_hash_handle hh;
+	DBusPendingCall *question; /* for its credentials, until they are needed */
+	DBusMessage *credentials;
+	char name[];
+};
 
 void caller_token(const struct peer *peer, DBusMessage *message, char token[CALLER_TOKEN_SIZE])
 {
-	make_token(peer, peer->service->server ? "" : dbus_message_get_sender(message) ?: "", token);
+	snprintf(token, CALLER_TOKEN_SIZE, "%s/%.40s", peer->id,
+		 peer->service->server ? "" : dbus_message_get_sender(message) ?: "");
 }
 
-static bool stops_with(const struct capture *capture, const char *token)
+static struct caller *find(const struct peer *peer, const char *name)
 {
-	return capture_is_running(capture) && strcmp(capture->manifest.caller, token) == 0;
+	struct caller *caller;
+
+	HASH_FIND_STR(peer->callers, name, caller);
+	return caller;
 }
 
-static void stop_captures_of(struct service *service, const char *token)
+static void add(struct peer *peer, const char *name)
+{
+	const size_t size = strlen(name) + 1;
+	struct caller *caller;
+
+	if (*name != ':' || find(peer, name) || !(caller = calloc(1, sizeof(*caller) + size)))
+		return;
+	memcpy(caller->name, name, size);
+	caller->question = bus_ask_credentials(peer->connection, name);
+	HASH_ADD_STR(peer->callers, name, caller);
+}
+
+static void caller_free(struct caller *caller)
+{
+	if (caller->question) {
+		dbus_pending_call_cancel(caller->question);
+		dbus_pending_call_unref(caller->question);
+	}
+	dbus_message_unrefp(&caller->credentials);
+	free(caller);
+}
+
+void callers_forget(struct peer *peer)
+{
+	struct caller *caller = peer->callers;
+
+	HASH_CLEAR(hh, peer->callers);
+	while (caller)
+		caller_free(TAKE_VALUE(caller, caller->hh.next));
+}
+
+int callers_list(struct peer *bus, struct error *err)
+{
+	CLEANUP(dbus_error_free) DBusError error = DBUS_ERROR_INIT;
+	CLEANUP(dbus_message_unrefp) DBusMessage *question = bus_question_new("ListNames");
+	CLEANUP(dbus_message_unrefp) DBusMessage *answer = NULL;
+	char **names;
+	int count;
+
+	dbus_bus_add_match(bus->connection, MATCH, NULL);
+	if (question)
+		answer = dbus_connection_send_with_reply_and_block(
+			bus->connection, question, DBUS_TIMEOUT_USE_DEFAULT, &error);
+	if (!answer || !dbus_message_get_args(answer, &error, DBUS_TYPE_ARRAY, DBUS_TYPE_STRING,
+					      &names, &count, DBUS_TYPE_INVALID))
+		return error_set(err, EIO, "cannot list who is on the bus: %s",
+				 error.message ?: "out of memory");
+	for (int i = 0; i < count; i++)
+		add(bus, names[i]);
+	dbus_free_string_array(names);
+	for (struct caller *each = bus->callers; each; each = each->hh.next)
+		if (each->question)
+			dbus_pending_call_block(each->question);
+	return 0;
+}
+
+static bool is_connected(const struct service *service, const char *token)
+{
+	const size_t length = strcspn(token, "/");
+
+	for (const struct peer *peer = service->peers; peer; peer = peer->next)
+		if (token[length] && strlen(peer->id) == length &&
+		    memcmp(peer->id, token, length) == 0)
+			return service->server || find(peer, token + length + 1);
+	return false;
+}
+
+void callers_review(struct service *service)
 {
 	for (struct capture *each = service->registry.captures; each; each = each->next)
-		if (stops_with(each, token))
+		if (capture_is_running(each) && *each->manifest.caller &&
+		    !is_connected(service, each->manifest.caller))
 			capture_stop(each, "caller gone");
 }
 
 void callers_hear(struct peer *peer, DBusMessage *signal)
 {
-	char token[CALLER_TOKEN_SIZE];
-	const char *name;
+	const char *name, *old_owner, *new_owner;
+	struct caller *gone;
 
-	if (dbus_message_is_signal(signal, DBUS_INTERFACE_DBUS, "NameOwnerChanged") &&
-	    dbus_message_has_sender(signal, DBUS_SERVICE_DBUS) &&
-	    dbus_message_get_args(signal, NULL, DBUS_TYPE_STRING, &name, DBUS_TYPE_INVALID)) {
-		make_token(peer, name, token);
-		stop_captures_of(peer->service, token);
-	}
-}
-
-static void set_match(const struct peer *peer, const char *name, bool is_wanted)
-{
-	char rule[sizeof(MATCH) + CALLER_TOKEN_SIZE];
-
-	snprintf(rule, sizeof(rule), MATCH, name);
-	(is_wanted ? dbus_bus_add_match : dbus_bus_remove_match)(peer->connection, rule, NULL);
-}
-
-struct question {
-	struct service *service;
-	char token[CALLER_TOKEN_SIZE];
-};
-
-static void on_has_owner(DBusPendingCall *pending, void *context)
-{
-	CLEANUP(dbus_message_unrefp) DBusMessage *reply = dbus_pending_call_steal_reply(pending);
-	const struct question *question = context;
-	dbus_bool_t is_there;
-
-	if (dbus_message_get_args(reply, NULL, DBUS_TYPE_BOOLEAN, &is_there, DBUS_TYPE_INVALID) &&
-	    !is_there)
-		stop_captures_of(question->service, question->token);
-}
-
-/* The caller may have left before the match was in place. */
-static void watch(struct peer *peer, const char *name)
-{
-	CLEANUP(freep) struct question *question = calloc(1, sizeof(*question));
-
-	if (!question || string_list_add(&peer->watched, name) < 0)
+	if (peer->service->server ||
+	    !dbus_message_is_signal(signal, DBUS_INTERFACE_DBUS, "NameOwnerChanged") ||
+	    !dbus_message_has_sender(signal, DBUS_SERVICE_DBUS) ||
+	    !dbus_message_get_args(signal, NULL, DBUS_TYPE_STRING, &name, DBUS_TYPE_STRING,
+				   &old_owner, DBUS_TYPE_STRING, &new_owner, DBUS_TYPE_INVALID))
 		return;
-	set_match(peer, name, true);
-	question->service = peer->service;
-	make_token(peer, name, question->token);
-	if (bus_ask_about(peer->connection, "NameHasOwner", name, on_has_owner, question, free))
-		question = NULL;
-}
-
-static void forget_unneeded(struct peer *peer)
-{
-	for (size_t i = peer->watched.count; i-- > 0;) {
-		const struct capture *capture = peer->service->registry.captures;
-		char token[CALLER_TOKEN_SIZE];
-
-		make_token(peer, peer->watched.items[i], token);
-		while (capture && !stops_with(capture, token))
-			capture = capture->next;
-		if (capture)
-			continue;
-		set_match(peer, peer->watched.items[i], false);
-		string_list_remove(&peer->watched, peer->watched.items[i]);
+	if (*new_owner) {
+		add(peer, name);
+	} else if ((gone = find(peer, name))) {
+		HASH_DEL(peer->callers, gone);
+		caller_free(gone);
+		callers_review(peer->service);
 	}
 }
 
-static struct peer *peer_of(const struct service *service, const char *token)
+/* The bus answers in order, so whoever connected before a call is known when that is served. */
+static bool may_hear(const struct service *service, struct caller *caller,
+		     const struct capture *capture)
 {
-	const size_t length = strcspn(token, "/");
+	struct error ignored;
+	uint32_t uid;
 
-	for (struct peer *peer = service->peers; peer; peer = peer->next)
-		if (token[length] && strlen(peer->id) == length &&
-		    memcmp(peer->id, token, length) == 0)
-			return peer;
-	return NULL;
+	if (caller->question && dbus_pending_call_get_completed(caller->question)) {
+		caller->credentials = dbus_pending_call_steal_reply(caller->question);
+		dbus_pending_call_unref(TAKE(caller->question));
+	}
+	return caller->credentials &&
+	       access_admit(service->settings, caller->credentials, &uid, &ignored) == 0 &&
+	       access_allows(uid, capture, ACCESS_READ);
 }
 
-void callers_review(struct service *service)
+static void send_copy(const struct peer *peer, DBusMessage *signal, const char *destination)
 {
-	for (struct capture *each = service->registry.captures; each; each = each->next) {
-		const char *token = each->manifest.caller;
-		struct peer *peer;
+	CLEANUP(dbus_message_unrefp) DBusMessage *copy = dbus_message_copy(signal);
 
-		if (!capture_is_running(each) || !*token)
-			continue;
-		peer = peer_of(service, token);
-		if (!peer)
-			capture_stop(each, "caller gone");
-		else if (!service->server &&
-			 !string_list_has(&peer->watched, strchr(token, '/') + 1))
-			watch(peer, strchr(token, '/') + 1);
+	if (copy && dbus_message_set_destination(copy, destination))
+		dbus_connection_send(peer->connection, copy, NULL);
+}
+
+void callers_tell(const struct service *service, const struct capture *capture, DBusMessage *signal)
+{
+	for (const struct peer *peer = service->peers; peer; peer = peer->next) {
+		/* Only root and our own user reach a private daemon. */
+		if (service->server)
+			send_copy(peer, signal, NULL);
+		for (struct caller *each = peer->callers; each; each = each->hh.next)
+			if (may_hear(service, each, capture))
+				send_copy(peer, signal, each->name);
 	}
-	for (struct peer *peer = service->peers; peer; peer = peer->next)
-		forget_unneeded(peer);
 }

@@ -1,4 +1,7 @@
-/* Stops the captures that asked to stop with their caller, when that caller has gone. */
+/*
+ * Who is connected. Signals are addressed to each connection that may hear them, whether or not it
+ * has ever called; and a capture can ask to stop when its caller has gone.
+ */
 #pragma once
 
 #include "daemon/bus/service.h"
@@ -6,7 +9,15 @@
 /* A token names a caller for as long as its connection lasts, across a restart of the daemon too.
  */
 void caller_token(const struct peer *peer, DBusMessage *message, char token[CALLER_TOKEN_SIZE]);
-/* Brings what we watch in line with the running captures. */
-void callers_review(struct service *service);
+
+/* Learns who is on the bus, waiting for its answers. callers_hear() keeps that up to date. */
+int callers_list(struct peer *bus, struct error *err);
 /* Takes any signal. */
 void callers_hear(struct peer *peer, DBusMessage *signal);
+void callers_forget(struct peer *peer);
+
+/* Stops the captures whose caller has gone. */
+void callers_review(struct service *service);
+/* Sends a signal to those who may fetch the capture. */
+void callers_tell(const struct service *service, const struct capture *capture,
+		  DBusMessage *signal);

@@ -4,7 +4,6 @@
 #include <strings.h>
 #include <utlist.h>
 
-#include "daemon/bus/access.h"
 #include "daemon/bus/call.h"
 #include "daemon/capture/quota.h"
 #include "daemon/fetch/fetch.h"
@@ -96,14 +95,11 @@ int fetch_call_handle(struct call *call, struct error *err)
 	const struct fetch_observer observer = { on_answer, on_ended, call };
 	struct fetch_request request = { .reader_timeout_ms =
 						 service->settings->reader_timeout_ms };
-	const char *name = call_next_text(call);
 	struct subject_facts facts;
 	struct snapshot *snapshot;
-	struct capture *capture;
 
-	if (read_request(&call->arguments, &request, err) < 0 ||
-	    access_find(&service->registry, call->uid, name, ACCESS_READ, &capture, err) < 0 ||
-	    check_quota(call, err) < 0 || capture_snapshot(capture, &snapshot, &facts, err) < 0 ||
+	if (read_request(&call->arguments, &request, err) < 0 || check_quota(call, err) < 0 ||
+	    capture_snapshot(call->capture, &snapshot, &facts, err) < 0 ||
 	    fetch_start(service->loop, snapshot, &facts, &request, &observer, &call->fetch, err) <
 		    0)
 		return error_result(err);

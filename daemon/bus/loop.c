@@ -123,21 +123,21 @@ bool loop_attach_server(struct event_base *loop, DBusServer *server)
 						 toggle_timeout, loop, NULL);
 }
 
-bool bus_ask_about(DBusConnection *bus, const char *method, const char *name,
-		   DBusPendingCallNotifyFunction answered, void *context, DBusFreeFunction release)
+DBusMessage *bus_question_new(const char *method)
+{
+	return dbus_message_new_method_call(DBUS_SERVICE_DBUS, DBUS_PATH_DBUS, DBUS_INTERFACE_DBUS,
+					    method);
+}
+
+/* It has no timeout, which could expire unread while the daemon is stopped. */
+DBusPendingCall *bus_ask_credentials(DBusConnection *bus, const char *name)
 {
 	CLEANUP(dbus_message_unrefp)
-	DBusMessage *question = dbus_message_new_method_call(DBUS_SERVICE_DBUS, DBUS_PATH_DBUS,
-							     DBUS_INTERFACE_DBUS, method);
+	DBusMessage *question = bus_question_new("GetConnectionCredentials");
 	DBusPendingCall *pending = NULL;
-	bool ok;
 
-	if (!question ||
-	    !dbus_message_append_args(question, DBUS_TYPE_STRING, &name, DBUS_TYPE_INVALID) ||
-	    !dbus_connection_send_with_reply(bus, question, &pending, DBUS_TIMEOUT_USE_DEFAULT) ||
-	    !pending)
-		return false;
-	ok = dbus_pending_call_set_notify(pending, answered, context, release);
-	dbus_pending_call_unref(pending);
-	return ok;
+	if (question &&
+	    dbus_message_append_args(question, DBUS_TYPE_STRING, &name, DBUS_TYPE_INVALID))
+		dbus_connection_send_with_reply(bus, question, &pending, DBUS_TIMEOUT_INFINITE);
+	return pending;
 }

@@ -1,4 +1,4 @@
-/* Has libevent drive libdbus. Each function returns false when it has failed. */
+/* Has libevent drive libdbus. Each function returns false or NULL when it has failed. */
 #pragma once
 
 #include <dbus/dbus.h>
@@ -8,9 +8,7 @@
 bool loop_attach_connection(struct event_base *loop, DBusConnection *connection);
 bool loop_attach_server(struct event_base *loop, DBusServer *server);
 
-/*
- * Calls a method of the bus itself, whose one argument is `name`, without waiting. On success
- * `context` is freed with `release` once there has been an answer, or never will be.
- */
-bool bus_ask_about(DBusConnection *bus, const char *method, const char *name,
-		   DBusPendingCallNotifyFunction answered, void *context, DBusFreeFunction release);
+/* A call of a method of the bus itself. */
+DBusMessage *bus_question_new(const char *method);
+/* Asks the bus who is behind a name, without waiting. The result is the caller's to release. */
+DBusPendingCall *bus_ask_credentials(DBusConnection *bus, const char *name);

@@ -1,19 +1,20 @@
 /* The methods of org.ringtap.Tracer1, which the XML in dbus/ describes. */
 #include <errno.h>
 
-#include "daemon/bus/access.h"
 #include "daemon/bus/call.h"
 #include "daemon/tracefs/event_sets.h"
 #include "dbus/names.h"
 
-static int find_capture(struct call *call, enum access_kind kind, struct capture **capture,
-			struct error *err)
+/* That of a save may quote a marker. */
+static const char *reason_for(uint32_t uid, const struct capture *capture)
 {
-	return access_find(&call->service->registry, call->uid, call_next_text(call), kind, capture,
-			   err);
+	const bool is_hidden = capture->manifest.state == CAPTURE_SAVED &&
+			       !access_allows(uid, capture, ACCESS_READ);
+
+	return capture_is_running(capture) || is_hidden ? "" : capture->manifest.reason;
 }
 
-static bool append_status(DBusMessageIter *parent, struct capture *capture)
+static bool append_status(DBusMessageIter *parent, struct capture *capture, uint32_t uid)
 {
 	const struct manifest *manifest = &capture->manifest;
 	const struct contents *contents = &manifest->contents;
@@ -25,7 +26,7 @@ static bool append_status(DBusMessageIter *parent, struct capture *capture)
 	dict_put_text(&dict, "state", capture_state_name(manifest->state));
 	dict_put_text(&dict, "mode", manifest->options.mode);
 	dict_put_u32(&dict, "uid", manifest->uid);
-	dict_put_text(&dict, "reason", capture_is_running(capture) ? "" : manifest->reason);
+	dict_put_text(&dict, "reason", reason_for(uid, capture));
 	dict_put_u64(&dict, "held_bytes", contents->held_bytes);
 	dict_put_u64(&dict, "held_ms", contents->held_ms);
 	dict_put_u64(&dict, "events", contents->tally.events);
@@ -66,41 +67,26 @@ static int handle_start(struct call *call, struct error *err)
 
 static int handle_stop(struct call *call, struct error *err)
 {
-	struct capture *capture;
-
-	if (find_capture(call, ACCESS_CONTROL, &capture, err) < 0)
-		return error_result(err);
-	capture_stop(capture, "requested");
-	return call_appended(append_status(&call->results, capture), err);
+	capture_stop(call->capture, "requested");
+	return call_appended(append_status(&call->results, call->capture, call->uid), err);
 }
 
-static int handle_release(struct call *call, struct error *err)
+static int handle_release(struct call *call, struct error *err UNUSED)
 {
-	struct capture *capture;
-
-	if (find_capture(call, ACCESS_CONTROL, &capture, err) < 0)
-		return error_result(err);
-	capture_release(capture);
+	capture_release(call->capture);
 	return 0;
 }
 
 static int handle_mark(struct call *call, struct error *err)
 {
-	struct capture *capture;
-
-	if (find_capture(call, ACCESS_ANNOTATE, &capture, err) < 0)
-		return error_result(err);
-	return capture_mark(capture, call_next_text(call), err);
+	return capture_mark(call->capture, call_next_text(call), err);
 }
 
 static int handle_trigger(struct call *call, struct error *err)
 {
-	struct capture *capture;
-	const char *reason;
+	struct capture *capture = call->capture;
+	const char *reason = call_next_text(call);
 
-	if (find_capture(call, ACCESS_ANNOTATE, &capture, err) < 0)
-		return error_result(err);
-	reason = call_next_text(call);
 	if (strlen(reason) > MAX_MARK_BYTES)
 		return error_set(err, EINVAL, "a reason may have at most %d bytes", MAX_MARK_BYTES);
 	if (!capture_is_running(capture))
@@ -115,7 +101,7 @@ static int handle_list_captures(struct call *call, struct error *err)
 		dbus_message_iter_open_container(&call->results, DBUS_TYPE_ARRAY, "a{sv}", &array);
 
 	for (struct capture *each = call->service->registry.captures; ok && each; each = each->next)
-		ok = append_status(&array, each);
+		ok = append_status(&array, each, call->uid);
 	return call_appended(ok && dbus_message_iter_close_container(&call->results, &array), err);
 }
 
@@ -157,13 +143,13 @@ static int handle_list_event_sets(struct call *call, struct error *err)
 }
 
 const struct method tracer_methods[] = {
-	{ TRACER_INTERFACE, "Start", "a{sv}", handle_start },
-	{ TRACER_INTERFACE, "Stop", "s", handle_stop },
-	{ TRACER_INTERFACE, "Fetch", "sa{sv}", fetch_call_handle },
-	{ TRACER_INTERFACE, "Release", "s", handle_release },
-	{ TRACER_INTERFACE, "Mark", "ss", handle_mark },
-	{ TRACER_INTERFACE, "Trigger", "ss", handle_trigger },
-	{ TRACER_INTERFACE, "ListCaptures", "", handle_list_captures },
-	{ TRACER_INTERFACE, "ListEventSets", "", handle_list_event_sets },
+	{ TRACER_INTERFACE, "Start", "a{sv}", ACCESS_ADMITTED, handle_start },
+	{ TRACER_INTERFACE, "Stop", "s", ACCESS_CONTROL, handle_stop },
+	{ TRACER_INTERFACE, "Fetch", "sa{sv}", ACCESS_READ, fetch_call_handle },
+	{ TRACER_INTERFACE, "Release", "s", ACCESS_CONTROL, handle_release },
+	{ TRACER_INTERFACE, "Mark", "ss", ACCESS_ANNOTATE, handle_mark },
+	{ TRACER_INTERFACE, "Trigger", "ss", ACCESS_ANNOTATE, handle_trigger },
+	{ TRACER_INTERFACE, "ListCaptures", "", ACCESS_ADMITTED, handle_list_captures },
+	{ TRACER_INTERFACE, "ListEventSets", "", ACCESS_ADMITTED, handle_list_event_sets },
 	{ 0 },
 };

@@ -24,9 +24,9 @@ enum {
 static void peer_free(struct peer *peer)
 {
 	DL_DELETE(peer->service->peers, peer);
+	callers_forget(peer);
 	dbus_connection_close(peer->connection);
 	dbus_connection_unref(peer->connection);
-	string_list_clear(&peer->watched);
 	free(peer);
 }
 
@@ -93,7 +93,12 @@ static int join_bus(struct service *service, struct error *err)
 	bus_id = dbus_connection_get_server_id(bus);
 	is_added = add_peer(service, bus, bus_id ?: "bus");
 	dbus_free(bus_id);
-	return is_added ? 0 : error_set(err, ENOMEM, "out of memory");
+	if (!is_added)
+		return error_set(err, ENOMEM, "out of memory");
+	if (callers_list(service->peers, err) == 0)
+		return 0;
+	peer_free(service->peers);
+	return error_result(err);
 }
 
 static void on_reconnect(int fd UNUSED, short what UNUSED, void *context)
@@ -174,32 +179,32 @@ void service_review_soon(struct service *service)
 	timer_start(service->review, 0);
 }
 
-static void emit(const struct service *service, const char *member, const char *const *texts)
+/* For those who may see the capture `name`. */
+static void emit(const struct service *service, const char *name, const char *member,
+		 const char *const *texts)
 {
-	for (const struct peer *peer = service->peers; peer; peer = peer->next) {
-		CLEANUP(dbus_message_unrefp)
-		DBusMessage *signal =
-			dbus_message_new_signal(TRACER_PATH, TRACER_INTERFACE, member);
-		DBusMessageIter arguments;
-		bool ok = signal != NULL;
+	CLEANUP(dbus_message_unrefp)
+	DBusMessage *signal = dbus_message_new_signal(TRACER_PATH, TRACER_INTERFACE, member);
+	const struct capture *capture = registry_find(&service->registry, name);
+	DBusMessageIter arguments;
+	bool ok = signal && capture;
 
-		if (ok)
-			dbus_message_iter_init_append(signal, &arguments);
-		for (const char *const *text = texts; ok && *text; text++)
-			ok = message_append_text(&arguments, *text);
-		if (ok)
-			dbus_connection_send(peer->connection, signal, NULL);
-	}
+	if (ok)
+		dbus_message_iter_init_append(signal, &arguments);
+	for (const char *const *text = texts; ok && *text; text++)
+		ok = message_append_text(&arguments, *text);
+	if (ok)
+		callers_tell(service, capture, signal);
 }
 
 static void on_stopped(void *service, const char *name, const char *reason)
 {
-	emit(service, "Stopped", (const char *[]){ name, reason, NULL });
+	emit(service, name, "Stopped", (const char *[]){ name, reason, NULL });
 }
 
 static void on_saved(void *service, const char *name, const char *saved_name, const char *reason)
 {
-	emit(service, "Saved", (const char *[]){ name, saved_name, reason, NULL });
+	emit(service, saved_name, "Saved", (const char *[]){ name, saved_name, reason, NULL });
 }
 
 static void on_changed(void *service)

@@ -10,7 +10,7 @@ struct peer {
 	DBusConnection *connection;
 	/* Begins the token of each caller on it, and is never used for another connection. */
 	char id[48];
-	struct string_list watched; /* names whose leaving the bus tells us of */
+	struct caller *callers; /* everyone on the bus, by name */
 	struct peer *prev, *next;
 };
 
@@ -33,5 +33,5 @@ int service_start(struct service *service, int run_dir, struct error *err);
 /* Ends the fetches, stops the captures and says so. */
 void service_close(struct service *service);
 
-/* Something has happened that bears on being idle, or on which callers to watch. */
+/* Something has happened that bears on being idle, or on whose caller has gone. */
 void service_review_soon(struct service *service);

@@ -81,9 +81,9 @@ static int handle_set(struct call *call UNUSED, struct error *err)
 }
 
 const struct method standard_methods[] = {
-	{ DBUS_INTERFACE_INTROSPECTABLE, "Introspect", "", handle_introspect },
-	{ DBUS_INTERFACE_PROPERTIES, "Get", "ss", handle_get },
-	{ DBUS_INTERFACE_PROPERTIES, "GetAll", "s", handle_get_all },
-	{ DBUS_INTERFACE_PROPERTIES, "Set", "ssv", handle_set },
+	{ DBUS_INTERFACE_INTROSPECTABLE, "Introspect", "", ACCESS_ANYONE, handle_introspect },
+	{ DBUS_INTERFACE_PROPERTIES, "Get", "ss", ACCESS_ANYONE, handle_get },
+	{ DBUS_INTERFACE_PROPERTIES, "GetAll", "s", ACCESS_ANYONE, handle_get_all },
+	{ DBUS_INTERFACE_PROPERTIES, "Set", "ssv", ACCESS_ANYONE, handle_set },
 	{ 0 },
 };

@@ -1,9 +1,12 @@
 """Who may do what, and how much. The group `users` stands for `ringtap`."""
 import grp
 import os
+import subprocess
+from contextlib import ExitStack
 
 import pytest
-from support.daemon import Caller, CallError
+from jeepney.bus_messages import message_bus
+from support.daemon import NAME, Caller, CallError, wait_for
 
 MIB = 1 << 20
 ALICE, BOB, OUTSIDER = 1, 2, 65534  # users that every Debian has, as the bus demands
@@ -57,6 +60,58 @@ def test_the_group_shares_the_background_capture(start_daemon, tmp_path):
             for call in (alice.stop, alice.release):
                 with pytest.raises(CallError, match="Denied"):
                     call(name)
+
+
+def heard(listener):
+    """The signals so far, without their reasons. A round trip to the bus comes after them all."""
+    listener.connection.send_and_get_reply(message_bus.GetId())
+    return [message.body[:-1] for message in listener.signals]
+
+
+def test_only_those_who_may_fetch_a_capture_hear_of_it(start_daemon):
+    """The listeners never call the daemon, and some are on the bus before it."""
+    root = start_daemon("--group", "users")
+    with ExitStack() as stack:
+        def listeners():
+            return {uid: stack.enter_context(connect_as(root, uid))
+                    for uid in (0, ALICE, BOB, OUTSIDER)}
+
+        early = listeners()
+        root.end()
+        root.launch()
+        late = listeners()
+        alice = stack.enter_context(connect_as(root, ALICE))
+        events = {}
+        for owner, name in ((alice, "hers"), (root, "roots"), (root, "background")):
+            owner.start(name=name, sets=["markers"], after_ms=0)
+            owner.trigger(name, "secret")
+            while (saved := owner.next_signal("Saved"))[0] != name:
+                pass
+            owner.stop(name)
+            events[name] = [saved[:-1], (name,)]
+        for each in (early, late):
+            assert {uid: heard(listener) for uid, listener in each.items()} == {
+                0: events["hers"] + events["roots"] + events["background"],
+                ALICE: events["hers"] + events["background"],
+                BOB: events["background"],
+                OUTSIDER: []}
+        assert {status["parent"]: "secret" in status["reason"]
+                for status in late[BOB].captures().values() if status["parent"]} == {
+            "hers": False, "roots": False, "background": True}
+
+
+def test_gdbus_monitor_hears_a_shutdown(daemon, tmp_path):
+    output = tmp_path / "heard"
+    with output.open("w") as file, subprocess.Popen(
+            ["gdbus", "monitor", "--system", "--dest", NAME], env=daemon.env, stdout=file) as gdbus:
+        try:
+            wait_for(lambda: "is owned by" in output.read_text())
+            daemon.start(name="c", sets=["markers"])
+            daemon.end()
+            wait_for(lambda: "does not have an owner" in output.read_text())
+        finally:
+            gdbus.terminate()
+    assert output.read_text().count("Stopped ('c', 'shutdown')") == 1
 
 
 def test_quotas_are_for_each_user(start_daemon):
