@@ -11,7 +11,7 @@ from pathlib import PurePath
 # Each part's folders, highest first. A file may include from its own folder, from those after it,
 # and from SHARED. Subfolders count as their folder, but may form no circle either.
 LAYERS = {
-    "daemon": "main.c bus capture fetch sources store pack tracefs sandbox util",
+    "daemon": "main.c bus capture fetch sources helper store pack tracefs sandbox util",
     "client": "main.c compat commands record save adb link agent symbols protocol util",
     "analysis": "main.c commands export query frames samples model read",
     "common": "static options frames symbols trace util",

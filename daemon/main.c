@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "daemon/bus/service.h"
+#include "daemon/helper/helper.h"
 #include "daemon/sandbox/sandbox.h"
 #include "daemon/util/files.h"
 #include "daemon/util/log.h"
@@ -55,7 +56,7 @@ static int claim_run_dir(const char *path, struct error *err)
 
 static int confine(const struct settings *settings, struct error *err)
 {
-	if (!settings->has_sandbox || sandbox_enter(err) == 0)
+	if (!settings->has_sandbox || sandbox_enter(SANDBOX_OF_DAEMON, err) == 0)
 		return 0;
 	if (err->code != ENOSYS)
 		return error_result(err);
@@ -104,7 +105,10 @@ int main(int argc, const char **argv)
 	settings_parse(&settings, argc, argv);
 	log_init();
 	prepare_process();
-	if ((settings.is_private && supervisor_detach(&err) < 0) || run(&settings, &err) < 0) {
+	if (helper_start(&(struct helper_settings){ .has_sandbox = settings.has_sandbox,
+						    .is_silent = settings.is_private },
+			 &err) < 0 ||
+	    (settings.is_private && supervisor_detach(&err) < 0) || run(&settings, &err) < 0) {
 		log_error("%s", err.message);
 		return EXIT_FAILURE;
 	}

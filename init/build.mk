@@ -28,7 +28,7 @@ INIT_FILES_systemd = \
 INIT_FILES_upstart = \
 	init/upstart/ringtapd.conf.in:$(SYSCONFDIR)/init/ringtapd.conf \
 	init/upstart/ringtap-background.conf.in:$(SYSCONFDIR)/init/ringtap-background.conf \
-	seccomp/ringtapd-seccomp-$(POLICY_ARCH).policy:$(DATADIR)/policy/ringtapd-seccomp.policy
+	$(BUILD)/minijail-$(POLICY_ARCH).policy:$(DATADIR)/policy/ringtapd-seccomp.policy
 COMPAT_LINKS = $(COMPAT_TOOLS:%="$(DESTDIR)$(LIBEXECDIR)/ringtap/compat/%")
 PROFILE = $(DESTDIR)$(SYSCONFDIR)/ringtap/background.conf
 
@@ -46,7 +46,7 @@ endef
 .PHONY: install install-device install-analysis uninstall
 install: install-device install-analysis
 
-install-device: $(call source_of,$(DEVICE_PROGRAMS)) manual
+install-device: $(call source_of,$(DEVICE_PROGRAMS) $(INIT_FILES_$(INIT))) manual
 	$(if $(INIT_FILES_$(INIT)),,$(error INIT is '$(INIT)'; it can be systemd or upstart))
 	$(foreach pair,$(DEVICE_PROGRAMS),$(call install_pair,$(pair),755))
 	$(foreach pair,$(DEVICE_FILES),$(call install_pair,$(pair),644))

@@ -6,7 +6,6 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 
 enum {
@@ -17,15 +16,8 @@ static const struct {
 	const char *name;
 	uint32_t value;
 } constants[] = {
-	{ "AF_UNIX", AF_UNIX },
-	{ "CLONE_THREAD", CLONE_THREAD },
-	{ "ENOSYS", ENOSYS },
-	{ "PROT_EXEC", PROT_EXEC },
-	{ "PROT_WRITE", PROT_WRITE },
-	{ "PR_CAPBSET_READ", PR_CAPBSET_READ },
-	{ "PR_SET_NAME", PR_SET_NAME },
-	{ "PR_SET_NO_NEW_PRIVS", PR_SET_NO_NEW_PRIVS },
-	{ "PR_SET_SECCOMP", PR_SET_SECCOMP },
+	{ "AF_UNIX", AF_UNIX },     { "CLONE_THREAD", CLONE_THREAD }, { "ENOSYS", ENOSYS },
+	{ "PROT_EXEC", PROT_EXEC }, { "PROT_WRITE", PROT_WRITE },
 };
 
 /* What is left of one rule. */

@@ -10,19 +10,22 @@
 #include "daemon/sandbox/policy.h"
 
 #if defined(__x86_64__) && defined(__LP64__)
-#define INCLUDE_POLICY ".incbin \"seccomp/ringtapd-seccomp-amd64.policy\"\n"
+#define INCLUDE_POLICY(name) ".incbin \"seccomp/" #name "-seccomp-amd64.policy\"\n"
 #elif defined(__aarch64__)
-#define INCLUDE_POLICY ".incbin \"seccomp/ringtapd-seccomp-arm64.policy\"\n"
+#define INCLUDE_POLICY(name) ".incbin \"seccomp/" #name "-seccomp-arm64.policy\"\n"
 #elif defined(__arm__)
-#define INCLUDE_POLICY ".incbin \"seccomp/ringtapd-seccomp-arm.policy\"\n"
+#define INCLUDE_POLICY(name) ".incbin \"seccomp/" #name "-seccomp-arm.policy\"\n"
 #else
-#define INCLUDE_POLICY ""
+#define INCLUDE_POLICY(name) ""
 #endif
 
-__asm__(".pushsection .rodata\n"
-	"sandbox_policy:\n" INCLUDE_POLICY ".byte 0\n"
-	".popsection");
-extern const char sandbox_policy[] __attribute__((visibility("hidden")));
+#define DEFINE_POLICY(name)                                                                        \
+	__asm__(".pushsection .rodata\n" #name                                                     \
+		"_policy:\n" INCLUDE_POLICY(name) ".byte 0\n.popsection");                         \
+	extern const char name##_policy[] __attribute__((visibility("hidden")))
+
+DEFINE_POLICY(ringtapd);
+DEFINE_POLICY(helper);
 
 enum {
 	BINARY_TREE = 2 /* for SCMP_FLTATR_CTL_OPTIMIZE */
@@ -44,14 +47,14 @@ static void report_forbidden_call(int number, siginfo_t *info, UNUSED void *cont
 	raise(number);
 }
 
-static int load_filter(struct error *err)
+static int load_filter(const char *policy, struct error *err)
 {
 	CLEANUP(seccomp_releasep) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_TRAP);
 	int result;
 
 	if (!filter)
 		return error_set(err, ENOMEM, "out of memory");
-	if (policy_add_rules(filter, seccomp_arch_native(), sandbox_policy, err) < 0)
+	if (policy_add_rules(filter, seccomp_arch_native(), policy, err) < 0)
 		return error_prefix(err, "the seccomp policy");
 	result = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
 	result = result ?: seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE);
@@ -62,19 +65,20 @@ static int load_filter(struct error *err)
 	return 0;
 }
 
-int sandbox_enter(struct error *err)
+int sandbox_enter(enum sandbox sandbox, struct error *err)
 {
+	const char *policy = sandbox == SANDBOX_OF_HELPER ? helper_policy : ringtapd_policy;
 	const struct sigaction action = { .sa_sigaction = report_forbidden_call,
 					  .sa_flags = SA_SIGINFO | SA_RESETHAND | SA_NODEFER };
 
-	if (!*sandbox_policy)
+	if (!*policy)
 		return error_set(err, ENOSYS, "there is no seccomp policy for this architecture");
 	/* A kernel that has filters gets as far as the bad address. */
 	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL, 0, 0) < 0 && errno == EINVAL)
 		return error_set(err, ENOSYS, "this kernel has no seccomp filters");
 	if (sigaction(SIGSYS, &action, NULL) < 0)
 		return error_errno(err, "catching SIGSYS");
-	if (load_filter(err) < 0)
+	if (load_filter(policy, err) < 0)
 		return error_result(err);
 #ifdef __GLIBC__
 	/* Compiling the filter took more heap than an idle daemon needs. */

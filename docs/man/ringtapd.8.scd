@@ -16,7 +16,8 @@ bus starts it at the first call.
 
 Root and members of the group *ringtap* may call. A capture belongs to the user who started it, but
 the group may fetch, mark and trigger root's capture *background*, and fetch what that saved. Traces
-hold kernel addresses and the command line of every process, so membership grants those.
+hold kernel addresses and the command line of every process, so membership grants those. The signals
+*Stopped* and *Saved* reach only those who may fetch the capture.
 
 # OPTIONS
 
@@ -104,9 +105,13 @@ The service runs as the user *ringtap*, with these capabilities:
 *CAP_SYSLOG*
 	Shows the addresses in /proc/kallsyms.
 
-*CAP_PERFMON*, *CAP_SYS_PTRACE*
-	Sample call stacks, and read /proc/_PID_/maps to name them. Where kernel.perf_event_paranoid
-	is 3, as on Debian, sampling also needs the drop-in _/usr/share/ringtap/sampling.conf_.
+*CAP_PERFMON*
+	Samples call stacks. Where kernel.perf_event_paranoid is 3, as on Debian, sampling also
+	needs the drop-in _/usr/share/ringtap/sampling.conf_.
+
+*CAP_SYS_PTRACE*
+	Reads /proc/_PID_/maps, to name the samples. The daemon leaves it to a child,
+	*ringtap-helper*, which has no other capability. Recording goes on if that child dies.
 
 A system call that is not on the built-in allow-list ends the daemon, with a message that gives the
 call's number.

@@ -1,5 +1,6 @@
 #include "daemon/sources/sampler/proc.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/ioctl.h>
 
@@ -16,12 +17,18 @@ struct map_query {
 
 #define MAP_QUERY _IOWR('f', 17, struct map_query)
 
-struct proc_maps proc_maps_open(int32_t tid)
+struct proc_maps proc_maps_open(struct worker *worker, int32_t tid)
 {
-	char path[32];
+	struct proc_maps maps = { 0 };
+	struct parcel answer = { 0 };
+	struct error err;
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", tid);
-	return (struct proc_maps){ .file = fopen(path, "re") };
+	if (worker_ask(worker, OPERATION_OPEN_MAPS, &(struct parcel){ &tid, sizeof(tid), -1 },
+		       &answer, &err) < 0)
+		maps.is_unanswered = err.code == EAGAIN;
+	else if (!(maps.file = fdopen(answer.fd, "r")))
+		closep(&answer.fd);
+	return maps;
 }
 
 void proc_maps_close(struct proc_maps *maps)
@@ -30,9 +37,9 @@ void proc_maps_close(struct proc_maps *maps)
 	free(maps->line);
 }
 
-bool proc_build_id(int32_t tid, uint64_t address, uint64_t inode, char *text)
+bool proc_build_id(struct worker *worker, int32_t tid, uint64_t address, uint64_t inode, char *text)
 {
-	CLEANUP(proc_maps_close) struct proc_maps maps = proc_maps_open(tid);
+	CLEANUP(proc_maps_close) struct proc_maps maps = proc_maps_open(worker, tid);
 	uint8_t id[MAX_BUILD_ID_BYTES] = { 0 };
 	struct map_query query = { .size = sizeof(query),
 				   .address = address,

@@ -64,20 +64,20 @@ static void take_sample(struct record_reader *reader, uint32_t cpu, uint64_t ts,
 	uint32_t kernel_depth, user_depth;
 	const uint64_t *kernel = find_chain(sample, PERF_CONTEXT_KERNEL, &kernel_depth);
 	const uint64_t *user = find_chain(sample, PERF_CONTEXT_USER, &user_depth);
-	uint64_t frames[MAX_STACK_DEPTH];
+	uint64_t sites[MAX_STACK_DEPTH];
 	struct own_payload payload;
 
 	/* 0 is the idle task; -1 is a thread in its last moments, which has given up its id. */
 	if (sample->tid <= 0)
 		return;
-	user_depth = spaces_translate(&reader->spaces, &place, user, user_depth, frames);
+	user_depth = spaces_translate(&reader->spaces, &place, user, user_depth, sites);
 	own_payload_init(
 		&payload, &ringtap_events[RINGTAP_SAMPLE],
 		&(struct sample_record){ .header.pid = sample->tid, .tgid = sample->tgid });
 	own_payload_attach(&payload, offsetof(struct sample_record, kernel_stack), kernel,
 			   kernel_depth * sizeof(*kernel));
-	own_payload_attach(&payload, offsetof(struct sample_record, user_stack), frames,
-			   user_depth * sizeof(*frames));
+	own_payload_attach(&payload, offsetof(struct sample_record, user_stack), sites,
+			   user_depth * sizeof(*sites));
 	event_writer_add_own(reader->output->writers[cpu], ts, &payload);
 }
 

@@ -156,7 +156,7 @@ static void add_mapping(struct address_spaces *spaces, struct address_space *spa
 /* What is known stays if the process has ended. */
 static void read_anew(struct address_spaces *spaces, struct address_space *space, int32_t tid)
 {
-	CLEANUP(proc_maps_close) struct proc_maps maps = proc_maps_open(tid);
+	CLEANUP(proc_maps_close) struct proc_maps maps = proc_maps_open(&spaces->worker, tid);
 	struct code_mapping mapping;
 
 	for (bool is_first = true; proc_maps_next(&maps, &mapping); is_first = false) {
@@ -164,7 +164,8 @@ static void read_anew(struct address_spaces *spaces, struct address_space *space
 			clear(space);
 		add_mapping(spaces, space, &mapping);
 	}
-	space->trusted = true;
+	space->trusted = !maps.is_unanswered;
+	spaces->has_missed |= maps.is_unanswered;
 }
 
 static void read_unless_known(struct address_spaces *spaces, int32_t tgid, int32_t tid)
@@ -274,6 +275,7 @@ void spaces_deinit(struct address_spaces *spaces)
 {
 	struct address_space *space = spaces->table;
 
+	worker_close(&spaces->worker);
 	HASH_CLEAR(hh, spaces->table);
 	while (space) {
 		clear(space);
@@ -289,7 +291,7 @@ static void ask_for_build_id(struct address_spaces *spaces, struct range *range,
 	struct code_file *file;
 
 	range->asked = true;
-	if (!inode || !proc_build_id(tid, range->start, inode, identity.build_id))
+	if (!inode || !proc_build_id(&spaces->worker, tid, range->start, inode, identity.build_id))
 		return;
 	file = code_files_get_as(spaces->files, range->file, &identity);
 	if (!file)
@@ -298,8 +300,8 @@ static void ask_for_build_id(struct address_spaces *spaces, struct range *range,
 	code_file_drop(TAKE_VALUE(range->file, file));
 }
 
-static uint64_t frame_of(struct address_spaces *spaces, const struct address_space *space,
-			 const struct sample_place *place, uint64_t address)
+static uint64_t call_site_of(struct address_spaces *spaces, const struct address_space *space,
+			     const struct sample_place *place, uint64_t address)
 {
 	const uint32_t index = space ? search(space, address) : 0;
 	struct range *range;
@@ -315,16 +317,16 @@ static uint64_t frame_of(struct address_spaces *spaces, const struct address_spa
 }
 
 uint32_t spaces_translate(struct address_spaces *spaces, const struct sample_place *place,
-			  const uint64_t *addresses, uint32_t count, uint64_t *frames)
+			  const uint64_t *addresses, uint32_t count, uint64_t *sites)
 {
 	struct address_space *space = count ? find_or_add(spaces, place->tgid) : NULL;
 
 	if (space && !space->trusted)
 		read_anew(spaces, space, place->tid);
 	for (uint32_t depth = 0; depth < count; depth++) {
-		frames[depth] = frame_of(spaces, space, place, addresses[depth]);
+		sites[depth] = call_site_of(spaces, space, place, addresses[depth]);
 		/* A chain that leaves all code has gone astray, and holds the program's data. */
-		if (depth > 0 && !frame_mapping(frames[depth]))
+		if (depth > 0 && !frame_mapping(sites[depth]))
 			return depth;
 	}
 	return count;

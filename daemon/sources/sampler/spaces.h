@@ -4,14 +4,17 @@
  */
 #pragma once
 
+#include "daemon/helper/helper.h"
 #include "daemon/sources/sampler/files.h"
 
 struct address_space;
 
-/* Zeroed, with `files` set, it knows no process. */
+/* Zeroed, with `files` and `worker` set, it knows no process. */
 struct address_spaces {
 	struct code_files *files;
+	struct worker worker;
 	struct address_space *table;
+	bool has_missed; /* a process could not be read, for want of the helper */
 };
 
 /* Executable memory, as the kernel describes it. */
@@ -38,6 +41,6 @@ void spaces_distrust(struct address_spaces *spaces);
 /* Forgets the processes that were already gone at the call before. Call it after a drain. */
 void spaces_sweep(struct address_spaces *spaces);
 
-/* Turns addresses into frames, up to the first that is in no code. Returns how many. */
+/* Turns addresses into call sites, up to the first that is in no code. Returns how many. */
 uint32_t spaces_translate(struct address_spaces *spaces, const struct sample_place *place,
-			  const uint64_t *addresses, uint32_t count, uint64_t *frames);
+			  const uint64_t *addresses, uint32_t count, uint64_t *sites);

@@ -367,6 +367,11 @@ static int begin(struct stacks *stacks, struct error *err)
 	/* Now, since a process may be gone by the time that its samples are drained. */
 	if (!is_narrowed(stacks))
 		spaces_read_all(&reader->spaces);
+	if (reader->spaces.has_missed)
+		string_list_add(
+			stacks->context->warnings,
+			"ringtapd's helper process does not answer, so the code of programs "
+			"that are already running may go unnamed; restart ringtapd");
 	read_clocks(stacks);
 	announce(stacks, stacks->drained_ns, counts_cycles ? "cycles" : "cpu-clock");
 	return 0;
@@ -381,6 +386,7 @@ int stacks_new(struct source_context *context, const struct sampler_output *outp
 		return error_set(err, ENOMEM, "out of memory for sampling");
 	stacks->context = context;
 	stacks->reader.output = output;
+	stacks->reader.spaces.worker = (struct worker)WORKER_INIT;
 	if (begin(stacks, err) < 0) {
 		stacks_free(stacks);
 		return error_result(err);

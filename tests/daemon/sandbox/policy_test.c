@@ -1,5 +1,6 @@
 /* Rules are judged by the kernel: a child loads them and makes the call. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -86,15 +87,18 @@ TEST(other_forms_are_refused)
 	}
 }
 
-#define SHIPPED(name)                                                                              \
+#define SHIPPED(name, file)                                                                        \
 	__asm__(".pushsection .rodata\n" #name "_policy:\n"                                        \
-		".incbin \"seccomp/ringtapd-seccomp-" #name ".policy\"\n"                          \
+		".incbin \"seccomp/" file ".policy\"\n"                                            \
 		".byte 0\n.popsection");                                                           \
 	extern const char name##_policy[]
 
-SHIPPED(amd64);
-SHIPPED(arm64);
-SHIPPED(arm);
+SHIPPED(amd64, "ringtapd-seccomp-amd64");
+SHIPPED(arm64, "ringtapd-seccomp-arm64");
+SHIPPED(arm, "ringtapd-seccomp-arm");
+SHIPPED(helper_amd64, "helper-seccomp-amd64");
+SHIPPED(helper_arm64, "helper-seccomp-arm64");
+SHIPPED(helper_arm, "helper-seccomp-arm");
 
 TEST(shipped_policies_suit_their_architectures)
 {
@@ -102,14 +106,54 @@ TEST(shipped_policies_suit_their_architectures)
 
 	if (read_policy(SCMP_ARCH_X86_64, amd64_policy, &err) < 0 ||
 	    read_policy(SCMP_ARCH_AARCH64, arm64_policy, &err) < 0 ||
-	    read_policy(SCMP_ARCH_ARM, arm_policy, &err) < 0)
+	    read_policy(SCMP_ARCH_ARM, arm_policy, &err) < 0 ||
+	    read_policy(SCMP_ARCH_X86_64, helper_amd64_policy, &err) < 0 ||
+	    read_policy(SCMP_ARCH_AARCH64, helper_arm64_policy, &err) < 0 ||
+	    read_policy(SCMP_ARCH_ARM, helper_arm_policy, &err) < 0)
 		fail_msg("%s", err.message);
 }
 
-/* Most tests run on amd64 alone, so that is where a new call gets noticed. */
-static void check_has_amd64_calls(uint32_t arch, const char *policy)
+static void assert_is_forbidden_to_helper(const char *policy, long call, long flags)
 {
-	for (const char *line = amd64_policy; (line = strchr(line, '\n')); line++) {
+	int status;
+	const pid_t child = fork();
+
+	if (child == 0) {
+		scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(FORBIDDEN));
+		struct error err;
+
+		if (policy_add_rules(filter, seccomp_arch_native(), policy, &err) < 0 ||
+		    seccomp_load(filter) < 0)
+			abort();
+		syscall(SYS_exit_group, syscall(call, -1, 0, flags, 0, 0, 0) < 0 ? errno : 0);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, W_EXITCODE(FORBIDDEN, 0));
+}
+
+/* The arguments are such that each call would fail anyway, with another errno. */
+TEST(the_helper_can_change_no_process_and_no_file)
+{
+	static const long calls[][2] = {
+		{ SYS_ptrace },           { SYS_process_vm_readv }, { SYS_process_vm_writev },
+		{ SYS_pidfd_getfd },      { SYS_tgkill },           { SYS_socket },
+		{ SYS_execve },           { SYS_unlinkat },         { SYS_openat2 },
+		{ SYS_openat, O_WRONLY }, { SYS_openat, O_RDWR },   { SYS_openat, O_CREAT },
+		{ SYS_openat, O_TRUNC },
+	};
+	const uint32_t arch = seccomp_arch_native();
+	const char *policy = arch == SCMP_ARCH_X86_64 ? helper_amd64_policy
+			     : arch == SCMP_ARCH_ARM  ? helper_arm_policy
+						      : helper_arm64_policy;
+
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+		assert_is_forbidden_to_helper(policy, calls[i][0], calls[i][1]);
+}
+
+/* Most tests run on amd64 alone, so that is where a new call gets noticed. */
+static void check_has_amd64_calls(uint32_t arch, const char *policy, const char *model)
+{
+	for (const char *line = model; (line = strchr(line, '\n')); line++) {
 		char name[40], rule[sizeof(name) + 2], wide_rule[sizeof(rule) + 2];
 
 		if (sscanf(line + 1, "%39[a-z0-9_]", name) != 1 ||
@@ -124,8 +168,10 @@ static void check_has_amd64_calls(uint32_t arch, const char *policy)
 
 TEST(arm_policies_keep_up)
 {
-	check_has_amd64_calls(SCMP_ARCH_AARCH64, arm64_policy);
-	check_has_amd64_calls(SCMP_ARCH_ARM, arm_policy);
+	check_has_amd64_calls(SCMP_ARCH_AARCH64, arm64_policy, amd64_policy);
+	check_has_amd64_calls(SCMP_ARCH_ARM, arm_policy, amd64_policy);
+	check_has_amd64_calls(SCMP_ARCH_AARCH64, helper_arm64_policy, helper_amd64_policy);
+	check_has_amd64_calls(SCMP_ARCH_ARM, helper_arm_policy, helper_amd64_policy);
 }
 
 int main(void)
@@ -135,6 +181,7 @@ int main(void)
 		cmocka_unit_test(conditions),
 		cmocka_unit_test(other_forms_are_refused),
 		cmocka_unit_test(shipped_policies_suit_their_architectures),
+		cmocka_unit_test(the_helper_can_change_no_process_and_no_file),
 		cmocka_unit_test(arm_policies_keep_up),
 	};
 

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from support.confinement import SHARED_OUT, assert_names_a_running_program, capabilities
 from support.device_trace import MARKER, fetch, instances
 from support.paths import BUILD, ROOT, peer
 
@@ -74,8 +75,10 @@ def test_the_upstart_jobs_under_minijail(minijail_device, tmp_path):
 
     for script in (daemon["pre-start"], daemon[""], daemon["post-start"], background["pre-start"]):
         device.run(["sh", "-ec", script])
-    status = device.out("cat /proc/$(pgrep -u ringtap ringtapd)/status")
-    assert "CapEff:\t0000004400080002" in status and "Seccomp_filters:\t2" in status
+    assert capabilities(device, "$(pgrep -u ringtap)") == SHARED_OUT
+    assert device.out("""for pid in $(pgrep -u ringtap); do
+        grep Seccomp_filters /proc/$pid/status; done""").split()[1::2] == ["2", "2"]
+    assert_names_a_running_program(device, tmp_path)
 
     device.run(f"markers {MARKER} 100; {background['post-stop']}")
     trace = fetch(device, "background")

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.confinement import SHARED_OUT, capabilities
 from support.device_trace import MARKER, Trace, fetch, read
 from support.paths import BUILD, ROOT
 
@@ -36,10 +37,29 @@ def test_the_first_call_starts_a_confined_daemon(service):
     pid = show(service, "MainPID")
     status = dict(line.split(":\t") for line in service.out(f"cat /proc/{pid}/status").splitlines())
     assert set(status["Uid"].split()) == {service.out("id -u ringtap")} != {"0"}
-    assert service.out(f"capsh --decode={status['CapEff']}").split("=")[1] == (
-        "cap_dac_override,cap_sys_ptrace,cap_syslog,cap_perfmon")
+    assert capabilities(service, "$(cat /sys/fs/cgroup/system.slice/ringtapd.service/cgroup.procs)"
+                        ) == SHARED_OUT
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
     assert "Read-only" in refused(service, f"nsenter -m -t {pid} touch /etc/written")
+
+
+def test_neither_process_has_the_rights_to_open_the_other(service):
+    """Each try is made with the user and the capabilities of the one process."""
+    def opens(held, path):
+        return service.run(f"""setpriv --reuid=ringtap --regid=ringtap --clear-groups \\
+            --inh-caps={held} --ambient-caps={held} sh -c ': <'{path}""",
+                           check=False).returncode == 0
+
+    service.run(f"{CALL} ListCaptures")
+    daemon, helper = show(service, "MainPID"), service.out("pgrep -x ringtap-helper")
+    of_daemon, of_helper = "+dac_override,+syslog,+perfmon", "+sys_ptrace"
+    for held, path in [(of_daemon, f"/proc/{helper}/mem"),
+                       (of_daemon, "/proc/1/root/etc/shadow"),
+                       (of_helper, f"/proc/{daemon}/mem"),
+                       (of_helper, f"/proc/{daemon}/fd"),
+                       (of_helper, "/proc/1/root/etc/shadow")]:
+        assert not opens(held, path), (held, path)
+        assert opens(f"{of_daemon},{of_helper}", path), path
 
 
 def test_a_member_of_the_group_records(service):
@@ -162,11 +182,11 @@ def test_the_manuals_drop_in_gives_up_sampling_alone(service):
     (drop_in,) = re.findall(r"```ini\n(\[Service\].*?)```", (ROOT / "docs/service.md").read_text(),
                             re.DOTALL)
     service.write(f"{DROP_INS}/narrow.conf", drop_in)
-    capabilities = service.out(f"""
+    held = service.out(f"""
         trap 'rm -r {DROP_INS}; systemctl daemon-reload; systemctl stop ringtapd' EXIT
         systemctl daemon-reload; systemctl restart ringtapd; ringtap record -t 1 -o narrow.dat
         getpcaps $(systemctl show --value -p MainPID ringtapd)""")
-    assert capabilities.split()[1] == "cap_dac_override,cap_syslog=eip"
+    assert held.split()[1] == "cap_dac_override,cap_syslog=eip"
     assert read(service, "narrow.dat").named("sched_switch")
 
 

@@ -1,0 +1,120 @@
+#include "daemon/helper/helper.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "common/util/units.h"
+#include "daemon/helper/process.h"
+#include "daemon/sandbox/privileges.h"
+#include "daemon/util/log.h"
+
+enum {
+	START_LIMIT_S = 10,
+	MAX_ERRNO = 4095,
+};
+
+static int control = -1;
+static atomic_bool has_ended;
+
+static bool is_readable_within(int socket, unsigned int seconds)
+{
+	struct pollfd watch = { .fd = socket, .events = POLLIN };
+
+	return TEMP_FAILURE_RETRY(poll(&watch, 1, (int)(seconds * (NS_PER_S / NS_PER_MS)))) > 0;
+}
+
+static bool receive_greeting(int socket)
+{
+	struct parcel greeting = { .fd = -1 };
+	int32_t ignored;
+	const ssize_t size = parcel_receive(socket, &ignored, &greeting);
+
+	closep(&greeting.fd);
+	return size == 0;
+}
+
+int helper_start(const struct helper_settings *settings, struct error *err)
+{
+	int ends[2];
+	pid_t child;
+
+	/* The kernel then reaps the helper, and the helper's workers. */
+	signal(SIGCHLD, SIG_IGN);
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 || (child = fork()) < 0)
+		return error_errno(err, "starting the helper process");
+	close(ends[child ? 1 : 0]);
+	if (child == 0)
+		helper_run(ends[1], settings);
+	control = ends[0];
+	if (privileges_drop_ptrace(err) < 0)
+		return error_result(err);
+	/* It has both capabilities until it greets us, so nobody is served before that. */
+	if (!is_readable_within(control, START_LIMIT_S) || !receive_greeting(control))
+		log_warning("the helper process did not start");
+	return 0;
+}
+
+void worker_close(struct worker *worker)
+{
+	closep(&worker->socket);
+	worker->has_greeted = false;
+}
+
+static void order_process(struct worker *worker)
+{
+	int ends[2];
+
+	if (has_ended || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return;
+	worker->socket = ends[0];
+	if (parcel_send(control, 0, &(struct parcel){ .fd = ends[1] }) < 0) {
+		if ((errno == EPIPE || errno == ECONNRESET) && !atomic_exchange(&has_ended, true))
+			log_warning(
+				"the helper process has ended; restart ringtapd to get another");
+		worker_close(worker);
+	}
+	close(ends[1]);
+}
+
+static bool is_ready(struct worker *worker, unsigned int limit_s)
+{
+	/* A process has nothing to say unasked, so this is its end. */
+	if (worker->has_greeted && is_readable_within(worker->socket, 0))
+		worker_close(worker);
+	if (worker->socket < 0)
+		order_process(worker);
+	if (worker->socket < 0 || worker->has_greeted)
+		return worker->has_greeted;
+	worker->is_suspect = !is_readable_within(worker->socket, worker->is_suspect ? 0 : limit_s);
+	if (!worker->is_suspect && !(worker->has_greeted = receive_greeting(worker->socket)))
+		worker_close(worker);
+	return worker->has_greeted;
+}
+
+int worker_ask(struct worker *worker, enum operation_id id, const struct parcel *request,
+	       struct parcel *answer, struct error *err)
+{
+	const struct operation *operation = &operations[id];
+	int32_t result = 0;
+
+	answer->fd = -1;
+	if (!is_ready(worker, operation->limit_s))
+		return error_set(err, EAGAIN, "ringtapd's helper process %s",
+				 has_ended ? "has ended; restart ringtapd" : "does not answer");
+	if (parcel_send(worker->socket, id, request) < 0 ||
+	    (worker->is_suspect = !is_readable_within(worker->socket, operation->limit_s)) ||
+	    parcel_receive(worker->socket, &result, answer) != (ssize_t)operation->answer_size ||
+	    result > 0 || result < -MAX_ERRNO) {
+		closep(&answer->fd);
+		worker_close(worker);
+		return error_set(err, EAGAIN, "ringtapd's helper process did not answer");
+	}
+	if (result == 0)
+		return 0;
+	closep(&answer->fd);
+	return error_set(err, -result, "%s", strerror(-result));
+}

@@ -1,0 +1,45 @@
+/*
+ * The helper process does what needs CAP_SYS_PTRACE, which the daemon must not have beside
+ * CAP_DAC_OVERRIDE, and what parses other people's files. See docs/security.md.
+ *
+ * The helper itself only forks. Each `struct worker` is a child of it, which serves one socket
+ * until that closes, so one that crashes or hangs is simply replaced.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "daemon/helper/operations.h"
+
+struct helper_settings {
+	bool has_sandbox;
+	bool is_silent; /* does not hold standard error open */
+};
+
+/*
+ * Forks the helper, and takes CAP_SYS_PTRACE from this process for good. Call it first of all: the
+ * helper gets a copy of the memory and the descriptors. It ends when this process does.
+ */
+int helper_start(const struct helper_settings *settings, struct error *err);
+
+/* For one thread at a time. Its process is made when first needed. */
+struct worker {
+	int socket;
+	bool has_greeted;
+	bool is_suspect; /* we have waited in vain, and do not wait again before a greeting */
+};
+
+#define WORKER_INIT                                                                                \
+	{                                                                                          \
+		.socket = -1                                                                       \
+	}
+
+/* Has the process end. The worker can be used again. */
+void worker_close(struct worker *worker);
+
+/*
+ * Waits for the answer, no longer than the operation's limit. `request` and `answer` are of the
+ * operation's types. Fails with EAGAIN if no worker answered, and otherwise as the operation does.
+ */
+int worker_ask(struct worker *worker, enum operation_id id, const struct parcel *request,
+	       struct parcel *answer, struct error *err);
