@@ -117,7 +117,7 @@ static void on_written(void *context, const struct error *failure)
 	if (saved) {
 		saved->manifest = TAKE_VALUE(save->manifest, (struct manifest){ 0 });
 		quota_drop_old_saves(saved, save->quota_bytes);
-		log_info("saved %s: %s", saved->name, saved->manifest.reason);
+		log_info("saved %s", saved->name); /* its reason is not for all who read logs */
 		observer->saved(observer->context, saved->manifest.parent, saved->name,
 				saved->manifest.reason);
 	} else if (save->dir >= 0) {

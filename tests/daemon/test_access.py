@@ -98,6 +98,7 @@ def test_only_those_who_may_fetch_a_capture_hear_of_it(start_daemon):
         assert {status["parent"]: "secret" in status["reason"]
                 for status in late[BOB].captures().values() if status["parent"]} == {
             "hers": False, "roots": False, "background": True}
+    assert "saved hers" in root.log.read_text() and "secret" not in root.log.read_text()
 
 
 def test_gdbus_monitor_hears_a_shutdown(daemon, tmp_path):
