@@ -124,9 +124,9 @@ static int handle_kept(struct agent *agent, const struct message *message, struc
 
 	const struct kept_status status = kept_find(&kept, request.name);
 
-	if (message->type == MESSAGE_RELEASE_KEPT && status.found)
+	if (message->type == MESSAGE_RELEASE_KEPT && status.kind)
 		kept_remove(&kept);
-	if (message->type == MESSAGE_FETCH_KEPT && !status.found)
+	if (message->type == MESSAGE_FETCH_KEPT && !status.kind)
 		return error_set(err, ENOENT, "there is no capture '%s'", request.name);
 	if (send_values(agent, MESSAGE_REPLY, kept_status_json(&status), NULL, err) < 0)
 		return error_result(err);

@@ -50,8 +50,9 @@ static void watch(const struct kept *kept)
 	for (int64_t known_ms = now_ms();
 	     stat(kept->path, &file) == 0 && now_ms() - known_ms < PATIENCE_MS;) {
 		const int64_t age_ms = (int64_t)(time(NULL) - file.st_mtime) * 1000;
-		const int64_t left_ms = kept->alone ? MAX(KEPT_ALONE_MS - age_ms, 0)
-						    : capture_left_ms(&daemon, kept->name);
+		const int64_t left_ms = kept_is_alone(kept->kind)
+						? MAX(KEPT_ALONE_MS - age_ms, 0)
+						: capture_left_ms(&daemon, kept->name);
 
 		if (left_ms != UNKNOWN)
 			known_ms = now_ms();

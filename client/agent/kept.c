@@ -14,6 +14,13 @@
 
 DEFINE_CLEANUP(DIR *, closedir)
 
+static const char *const endings[] = {
+	[KEPT_NONE] = "",
+	[KEPT_BESIDE] = ".beside",
+	[KEPT_PERFETTO] = ".pftrace",
+	[KEPT_ATRACE] = ".atrace",
+};
+
 static const char *root_of(enum output_copy copy)
 {
 	const char *chosen = getenv("TMPDIR");
@@ -45,22 +52,21 @@ int kept_create(struct kept *kept, enum output_copy copy, struct error *err)
 	return error_result(err);
 }
 
-int kept_rename(struct kept *kept, const char *name, bool alone, struct error *err)
+int kept_rename(struct kept *kept, const char *name, enum kept_kind kind, struct error *err)
 {
 	CLEANUP(kept_close) struct kept older = KEPT_INIT;
 	char folder[PATH_MAX], path[PATH_MAX];
 
-	if (capture_name_check(name, NAME_MAX - sizeof(".beside"), err) < 0)
+	if (capture_name_check(name, NAME_MAX - sizeof(".pftrace"), err) < 0)
 		return error_result(err);
-	if (strcmp(name, kept->name) != 0 && kept_find(&older, name).found)
+	if (strcmp(name, kept->name) != 0 && kept_find(&older, name).kind)
 		kept_remove(&older);
-	snprintf(path, sizeof(path), "%s/%s.%s", folder_of(kept, folder), name,
-		 alone ? "alone" : "beside");
+	snprintf(path, sizeof(path), "%s/%s%s", folder_of(kept, folder), name, endings[kind]);
 	if (rename(kept->path, path) < 0)
 		return error_errno(err, "renaming '%s'", kept->path);
 	memcpy(kept->path, path, sizeof(path));
 	snprintf(kept->name, sizeof(kept->name), "%s", name);
-	kept->alone = alone;
+	kept->kind = kind;
 	return 0;
 }
 
@@ -109,7 +115,8 @@ bool kept_open(struct kept *kept, const char *path)
 	kept_close(kept);
 	snprintf(kept->path, sizeof(kept->path), "%s", path);
 	snprintf(kept->name, sizeof(kept->name), "%.*s", (int)(ending - file), file);
-	kept->alone = strcmp(ending, ".alone") == 0;
+	for (kept->kind = KEPT_ATRACE; kept->kind && strcmp(ending, endings[kept->kind]) != 0;)
+		kept->kind--;
 	kept->folder = open(folder_of(kept, folder), O_RDONLY | O_CLOEXEC);
 	kept->file = open(path, O_RDONLY | O_CLOEXEC);
 	return kept->file >= 0;
@@ -129,7 +136,7 @@ struct kept_status kept_find(struct kept *kept, const char *name)
 		const bool growing = flock(kept->file, LOCK_SH | LOCK_NB) < 0;
 
 		if (fstat(kept->file, &status) == 0)
-			return (struct kept_status){ true, kept->alone, growing, status.st_size };
+			return (struct kept_status){ kept->kind, growing, status.st_size };
 	}
 	return (struct kept_status){ 0 };
 }

@@ -1,9 +1,8 @@
 /*
- * What Perfetto recorded, kept on the device so that a dropped connection or a failed save does not
- * lose it. Each trace is the one file of a folder that only its user can enter:
+ * What perfetto or atrace recorded, kept on the device so that a dropped connection or a failed
+ * save does not lose it. Each trace is the one file of a folder that only its user can enter:
  *
- *     ROOT/ringtap-kept-XXXXXX/NAME.beside   goes with ringtapd's capture of that name
- *     ROOT/ringtap-kept-XXXXXX/NAME.alone    has no capture
+ *     ROOT/ringtap-kept-XXXXXX/NAME.KIND
  *
  * ROOT is $TMPDIR, or else /tmp or /var/tmp. The file is locked while it grows. The folder is
  * locked by the process that looks after it: first the agent, and then the one of expiry.h.
@@ -18,7 +17,7 @@
 struct kept {
 	char path[PATH_MAX];
 	char name[NAME_MAX]; /* empty until it has one */
-	bool alone;
+	enum kept_kind kind;
 	int folder, file; /* -1 unless open */
 };
 
@@ -27,7 +26,7 @@ struct kept {
 /* Opens a new one for writing, with both locks. */
 int kept_create(struct kept *kept, enum output_copy copy, struct error *err);
 /* Replaces any other of that name. */
-int kept_rename(struct kept *kept, const char *name, bool alone, struct error *err);
+int kept_rename(struct kept *kept, const char *name, enum kept_kind kind, struct error *err);
 
 /* The paths of all that belong to this user. */
 void kept_list(struct string_list *paths);

@@ -19,17 +19,18 @@ struct processes {
 	int exits;               /* a signalfd for SIGCHLD */
 	struct kept copy;        /* of one program's standard output */
 	struct process *copied;  /* that program, while more may come */
-	struct string_list stop; /* as in its keep_request */
+	int copy_readers;        /* an inotify descriptor that tells when someone opens the copy */
+	struct string_list stop; /* these two are from its keep_request */
+	int patience_ms;
 	struct error why_no_copy;
 };
 
 enum {
-	PROCESSES_POLL_COUNT = 1 + 2 * PROCESS_SLOTS
+	PROCESSES_POLL_COUNT = 2 + 2 * PROCESS_SLOTS
 };
 
 int processes_init(struct processes *all, struct error *err);
-/* Completes a copy that has a name. Ends those that still run: SIGTERM, and SIGKILL if that is not
- * enough. */
+/* Completes a copy that has a name. Then ends those that still run, with SIGKILL if need be. */
 void processes_deinit(struct processes *all);
 
 int process_spawn(struct processes *all, uint8_t slot, const struct spawn_request *request,

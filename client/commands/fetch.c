@@ -9,6 +9,7 @@
 #include "common/util/units.h"
 
 enum {
+	PROBE_WAIT_MS = 2000,
 	FLUSH_WAIT_MS = 30000,
 	POLL_MS = 100,
 };
@@ -28,59 +29,78 @@ static int parse_limits(const char *last, const char *max_size, struct fetch_lim
 	return 0;
 }
 
-/* Just after a connection has dropped, perfetto may still be writing what it holds. */
+/*
+ * The device may learn that the recording's connection has dropped only because we ask. Then it
+ * stops the capture, and perfetto takes a while to write what it holds.
+ */
 static int find_kept(struct session *session, const char *name, struct kept_status *kept,
 		     struct error *err)
 {
 	CLEANUP(capture_status_deinit) struct capture_status capture = { 0 };
 
-	for (const int64_t deadline = now_ms() + FLUSH_WAIT_MS;;) {
+	for (const int64_t start = now_ms();;) {
 		if (keeping_find(session, name, kept, err) < 0 ||
-		    (kept->growing && !kept->alone &&
+		    (kept->growing && kept->kind == KEPT_BESIDE &&
 		     tracer_status(session, name, &capture, err) < 0))
 			return error_result(err);
-		if (!kept->growing || capture.running || now_ms() >= deadline)
+		if (!kept->growing ||
+		    now_ms() - start >= (capture.running ? PROBE_WAIT_MS : FLUSH_WAIT_MS))
 			return 0;
 		if (session_step(session, POLL_MS, err) < 0)
 			return error_result(err);
 	}
 }
 
-/* Why what Perfetto recorded cannot go into this file, or NULL. */
-static const char *kept_obstacle(const struct kept_status *kept,
-				 const struct destination *destination)
+/* Why the agent's copy cannot go into this file, or NULL. */
+static const char *kept_obstacle(const struct kept_status *kept, enum trace_format format)
 {
 	if (kept->growing)
 		return "it is still being recorded";
-	return destination->format == TRACE_FORMAT_PERFETTO ? NULL : "only .pftrace can hold it";
+	return format == TRACE_FORMAT_PERFETTO || kept->kind == KEPT_ATRACE
+		       ? NULL
+		       : "only .pftrace can hold it";
+}
+
+static int write_to(void *destination, const void *data, size_t size, struct error *err)
+{
+	return destination_write(destination, data, size, err);
+}
+
+static int save_alone(struct session *session, const char *name, enum kept_kind kind,
+		      struct destination *destination, struct summary *summary, struct error *err)
+{
+	const bool is_text = kind == KEPT_ATRACE;
+
+	if (destination_open(destination, is_text ? TRACE_FORMAT_TEXT : TRACE_FORMAT_PERFETTO,
+			     is_text, err) < 0 ||
+	    (is_text ? keeping_fetch(session, name, (struct sink){ write_to, destination }, err)
+		     : intake_fetch_kept(session, name, true, destination, summary, err)) < 0)
+		return error_result(err);
+	return destination_commit(destination, err);
 }
 
 static int save(struct session *session, const char *name, const struct kept_status *kept,
 		struct fetch_limits *limits, struct destination *destination,
 		struct summary *summary, struct error *err)
 {
-	const char *obstacle = kept->found ? kept_obstacle(kept, destination) : NULL;
-	const bool with_kept = kept->found && !obstacle;
+	const char *obstacle = kept->kind ? kept_obstacle(kept, destination->format) : NULL;
+	const bool with_kept = kept->kind && !obstacle;
 
-	if (obstacle && kept->alone)
-		return error_set(err, EINVAL, "'%s' is what Perfetto recorded, and %s", name,
-				 obstacle);
+	if (obstacle && kept_is_alone(kept->kind))
+		return error_set(err, EINVAL, "cannot fetch '%s': %s", name, obstacle);
 	if (obstacle)
 		summary_warn(summary, "what Perfetto recorded is left out: %s", obstacle);
 	if (with_kept && (limits->last_ms || limits->max_bytes))
-		summary_warn(summary,
-			     "--last and --max-size do not shorten what Perfetto recorded");
+		summary_warn(summary, "--last and --max-size shorten only what ringtapd recorded");
+	if (kept_is_alone(kept->kind))
+		return save_alone(session, name, kept->kind, destination, summary, err);
 	limits->compressed = limits->max_bytes && destination->format == TRACE_FORMAT_DAT_ZST;
 	if (destination_open(destination,
-			     kept->alone          ? TRACE_FORMAT_PERFETTO
-			     : limits->compressed ? TRACE_FORMAT_DAT_ZST
-						  : TRACE_FORMAT_DAT,
-			     false, err) < 0 ||
-	    (with_kept &&
-	     intake_fetch_kept(session, name, kept->alone, destination, summary, err) < 0))
+			     limits->compressed ? TRACE_FORMAT_DAT_ZST : TRACE_FORMAT_DAT, false,
+			     err) < 0 ||
+	    (with_kept && intake_fetch_kept(session, name, false, destination, summary, err) < 0))
 		return error_result(err);
-	return kept->alone ? destination_commit(destination, err)
-			   : download(session, name, limits, destination, summary, err);
+	return download(session, name, limits, destination, summary, err);
 }
 
 int command_fetch(int argc, const char **argv)
@@ -123,8 +143,8 @@ int command_fetch(int argc, const char **argv)
 	/* Unless the user has named a format, it is the one that holds everything. */
 	destination_deinit(&destination);
 	if (destination_choose(&destination, &output, name, run.target.host,
-			       kept.found && !kept.growing ? TRACE_FORMAT_PERFETTO
-							   : TRACE_FORMAT_DAT,
+			       kept.kind && !kept.growing ? TRACE_FORMAT_PERFETTO
+							  : TRACE_FORMAT_DAT,
 			       &err) < 0 ||
 	    save(&run.session, name, &kept, &limits, &destination, &summary, &err) < 0)
 		return cli_fail(&err);

@@ -1,4 +1,4 @@
-/* The copy of Perfetto's trace that the agent keeps on the device. */
+/* The copy of perfetto's or atrace's output that the agent keeps on the device. */
 #pragma once
 
 #include "client/link/session.h"

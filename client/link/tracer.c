@@ -204,7 +204,8 @@ int tracer_release(struct session *session, const char *name, struct error *err)
 
 	if (keeping_release(session, name, &kept, err) < 0)
 		return error_result(err);
-	return kept.alone ? 0 : call_method(session, "Release", name, NULL, NULL, err);
+	return kept_is_alone(kept.kind) ? 0
+					: call_method(session, "Release", name, NULL, NULL, err);
 }
 
 int tracer_tell(struct session *session, const char *method, const char *name, const char *text,

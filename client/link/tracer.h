@@ -54,7 +54,7 @@ int tracer_list_sets(struct session *session, const char *const *names, struct l
 		     struct error *err);
 void listing_deinit(struct listing *listing);
 
-/* Also deletes what is kept of Perfetto's under that name. */
+/* Also deletes the agent's copy of that name. */
 int tracer_release(struct session *session, const char *name, struct error *err);
 /* For Mark and Trigger. */
 int tracer_tell(struct session *session, const char *method, const char *name, const char *text,

@@ -51,6 +51,7 @@ enum message_type {
 	MESSAGE_STDOUT = 69,
 	MESSAGE_STDERR = 70,
 	MESSAGE_EXITED = 71, /* one byte: the status, as a shell gives it */
+	MESSAGE_PROBE = 72,  /* empty; a connection that has died in silence fails to carry it */
 };
 
 /* The member of a MESSAGE_SIGNAL that the agent sends when it loses the daemon. */

@@ -41,23 +41,30 @@ json_object *keep_request_json(const struct keep_request *request)
 	json_object *json = object_with_command("stop", request->stop);
 
 	json_set_text(json, "name", request->name);
-	json_set_bool(json, "alone", request->alone);
+	json_set_uint(json, "kind", request->kind);
+	json_set_uint(json, "patience_ms", request->patience_ms);
 	return json;
+}
+
+static enum kept_kind parse_kind(json_object *json)
+{
+	const uint64_t kind = field_number(json, "kind");
+
+	return kind <= KEPT_ATRACE ? kind : KEPT_NONE;
 }
 
 struct keep_request keep_request_parse(json_object *json, struct string_list *words)
 {
 	field_texts(json, "stop", words);
-	return (struct keep_request){ field_text(json, "name"), field_flag(json, "alone"),
-				      string_list_argv(words) };
+	return (struct keep_request){ field_text(json, "name"), parse_kind(json),
+				      string_list_argv(words), field_number(json, "patience_ms") };
 }
 
 json_object *kept_status_json(const struct kept_status *status)
 {
 	json_object *json = json_object_new_object();
 
-	json_set_bool(json, "found", status->found);
-	json_set_bool(json, "alone", status->alone);
+	json_set_uint(json, "kind", status->kind);
 	json_set_bool(json, "growing", status->growing);
 	json_set_uint(json, "size", status->size);
 	return json;
@@ -65,6 +72,6 @@ json_object *kept_status_json(const struct kept_status *status)
 
 struct kept_status kept_status_parse(json_object *json)
 {
-	return (struct kept_status){ field_flag(json, "found"), field_flag(json, "alone"),
-				     field_flag(json, "growing"), field_number(json, "size") };
+	return (struct kept_status){ parse_kind(json), field_flag(json, "growing"),
+				     field_number(json, "size") };
 }

@@ -23,18 +23,31 @@ struct spawn_request {
 	enum output_copy copy; /* of its standard output, for MESSAGE_KEEP; one to a connection */
 };
 
+enum kept_kind {
+	KEPT_NONE,
+	KEPT_BESIDE,   /* Perfetto's trace, which goes with ringtapd's capture of the same name */
+	KEPT_PERFETTO, /* this and the next stand alone */
+	KEPT_ATRACE,
+};
+
 /* Names the copy, which then outlives the connection. A later request renames it. */
 struct keep_request {
 	const char *name;
-	bool alone;              /* there is no capture of that name */
+	enum kept_kind kind;
 	const char *const *stop; /* a command that makes the program finish; NULL for SIGINT */
+	uint64_t patience_ms;    /* if set, it must finish by itself, and may be silent this long */
 };
 
 struct kept_status {
-	bool found, alone;
-	bool growing; /* its program still runs */
+	enum kept_kind kind;
+	bool growing; /* its program may still write */
 	uint64_t size;
 };
+
+static inline bool kept_is_alone(enum kept_kind kind)
+{
+	return kind > KEPT_BESIDE;
+}
 
 /* What the parsers give points into `json` and `words`. */
 json_object *spawn_request_json(const struct spawn_request *request);

@@ -33,19 +33,40 @@ void recording_end(struct recording *recording, const char *reason, enum recordi
 int recording_keep_as(struct recording *recording, const struct keep_request *request,
 		      uint64_t kept_ms, struct error *err)
 {
-	if (recording->rescue.has_perfetto && keeping_name(recording->session, request, err) < 0) {
+	if (recording->rescue.has_copy && keeping_name(recording->session, request, err) < 0) {
 		if (recording->session->broken)
 			return error_result(err);
 		summary_warn(&recording->summary,
-			     "were the connection to drop, what Perfetto records would be lost: %s",
-			     err->message);
-		recording->rescue.has_perfetto = false;
-		if (request->alone)
+			     "were the connection to drop, what %s records would be lost: %s",
+			     request->kind == KEPT_ATRACE ? "atrace" : "Perfetto", err->message);
+		recording->rescue.has_copy = false;
+		if (kept_is_alone(request->kind))
 			return 0;
 	}
 	snprintf(recording->rescue.name, sizeof(recording->rescue.name), "%s", request->name);
 	recording->rescue.kept_ms = kept_ms;
 	return 0;
+}
+
+int recording_keep_alone(struct recording *recording, struct keep_request request,
+			 struct error *err)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "trace-%08x", arc4random());
+	request.name = name;
+	recording->rescue.has_copy = true;
+	return recording_keep_as(recording, &request, KEPT_ALONE_MS, err);
+}
+
+void recording_release_alone(struct recording *recording)
+{
+	struct kept_status kept;
+	struct error err;
+
+	/* If the connection has gone, the copy expires. */
+	keeping_release(recording->session, recording->rescue.name, &kept, &err);
+	*recording->rescue.name = '\0';
 }
 
 /* Held, so that it has a pid to follow but does nothing before events flow. */

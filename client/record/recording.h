@@ -51,7 +51,7 @@ struct recording {
 	struct {
 		char name[NAME_MAX]; /* empty if there is nothing */
 		uint64_t kept_ms;    /* 0 if it does not expire */
-		bool has_perfetto;   /* the agent has a copy of Perfetto's trace */
+		bool has_copy;       /* the agent copies what perfetto or atrace writes */
 	} rescue;
 	/* Private. */
 	struct recorder *recorders[MAX_RECORDERS];
@@ -65,6 +65,11 @@ void recording_end(struct recording *recording, const char *reason, enum recordi
 /* Sets `rescue`, and has the agent keep its copy under that name. Fails only with the session. */
 int recording_keep_as(struct recording *recording, const struct keep_request *request,
 		      uint64_t kept_ms, struct error *err);
+/* For a trace that has no capture beside it: makes up the request's name. */
+int recording_keep_alone(struct recording *recording, struct keep_request request,
+			 struct error *err);
+/* Deletes the copy of such a trace, once it is saved or has proved worthless. */
+void recording_release_alone(struct recording *recording);
 
 /* Needs an open session and destination; closes the session. Returns the exit status. */
 int recording_run(struct recording *recording);

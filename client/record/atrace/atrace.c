@@ -10,7 +10,9 @@
 #include "common/util/units.h"
 
 enum {
-	ATRACE_DEFAULT_MS = 5000
+	ATRACE_DEFAULT_MS = 5000,
+	DUMP_WAIT_MS = 60000,
+	GIVE_UP_MS = 1000,
 };
 
 struct atrace_recorder {
@@ -94,11 +96,20 @@ static int atrace_start(struct recorder *recorder, struct error *err)
 			string_list_add(&recording->summary.missing, plan->enabled.items[i]);
 	recording->duration_ms = roundup(recording->duration_ms ?: ATRACE_DEFAULT_MS, 1000);
 	atrace_command(plan, &argv);
-	if (helper_start(&atrace->atrace, recording->session,
-			 &(struct spawn_request){ .argv = string_list_argv(&argv) }, err) < 0)
+
+	const struct spawn_request request = { string_list_argv(&argv), .copy = COPY_TEMPORARY };
+	/* On this machine no connection can drop, and the user who gives up waits for the agent. */
+	const struct keep_request keep = {
+		.kind = KEPT_ATRACE,
+		.patience_ms = recording->session->target->host
+				       ? recording->duration_ms + DUMP_WAIT_MS
+				       : GIVE_UP_MS,
+	};
+
+	if (helper_start(&atrace->atrace, recording->session, &request, err) < 0)
 		return error_result(err);
 	atrace->atrace.process.sink = (struct sink){ take_output, atrace };
-	return 0;
+	return recording_keep_alone(recording, keep, err);
 }
 
 static int atrace_watch(struct recorder *recorder, UNUSED struct error *err)
@@ -106,6 +117,11 @@ static int atrace_watch(struct recorder *recorder, UNUSED struct error *err)
 	if (((struct atrace_recorder *)recorder)->atrace.process.exited)
 		recording_end(recorder->recording, "duration", RECORDING_DONE);
 	return 0;
+}
+
+static bool has_trace(const struct atrace_recorder *atrace)
+{
+	return strstr(atrace->head, "TRACE:") != NULL;
 }
 
 static int atrace_save(struct recorder *recorder, struct error *err)
@@ -120,11 +136,25 @@ static int atrace_save(struct recorder *recorder, struct error *err)
 	if (session_wait(recording->session, &program->process, WAIT_FOR_EVER, err) < 0)
 		return error_result(err);
 	/* An old adb returns 0 whatever happened, and gives the cause as output. */
-	if (program->process.status == 0 && strstr(atrace->head, "TRACE:"))
-		return destination_commit(&recording->destination, err);
-	fputs(atrace->head, program->process.output[0]);
-	fflush(program->process.output[0]);
-	return helper_error(program, "adb shell atrace", err);
+	if (program->process.status != 0 || !has_trace(atrace)) {
+		fputs(atrace->head, program->process.output[0]);
+		fflush(program->process.output[0]);
+		return helper_error(program, "adb shell atrace", err);
+	}
+	if (destination_commit(&recording->destination, err) < 0)
+		return error_result(err);
+	recording_release_alone(recording);
+	return 0;
+}
+
+static void atrace_abandon(struct recorder *recorder)
+{
+	const struct atrace_recorder *atrace = (struct atrace_recorder *)recorder;
+	const bool runs_on =
+		helper_is_running(&atrace->atrace) && recorder->recording->session->target->host;
+
+	if (!has_trace(atrace) && !runs_on)
+		recording_release_alone(recorder->recording);
 }
 
 static void atrace_free(struct recorder *recorder)
@@ -138,7 +168,7 @@ struct recorder *atrace_recorder_new(const struct plan *plan)
 	struct atrace_recorder *atrace = allocate(sizeof(*atrace));
 
 	atrace->recorder = (struct recorder){ atrace_start, atrace_watch, .save = atrace_save,
-					      .free = atrace_free };
+					      .abandon = atrace_abandon, .free = atrace_free };
 	atrace->plan = plan;
 	return &atrace->recorder;
 }

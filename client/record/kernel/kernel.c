@@ -34,8 +34,9 @@ static int kernel_start(struct recorder *recorder, struct error *err)
 		return error_result(err);
 	string_list_extend(&recording->summary.missing, string_list_argv(&started->missing));
 	summary_warn_each(&recording->summary, "", &started->warnings);
-	return recording_keep_as(recording, &(struct keep_request){ .name = started->name },
-				 started->kept_ms, err);
+	return recording_keep_as(
+		recording, &(struct keep_request){ .name = started->name, .kind = KEPT_BESIDE },
+		started->kept_ms, err);
 }
 
 static void note_stop(struct recording *recording, const char *reason)
@@ -57,8 +58,9 @@ static int note_save(struct kernel_recorder *kernel, const struct daemon_signal 
 		return 0;
 	recording->summary.trigger = strdup(saved->reason);
 	recording_end(recording, "trigger", RECORDING_DONE);
-	return recording_keep_as(recording, &(struct keep_request){ .name = saved->saved_name }, 0,
-				 err);
+	return recording_keep_as(
+		recording, &(struct keep_request){ .name = saved->saved_name, .kind = KEPT_BESIDE },
+		0, err);
 }
 
 /* A restarted daemon adopts its captures, so ours may well go on. */

@@ -29,7 +29,10 @@ static int android_start(struct recorder *recorder, struct error *err)
 	    (helper_is_running(&consumer->program) &&
 	     kill_command(consumer, "-INT", &stop, err) < 0))
 		return error_result(err);
-	return consumer_keep_alone(consumer, string_list_argv(&stop), err);
+	return recording_keep_alone(
+		recorder->recording,
+		(struct keep_request){ .kind = KEPT_PERFETTO, .stop = string_list_argv(&stop) },
+		err);
 }
 
 static void report(struct consumer *consumer)
@@ -59,6 +62,7 @@ static int android_stop(struct recorder *recorder, struct error *err)
 	CLEANUP(string_list_clear) struct string_list stop = { 0 };
 	CLEANUP(helper_deinit) struct helper killer = { 0 };
 
+	consumer_note_early_end(consumer);
 	if (helper_is_running(&consumer->program) &&
 	    (kill_command(consumer, "-TERM", &stop, err) < 0 ||
 	     helper_run(&killer, recorder->recording->session, string_list_argv(&stop), err) < 0))

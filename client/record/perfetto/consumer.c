@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "client/link/keeping.h"
 #include "client/record/perfetto/config.h"
 #include "client/util/program.h"
 
@@ -88,14 +87,25 @@ int consumer_start(struct consumer *consumer, bool alone, const char *before, st
 	const struct spawn_request request = { string_list_argv(&argv), config,
 					       .copy = streams ? COPY_LASTING : COPY_TEMPORARY };
 
+	consumer->started_ms = now_ms();
 	if (helper_start(&consumer->program, recording->session, &request, err) < 0)
 		return error_result(err);
 	consumer->intake = (struct intake){ &recording->destination, .alone = alone };
 	consumer->program.process.sink = intake_sink(&consumer->intake);
-	if (await_session(consumer, err) < 0)
-		return error_result(err);
-	recording->rescue.has_perfetto = true;
-	return 0;
+	return await_session(consumer, err);
+}
+
+void consumer_note_early_end(struct consumer *consumer)
+{
+	/* Only alone does it know the duration. The device's clock may run a little faster. */
+	const uint64_t duration_ms =
+		consumer->intake.alone ? consumer->plan->capture->duration_ms : 0;
+	const bool is_due = duration_ms && (uint64_t)(now_ms() - consumer->started_ms) >=
+						   duration_ms - duration_ms / 100;
+
+	if (consumer->program.process.exited && !is_due)
+		summary_warn(&consumer->recorder.recording->summary,
+			     "something else stopped perfetto, so its events end early");
 }
 
 int consumer_collect(struct consumer *consumer, struct error *err)
@@ -155,13 +165,6 @@ void consumer_deinit(struct consumer *consumer)
 	intake_deinit(&consumer->intake);
 }
 
-int consumer_keep_alone(struct consumer *consumer, const char *const *stop, struct error *err)
-{
-	const struct keep_request request = { consumer->name, .alone = true, .stop = stop };
-
-	return recording_keep_as(consumer->recorder.recording, &request, KEPT_ALONE_MS, err);
-}
-
 int consumer_watch_alone(struct recorder *recorder, UNUSED struct error *err)
 {
 	if (((struct consumer *)recorder)->program.process.exited)
@@ -169,23 +172,11 @@ int consumer_watch_alone(struct recorder *recorder, UNUSED struct error *err)
 	return 0;
 }
 
-static void release_copy(struct consumer *consumer)
-{
-	struct recording *recording = consumer->recorder.recording;
-	struct kept_status kept;
-	struct error err;
-
-	*recording->rescue.name = '\0';
-	if (keeping_release(recording->session, consumer->name, &kept, &err) < 0)
-		summary_warn(&recording->summary, "cannot release '%s': %s", consumer->name,
-			     err.message);
-}
-
 int consumer_save_alone(struct recorder *recorder, struct error *err)
 {
 	if (destination_commit(&recorder->recording->destination, err) < 0)
 		return error_result(err);
-	release_copy((struct consumer *)recorder);
+	recording_release_alone(recorder->recording);
 	return 0;
 }
 
@@ -194,5 +185,5 @@ void consumer_abandon_alone(struct recorder *recorder)
 	struct consumer *consumer = (struct consumer *)recorder;
 
 	if (consumer->program.process.exited && consumer->intake.inspection.reader.size == 0)
-		release_copy(consumer);
+		recording_release_alone(recorder->recording);
 }

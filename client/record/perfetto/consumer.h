@@ -16,6 +16,7 @@ struct consumer {
 	struct recorder recorder;
 	const struct plan *plan;
 	char name[32]; /* of its session */
+	int64_t started_ms;
 	struct helper program;
 	struct helper query; /* the last one */
 	struct intake intake;
@@ -29,6 +30,8 @@ bool consumer_sees_data_source(const struct consumer *consumer, const char *name
 
 /* Returns once it traces. Over adb, `before` is shell text that runs first. */
 int consumer_start(struct consumer *consumer, bool alone, const char *before, struct error *err);
+/* Before it is told to stop: warns if something else has ended it. */
+void consumer_note_early_end(struct consumer *consumer);
 /* After it has been told to stop: takes its trace, and queries once more. */
 int consumer_collect(struct consumer *consumer, struct error *err);
 /* `why_unconnected` is the warning if no program has connected, or NULL if none is missed. */
@@ -37,8 +40,7 @@ void consumer_report_track_events(struct consumer *consumer, const char *why_unc
 void consumer_report_gpu(struct consumer *consumer, const char *why_none);
 void consumer_deinit(struct consumer *consumer);
 
-/* For a recorder whose trace is all there is. `stop` is as in struct keep_request. */
-int consumer_keep_alone(struct consumer *consumer, const char *const *stop, struct error *err);
+/* For a recorder whose trace is all there is. */
 int consumer_watch_alone(struct recorder *recorder, struct error *err);
 int consumer_save_alone(struct recorder *recorder, struct error *err);
 void consumer_abandon_alone(struct recorder *recorder);

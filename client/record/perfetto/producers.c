@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "client/link/keeping.h"
 #include "client/record/perfetto/consumer.h"
 #include "client/record/perfetto/recorders.h"
 #include "client/util/program.h"
@@ -66,6 +67,7 @@ static int collect(struct producers *producers, struct error *err)
 	const struct helper *gpu = &producers->gpu_producer;
 	struct error gpu_failure;
 
+	consumer_note_early_end(consumer);
 	if (session_kill(consumer->recorder.recording->session, &consumer->program.process, SIGTERM,
 			 err) < 0 ||
 	    consumer_collect(consumer, err) < 0)
@@ -102,7 +104,8 @@ static int alone_start(struct recorder *recorder, struct error *err)
 	if (start_services(producers, err) < 0 ||
 	    consumer_start(&producers->consumer, true, "", err) < 0)
 		return error_result(err);
-	return consumer_keep_alone(&producers->consumer, NULL, err);
+	return recording_keep_alone(recorder->recording,
+				    (struct keep_request){ .kind = KEPT_PERFETTO }, err);
 }
 
 static int alone_stop(struct recorder *recorder, struct error *err)
@@ -134,27 +137,34 @@ static int beside_start(struct recorder *recorder, struct error *err)
 	if (start_services(producers, err) < 0 ||
 	    consumer_start(&producers->consumer, false, "", err) < 0)
 		return tolerate(producers, err);
+	recorder->recording->rescue.has_copy = true;
 	return 0;
 }
 
 static int beside_stop(struct recorder *recorder, struct error *err)
 {
 	struct producers *producers = (struct producers *)recorder;
+	struct recording *recording = recorder->recording;
+	struct kept_status kept;
 
 	if (!producers->failed && collect(producers, err) < 0 && tolerate(producers, err) < 0)
 		return error_result(err);
 	end_programs(producers);
+	if (keeping_find(recording->session, recording->rescue.name, &kept, err) < 0)
+		return error_result(err);
+	/* The device's disk may have filled up. */
+	recording->rescue.has_copy &= kept.size == producers->consumer.intake.inspection.size;
 	return 0;
 }
 
-/* Where the device has no copy to give, ours is the only one. */
+/* Where the device has no whole copy to give, ours is the only one. */
 static void beside_abandon(struct recorder *recorder)
 {
 	struct recording *recording = recorder->recording;
 	struct output_file *merge = &recording->destination.merge;
 	struct error err;
 
-	if (merge->path && !(recording->rescue.has_perfetto && *recording->rescue.name) &&
+	if (merge->path && !(recording->rescue.has_copy && *recording->rescue.name) &&
 	    output_file_commit(merge, &err) == 0)
 		cli_warn("what Perfetto recorded is kept as '%s'; `ringtap convert --merge` takes "
 			 "it",
