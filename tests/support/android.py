@@ -26,6 +26,7 @@ STAND_INS = {
         echo "atrace $*" >>{ROOT}/calls
         [ -e {ROOT}/broken ] && echo "error opening tracing_on: Permission denied" >&2 && exit 1
         echo 'capturing trace... done'
+        while [ -e {ROOT}/slow ]; do sleep 0.1; done
         cat {ROOT}/trace.z""",
     "setprop": f"""#!/bin/sh
         echo "setprop $*" >>{ROOT}/calls""",
@@ -87,9 +88,10 @@ class Android:
         self.serial = device.out("adb get-serialno")
 
     def reset(self, *states):
-        """`states`: "2012" (an atrace without categories), "broken" and "no-perfetto"."""
+        """`states`: "2012" (an atrace without categories), "broken", "no-perfetto", and
+        "slow" (an atrace that runs until that file is removed)."""
         link = "-x" if "no-perfetto" in states else "+x"
-        self.device.run(f"""cd {ROOT}; rm -f 2012 broken; : >calls; touch calls {' '.join(states)}
+        self.device.run(f"""cd {ROOT}; rm -f 2012 broken slow; : >calls; touch calls {' '.join(states)}
                         chmod {link} bin/perfetto; rm -rf /tmp/out; mkdir /tmp/out""")
 
     def calls(self):

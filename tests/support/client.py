@@ -79,6 +79,7 @@ class Client:
             "PATH": f"{BUILD}:{os.environ['PATH']}",
             "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={folder}/no-bus",
             "RINGTAP_STATE_DIR": f"{folder}/no/such/folder",
+            "TMPDIR": tempfile.mkdtemp(prefix="tmp-", dir=folder.parent),
             "PERFETTO_PRODUCER_SOCK_NAME": f"{folder}/no-producers",
             "PERFETTO_CONSUMER_SOCK_NAME": f"{folder}/no-consumers"} | dict(env or {})
         self.env = {name: value for name, value in os.environ.items()
@@ -129,6 +130,10 @@ class Client:
         program, *arguments = shlex.split(failed.err.splitlines()[-1])
         assert program == "ringtap", failed.err
         return self.run(*arguments)
+
+    def kept(self):
+        """The copies of perfetto's and atrace's output that are on the device."""
+        return list(Path(self.device_env["TMPDIR"]).glob("ringtap-kept-*/*"))
 
     def files(self):
         return sorted(path.name for path in self.folder.iterdir())

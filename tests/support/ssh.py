@@ -37,9 +37,15 @@ class Wire:
 
     def reset(self, cut_after=None):
         self.connections, self.downloaded, self._cut_after = [], 0, cut_after
+        self._unnoticed = None
 
     def cut(self):
         self.connections[-1].shutdown(socket.SHUT_RDWR)
+
+    def cut_unnoticed(self):
+        """As after an outage: the server finds out only when it next sends something."""
+        self._unnoticed = self.connections[-1]
+        self.cut()
 
     def close(self):
         self._listener.shutdown(socket.SHUT_RDWR)
@@ -64,6 +70,8 @@ class Wire:
                 while self._cut_after is None or self.downloaded < self._cut_after:
                     (ready, _), *_ = selector.select()
                     if not (data := ready.fileobj.recv(16384)):
+                        if near is self._unnoticed:
+                            far.recv(1)
                         return
                     self.downloaded += len(data) * (ready.fileobj is far)
                     with self.silence:

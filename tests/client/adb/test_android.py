@@ -1,7 +1,10 @@
 """record --adb, and the old tools for Android, through the real adb, adbd and perfetto."""
 import json
+import os
+import re
 import shlex
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -63,6 +66,25 @@ def test_record_cros_trace_on_arcvm_stops_only_its_own_perfetto(android, tmp_pat
     other.stop()
 
 
+@pytest.mark.parametrize("name", ["a.pftrace", "a.html"], ids=["perfetto", "atrace"])
+def test_the_trace_is_kept_when_ssh_drops(android, tmp_path, name):
+    android.reset("slow")
+    device, client = android.device, Client(tmp_path)
+    with client.recording("--ssh", "device", "--ssh-command", shlex.join(device.ssh_command()),
+                          "record", "--adb", "-t", "1h", "-o", name, status=1) as run:
+        ssh = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text()
+        os.kill(int(ssh), signal.SIGKILL)
+    device.run(f"rm {ROOT}/slow")
+    client.follow_advice(run)
+    if name == "a.html":
+        assert analysis.report("info", tmp_path / name)["events"] == 1042
+    else:
+        assert load(tmp_path / name)[0] > 0
+    assert device.run(CONSUMERS, check=False).returncode == 1
+    kept = re.search(r" fetch (\S+)", run.err)[1]
+    assert device.out(f"ringtap release {kept}; find /tmp -name 'ringtap-kept-*'") == ""
+
+
 def test_systrace_through_an_adb_that_turns_lf_into_crlf(android, tmp_path):
     android.reset("2012")
     assert android.device.out(f"{OLD_ADB} adb shell echo </dev/null | od -An -c") == r"\r  \n"
@@ -93,6 +115,7 @@ def test_a_failure_is_reported_and_keeps_the_old_page(android, command, cause):
     done = android.device.run(f"cd out; echo old >trace.html; {command}", check=False)
     assert done.returncode == 1 and cause in done.stderr
     assert android.device.out("ls out; cat out/trace.html") == "trace.html\nold"
+    assert "is kept" not in done.stderr
 
 
 def test_set_tags_sets_the_property_and_records_nothing(android):

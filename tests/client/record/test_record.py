@@ -78,6 +78,27 @@ def test_under_nohup_a_hang_up_changes_nothing(client):
     assert json.loads(run.out)["reason"] == "requested"
 
 
+@pytest.mark.parametrize("prefix", [
+    "env", "nohup", "env --ignore-signal=INT,QUIT,PIPE,CHLD,XFSZ", "env --block-signal=HUP,USR2"])
+def test_the_command_inherits_signals_as_it_would_without_us(client, prefix):
+    show = ("grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status")
+    recorded = client.under(*prefix.split()).run("record", *QUIET, "-o", "a.dat", "--", *show)
+    assert recorded.out == client.using(*prefix.split()).run(*show).out
+
+
+def test_under_nohup_the_command_outlives_a_hang_up(client):
+    script = "kill -HUP 0; exit 6"
+    client.under("nohup").run("record", *QUIET, "-o", "a.dat", "--", "sh", "-c", script, status=6)
+
+
+def test_a_command_that_was_made_deaf_to_our_signal_is_ended_by_another(client):
+    with client.under("env", "--ignore-signal=INT").recording(
+            "record", *QUIET, "--json", "--", "sh", "-c", "echo ready; exec sleep 600") as run:
+        wait_for(lambda: "ready" in run.err)
+        run.send_signal(signal.SIGINT)
+    assert json.loads(run.out)["command_status"] == 128 + signal.SIGTERM
+
+
 def test_ctrl_c_reaches_the_command_once_and_the_trace_is_saved(client):
     script = "trap 'echo caught; sleep 0.3; exit 9' INT; echo ready; read line"
     with Terminal(client, "record", *QUIET, "-o", "a.dat", "--", "sh", "-c", script,

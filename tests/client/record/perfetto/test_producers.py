@@ -4,47 +4,19 @@ import os
 import signal
 import subprocess
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
 from support import trace_processor
-from support.browser import FLAGS
 from support.client import Client, is_running
 from support.daemon import wait_for
 from support.paths import BUILD, peer
+from support.producers import chromium, started
 
 MS = 1_000_000
 SCHEDULED = "SELECT count(*) FROM sched"
 CONFIGURATION = "SELECT str_value FROM metadata WHERE name = 'trace_config_pbtxt'"
-
-
-@pytest.fixture
-def tools(short_path):
-    """Programs that note their process ids. pps-producer is a stand-in that offers nothing."""
-    (short_path / "bin").mkdir()
-    for name, real in (("perfetto", f'{peer("bin/perfetto")} "$@"'),
-                       ("traced", peer("bin/traced")), ("pps-producer", "sleep 600")):
-        (short_path / "bin" / name).write_text(
-            f"#!/bin/sh\necho $$ >>{short_path}/{name}.pids\nexec {real}\n")
-        (short_path / "bin" / name).chmod(0o755)
-    return short_path
-
-
-@pytest.fixture
-def client(daemon, folder, tools):
-    return Client(folder, {"DBUS_SYSTEM_BUS_ADDRESS": daemon.bus.address,
-                           "PATH": f"{tools}/bin:{BUILD}:{os.environ['PATH']}",
-                           "PERFETTO_PRODUCER_SOCK_NAME": f"{tools}/producers",
-                           "PERFETTO_CONSUMER_SOCK_NAME": f"{tools}/consumers"})
-
-
-def started(tools, name="*"):
-    return [int(pid) for path in tools.glob(f"{name}.pids") for pid in path.read_text().split()]
-
-
-def chromium(tools):
-    return ["chromium", *FLAGS, "--no-sandbox", "--enable-features=EnablePerfettoSystemTracing",
-            f"--user-data-dir={tools}/profile", "--dump-dom", "data:text/html,page"]
 
 
 def share_while_running(starts, runs, shift):
@@ -130,6 +102,17 @@ def test_a_dropped_connection_ends_what_was_started(remote, openssh, tools):
         openssh.wire.cut()
     assert started(tools, "traced") and started(tools, "pps-producer")
     wait_for(lambda: not any(map(is_running, started(tools))))
+
+
+@pytest.mark.parametrize("mode", ["--set=markers", "--no-kernel"])
+def test_a_perfetto_that_something_else_stops_is_reported(client, tools, mode):
+    with client.recording("record", mode, "--gpu-counters", "-t", "1h") as run:
+        [consumer] = filter(is_running, started(tools, "perfetto"))
+        os.kill(consumer, signal.SIGTERM)
+        wait_for(lambda: not Path(f"/proc/{consumer}").exists())
+        run.terminate()
+    assert "its events end early" in run.err
+    assert "early" not in client.run("record", mode, "--gpu-counters", "-t", "200ms").err
 
 
 def test_a_category_stays_text_and_needs_no_daemon(client, daemon):

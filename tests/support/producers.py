@@ -1,0 +1,11 @@
+"""Programs around Perfetto's service. `tools` is the folder that the fixture of that name gives."""
+from .browser import FLAGS
+
+
+def started(tools, name="*"):
+    return [int(pid) for path in tools.glob(f"{name}.pids") for pid in path.read_text().split()]
+
+
+def chromium(tools):
+    return ["chromium", *FLAGS, "--no-sandbox", "--enable-features=EnablePerfettoSystemTracing",
+            f"--user-data-dir={tools}/profile", "--dump-dom", "data:text/html,page"]
