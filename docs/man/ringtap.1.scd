@@ -252,6 +252,9 @@ returns the command's status.
 *RINGTAP_STATE_DIR*
 	Where a private daemon keeps its files.
 
+*TMPDIR*
+	Where a device keeps what perfetto or atrace recorded, until it is saved.
+
 # EXAMPLES
 
 ```
