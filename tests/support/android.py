@@ -91,7 +91,8 @@ class Android:
         """`states`: "2012" (an atrace without categories), "broken", "no-perfetto", and
         "slow" (an atrace that runs until that file is removed)."""
         link = "-x" if "no-perfetto" in states else "+x"
-        self.device.run(f"""cd {ROOT}; rm -f 2012 broken slow; : >calls; touch calls {' '.join(states)}
+        self.device.run(f"""cd {ROOT}; rm -f 2012 broken slow; : >calls
+                        touch calls {' '.join(states)}
                         chmod {link} bin/perfetto; rm -rf /tmp/out; mkdir /tmp/out""")
 
     def calls(self):

@@ -1,4 +1,4 @@
-"""What Perfetto recorded outlives a dropped connection or a failed save, and goes when it should."""
+"""What Perfetto recorded outlives a dropped connection or a failed save, and then goes."""
 import os
 import re
 import time
