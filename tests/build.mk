@@ -1,6 +1,6 @@
 # `make check` runs everything through pytest; CHECK_ARGS selects, as in CHECK_ARGS='-k fetch'.
 
-.PHONY: check check-long test-programs sanitized units
+.PHONY: check check-quick check-long test-programs sanitized units
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -21,6 +21,11 @@ sanitized:
 # Components hang the helper programs of their tests on `test-programs`.
 check: all sanitized test-programs
 	RINGTAP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -m 'not long' $(CHECK_ARGS)
+
+# Most tests wait more than they compute, so there are more of them at once than cores.
+check-quick: all sanitized test-programs
+	RINGTAP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n $$((3 * $$(nproc))) \
+		-m 'not (long or device or browser)' $(CHECK_ARGS)
 
 check-long: all sanitized test-programs
 	RINGTAP_BUILD=$(abspath $(BUILD)) RINGTAP_LONG=1 $(PYTHON) -m pytest $(CHECK_ARGS)

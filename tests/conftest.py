@@ -3,7 +3,14 @@ from support.daemon import bus, daemon, start_daemon, tracefs  # noqa: F401
 from support.device_fixtures import device, each_device, old_device, systemd_device  # noqa: F401
 
 
+def pytest_itemcollected(item):
+    if "chromium" in item.fixturenames:
+        item.add_marker("browser")
+
+
 def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):
+        return
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     passed, failed, errors, skipped = (
         len(stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped"))

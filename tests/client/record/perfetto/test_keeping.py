@@ -28,6 +28,7 @@ def has_our_session(path):
     return '"precious"' in configuration and written == 1
 
 
+@pytest.mark.browser
 def test_chromiums_slices_survive_a_dropped_connection(client, remote, openssh, tools):
     with remote.recording("record", "--name", "own", "-s", "sched", "--follow", "--category",
                           "chrome.toplevel", "-o", "a.pftrace", "--", "sh", "-c",

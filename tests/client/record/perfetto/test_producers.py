@@ -28,6 +28,7 @@ def share_while_running(starts, runs, shift):
     return count / len(starts)
 
 
+@pytest.mark.browser
 def test_chromiums_slices_line_up_with_our_scheduling_through_ssh(remote, tools):
     summary = remote.report(
         "record", "--follow", "-s", "sched", "--category", "chrome.top*",
