@@ -10,8 +10,8 @@
 
     A status has:
       name s, mode s, uid u
-      state s       "running", "stopped" or "saved"
-      reason s      why it stopped, as in Stopped, or why it was saved; empty while it runs
+      state s       "running", "stopped", "saved", or "damaged" for one that can only be released
+      reason s      why it stopped, as in Stopped, was saved or is damaged; empty while it runs
       held_bytes t  packed data in the store
       held_ms t     the length of the interval that every CPU covers
       events t      events in that interval
@@ -59,7 +59,8 @@
         enabled as          events, as "system:event"
         missing as          members of the sets that this device lacks
         warnings as
-        kept_ms t           how long the capture is kept once it has stopped
+        kept_ms t           how long the capture is kept once it has stopped; 0 for until it is
+                            released, as a stream is
     -->
     <method name="Start">
       <arg name="options" type="a{sv}" direction="in"/>

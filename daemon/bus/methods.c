@@ -24,7 +24,7 @@ static bool append_status(DBusMessageIter *parent, struct capture *capture, uint
 	dict_begin(&dict, parent);
 	dict_put_text(&dict, "name", capture->name);
 	dict_put_text(&dict, "state", capture_state_name(manifest->state));
-	dict_put_text(&dict, "mode", manifest->options.mode);
+	dict_put_text(&dict, "mode", manifest->options.mode ?: "");
 	dict_put_u32(&dict, "uid", manifest->uid);
 	dict_put_text(&dict, "reason", reason_for(uid, capture));
 	dict_put_u64(&dict, "held_bytes", contents->held_bytes);
@@ -61,7 +61,7 @@ static int handle_start(struct call *call, struct error *err)
 	dict_put_texts(&dict, "enabled", &report.selection.enabled);
 	dict_put_texts(&dict, "missing", &report.selection.missing);
 	dict_put_texts(&dict, "warnings", &report.warnings);
-	dict_put_u64(&dict, "kept_ms", registry->settings->lifetime_ms);
+	dict_put_u64(&dict, "kept_ms", capture_lifetime_ms(report.capture));
 	return call_appended(dict_end(&dict), err);
 }
 

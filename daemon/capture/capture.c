@@ -5,6 +5,8 @@
 #include <utlist.h>
 
 #include "common/util/units.h"
+#include "daemon/capture/folder.h"
+#include "daemon/capture/quota.h"
 #include "daemon/sources/triggers/watch.h"
 #include "daemon/util/files.h"
 #include "daemon/util/log.h"
@@ -54,49 +56,33 @@ void capture_free(struct capture *capture)
 	tell_changed(capture->registry);
 	timer_free(capture->timer);
 	timer_free(capture->trigger.due);
-	store_free(capture->store);
+	registry_retire_store(capture->registry, capture);
 	manifest_deinit(&capture->manifest);
 	free(capture);
-}
-
-static int parent_dir(const struct capture *capture)
-{
-	return capture_is_on_disk(capture) ? capture->registry->disk_dir
-					   : capture->registry->memory_dir;
-}
-
-int capture_write_manifest(const struct capture *capture, struct error *err)
-{
-	CLEANUP(closep) int dir = directory_open(parent_dir(capture), capture->name);
-
-	if (dir < 0)
-		return error_errno(err, "opening the capture's directory");
-	return manifest_write(&capture->manifest, dir, err);
-}
-
-void capture_try_writing_manifest(const struct capture *capture)
-{
-	struct error err;
-
-	if (capture_write_manifest(capture, &err) < 0)
-		log_warning("capture %s: %s", capture->name, err.message);
 }
 
 int capture_open_store(struct capture *capture, const struct page_layout *layout, uint32_t cpus,
 		       struct error *err)
 {
-	CLEANUP(closep) int dir = directory_open(parent_dir(capture), capture->name);
-	const bool is_final = capture->manifest.state >= CAPTURE_STOPPED;
-	int stage_dir = -1;
+	CLEANUP(closep) int dir = directory_open(capture_parent_dir(capture), capture->name);
+	const struct manifest *manifest = &capture->manifest;
+	const struct trace_clock clock =
+		trace_clock_named(manifest->options.clock, manifest->instance);
+	int stage_dir;
 
 	/* A stream's pages, too, are staged in memory. */
-	if (dir < 0 || (!is_final && (stage_dir = directory_make(capture->registry->memory_dir,
-								 capture->name)) < 0))
+	if (dir < 0 ||
+	    (stage_dir = directory_make(capture->registry->memory_dir, capture->name)) < 0)
 		return error_errno(err, "opening the capture's directory");
-	store_free(TAKE(capture->store));
+	registry_retire_store(capture->registry, capture);
 	if (layout)
 		return store_create(TAKE_FD(dir), stage_dir, layout, cpus, &capture->store, err);
-	return store_load(TAKE_FD(dir), stage_dir, &capture->store, err);
+	if (store_load(TAKE_FD(dir), stage_dir, &manifest->inventory, false, &capture->store, err) <
+	    0)
+		return error_result(err);
+	store_recover(capture->store,
+		      capture_is_of_this_boot(capture) ? trace_clock_now(&clock) : 0);
+	return 0;
 }
 
 static void on_triggered(struct source_context *context, uint64_t ts, const char *reason)
@@ -152,6 +138,11 @@ static void on_must_stop(void *context, const struct error *cause)
 	timer_start(capture->timer, 0);
 }
 
+static bool allows_pins(void *capture)
+{
+	return quota_allows_pins(capture);
+}
+
 void capture_apply_limits(struct capture *capture)
 {
 	const struct manifest *manifest = &capture->manifest;
@@ -159,7 +150,8 @@ void capture_apply_limits(struct capture *capture)
 	uint64_t limit_bytes = manifest->options.buffer_bytes;
 
 	if (manifest->state >= CAPTURE_STOPPED) {
-		if (manifest->state == CAPTURE_STOPPED)
+		event_del(capture->timer);
+		if (capture_expires_ms(capture))
 			timer_start(capture->timer, capture_expires_ms(capture));
 		return;
 	}
@@ -177,6 +169,7 @@ void capture_apply_limits(struct capture *capture)
 						 .limit_bytes = limit_bytes,
 						 .evicts = options_are_of_ring(&manifest->options),
 						 .must_stop = on_must_stop,
+						 .allows_pins = allows_pins,
 						 .context = capture,
 					 });
 }
@@ -191,12 +184,12 @@ void capture_seal(struct capture *capture, uint64_t sealed_ns)
 		manifest->interval.end_ns =
 			store_trim_to_limit(capture->store, manifest->interval.end_ns);
 	store_seal(capture->store, sealed_ns);
-	if (capture_is_on_disk(capture))
+	capture_checkpoint(capture, sealed_ns);
+	if (capture->is_on_disk)
 		directory_remove(registry->memory_dir, capture->name);
-	manifest->state = CAPTURE_STOPPED;
 	manifest->stopped_at_ms = clock_now_ns(CLOCK_REALTIME) / NS_PER_MS;
-	capture_measure(capture);
-	capture_try_writing_manifest(capture);
+	capture_measure_sealed(capture);
+	capture_enter(capture, CAPTURE_STOPPED, NULL);
 	capture_apply_limits(capture);
 	capture_save_now(capture);
 	log_info("capture %s stopped: %s", capture->name, manifest->reason);
@@ -215,38 +208,40 @@ void capture_stop(struct capture *capture, const char *reason)
 		reason_set(manifest->reason, "", reason);
 	/* Sources halt one after another, so only until the first does is everything covered. */
 	manifest->interval.end_ns = MIN(manifest->interval.end_ns, now_ns(capture));
-	manifest->state = CAPTURE_STOPPING;
-	capture_try_writing_manifest(capture);
+	capture_enter(capture, CAPTURE_STOPPING, NULL);
 	source_group_halt(&capture->sources);
 	source_group_flush(&capture->sources);
 	halted_ns = now_ns(capture);
+	capture_end_checkpoints(capture);
 	source_group_deinit(&capture->sources);
 	leftovers_remove(&capture->registry->leftovers, manifest->instance);
 	capture_seal(capture, halted_ns);
 }
 
+uint64_t capture_lifetime_ms(const struct capture *capture)
+{
+	return capture->is_on_disk ? 0 : capture->registry->settings->lifetime_ms;
+}
+
 uint64_t capture_expires_ms(const struct capture *capture)
 {
-	const uint64_t lifetime_ms = capture->registry->settings->lifetime_ms;
+	const uint64_t lifetime_ms = capture_lifetime_ms(capture);
 	const uint64_t now_ms = clock_now_ns(CLOCK_REALTIME) / NS_PER_MS;
 	const uint64_t age_ms = now_ms - MIN(now_ms, capture->manifest.stopped_at_ms);
 
-	if (capture->manifest.state != CAPTURE_STOPPED)
+	if (capture->manifest.state != CAPTURE_STOPPED || !lifetime_ms)
 		return 0;
 	return age_ms < lifetime_ms ? lifetime_ms - age_ms : 1;
 }
 
 void capture_release(struct capture *capture)
 {
-	char path[CAPTURE_NAME_SIZE + sizeof(MANIFEST_FILE)];
-
 	capture_stop(capture, "released");
 	if (capture->manifest.state == CAPTURE_STARTING && capture_is_of_this_boot(capture))
 		leftovers_remove(&capture->registry->leftovers, capture->manifest.instance);
-	snprintf(path, sizeof(path), "%s/" MANIFEST_FILE, capture->name);
-	unlinkat(parent_dir(capture), path, 0);
-	directory_remove(parent_dir(capture), capture->name);
-	directory_remove(capture->registry->memory_dir, capture->name);
+	folder_remove(capture_parent_dir(capture), capture->name);
+	if (capture->is_on_disk)
+		directory_remove(capture->registry->memory_dir, capture->name);
 	capture_free(capture);
 }
 

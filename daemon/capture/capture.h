@@ -26,6 +26,14 @@ struct registry_observer {
 	void *context;
 };
 
+/* A store that its capture has let go, and that counts against a quota while it is being read. */
+struct retired_store {
+	struct store *store;
+	uint64_t uid;
+	bool is_on_disk;
+	struct retired_store *next;
+};
+
 struct registry {
 	struct event_base *loop;
 	const struct settings *settings;
@@ -37,6 +45,7 @@ struct registry {
 	struct leftovers leftovers;
 	struct capture *captures;
 	struct save *saves; /* being written */
+	struct retired_store *retired;
 };
 
 /* From a trigger's hit until its surroundings have been saved. */
@@ -47,14 +56,26 @@ struct trigger_state {
 	char save_error[256]; /* why the last save failed; empty if it did not */
 };
 
+struct checkpoint {
+	struct event *due; /* set while a stream runs */
+	struct job *job;
+	/* Of the one that is under way. */
+	struct inventory inventory;
+	struct snapshot *snapshot;
+	struct interval news; /* since the last one */
+	bool is_of_this_boot;
+};
+
 struct capture {
 	struct registry *registry;
 	char name[CAPTURE_NAME_SIZE];
-	struct manifest manifest;
-	struct store *store; /* of one that an earlier daemon stopped, NULL until it is read */
+	bool is_on_disk;
+	struct manifest manifest; /* capture_enter() changes its state */
+	struct store *store;      /* of one that an earlier daemon stopped, NULL until it is read */
 	struct source_group sources;
 	struct trigger_state trigger;
-	struct event *timer;  /* stops a running capture, and deletes a stopped one */
+	struct checkpoint checkpoint;
+	struct event *timer;  /* stops a running capture, and deletes a stopped one in memory */
 	uint64_t measured_ns; /* when manifest.contents was brought up to date, on `mono` */
 	struct capture *prev, *next;
 };
@@ -79,10 +100,9 @@ static inline bool capture_is_of_this_boot(const struct capture *capture)
 	return strcmp(capture->manifest.boot_id, capture->registry->boot_id) == 0;
 }
 
-static inline bool capture_is_on_disk(const struct capture *capture)
+static inline int capture_parent_dir(const struct capture *capture)
 {
-	return capture->manifest.state == CAPTURE_SAVED ||
-	       options_are_of_stream(&capture->manifest.options);
+	return capture->is_on_disk ? capture->registry->disk_dir : capture->registry->memory_dir;
 }
 
 /* registry.c */
@@ -98,8 +118,23 @@ struct capture *registry_find(const struct registry *registry, const char *name)
 /* Whether nothing runs, is being saved or waits to expire. */
 bool registry_is_idle(const struct registry *registry);
 /* Makes an empty directory, and returns a descriptor. A name in use anywhere is EEXIST. */
-int registry_make_directory(struct registry *registry, const char *name, bool on_disk,
+int registry_make_directory(struct registry *registry, const char *name, uint32_t uid, bool on_disk,
 			    struct error *err);
+/* Takes the capture's store, if it has one, and frees it once nothing reads it. */
+void registry_retire_store(struct registry *registry, struct capture *capture);
+
+/* state.c */
+
+/*
+ * The one way to change a capture's state. Writes the manifest, and if that fails keeps the old
+ * state. Without `err`, the change goes ahead even on a full disk.
+ */
+int capture_enter(struct capture *capture, enum capture_state state, struct error *err);
+/* Makes a capture that has no sources damaged. */
+void capture_give_up(struct capture *capture, const struct error *cause);
+int capture_write_manifest(const struct capture *capture, struct error *err);
+/* For a change that goes ahead even on a full disk. */
+void capture_try_writing_manifest(const struct capture *capture);
 
 /* capture.c */
 
@@ -110,9 +145,6 @@ void capture_free(struct capture *capture);
 /* Gives it a store that can be added to: a new one, or for a NULL layout the one in its files. */
 int capture_open_store(struct capture *capture, const struct page_layout *layout, uint32_t cpus,
 		       struct error *err);
-int capture_write_manifest(const struct capture *capture, struct error *err);
-/* For a change that goes ahead even on a full disk. */
-void capture_try_writing_manifest(const struct capture *capture);
 /* Starts its sources, which adopt what a dead daemon left in the kernel if `selection` is NULL. */
 int capture_start_sources(struct capture *capture, struct selection *selection,
 			  struct string_list *warnings, struct error *err);
@@ -122,7 +154,9 @@ void capture_apply_limits(struct capture *capture);
 void capture_stop(struct capture *capture, const char *reason);
 /* The last step of stopping, once the sources are gone. No event is later than `sealed_ns`. */
 void capture_seal(struct capture *capture, uint64_t sealed_ns);
-/* Until a stopped capture is deleted; 0 for any other. */
+/* How long it is kept once it has stopped; 0 for until it is released. */
+uint64_t capture_lifetime_ms(const struct capture *capture);
+/* Until a stopped capture is deleted; 0 if it is not going to be. */
 uint64_t capture_expires_ms(const struct capture *capture);
 /* Stops it, deletes its files and frees it. */
 void capture_release(struct capture *capture);
@@ -150,6 +184,15 @@ int capture_start(struct registry *registry, struct start_request *request,
 void capture_restore_options(struct capture *capture);
 void start_report_deinit(struct start_report *report);
 
+/* checkpoint.c */
+
+/* Has a stream make a checkpoint now and then, off the event loop. */
+int capture_begin_checkpoints(struct capture *capture, struct error *err);
+/* Waits for one that is under way. */
+void capture_end_checkpoints(struct capture *capture);
+/* Makes one at once, of a store that is whole up to `until_ns`. The caller writes the manifest. */
+void capture_checkpoint(struct capture *capture, uint64_t until_ns);
+
 /* recover.c */
 
 /* Takes in the directory `name` under `parent_dir`, finishing what was under way. */
@@ -160,9 +203,9 @@ void capture_recover(struct registry *registry, int parent_dir, const char *name
 /* Everything up to now, and what a trace of it needs to know. */
 int capture_snapshot(struct capture *capture, struct snapshot **snapshot,
 		     struct subject_facts *facts, struct error *err);
-/* Brings manifest.contents up to date. */
-void capture_measure(struct capture *capture);
-/* The same for a running capture, unless that was done a moment ago. */
+/* Measures the store that it has just sealed. The caller writes the manifest. */
+void capture_measure_sealed(struct capture *capture);
+/* Brings manifest.contents up to date, unless that was done a moment ago. */
 void capture_refresh(struct capture *capture);
 
 /* triggers.c */

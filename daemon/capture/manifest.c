@@ -3,12 +3,14 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <xxhash.h>
 
 #include "common/util/ini_file.h"
 #include "common/util/units.h"
 #include "daemon/store/catalog.h"
 #include "daemon/util/files.h"
 
+#define CHECKSUM_KEY "checksum"
 #define OPTION_PREFIX "option."
 #define NUMBER(key, member)                                                                        \
 	{                                                                                          \
@@ -19,7 +21,8 @@
 #member, offsetof(struct manifest, member), sizeof(((struct manifest *)0)->member) \
 	}
 
-static const char *const state_names[] = { "starting", "running", "stopping", "stopped", "saved" };
+static const char *const state_names[] = { "starting", "running", "stopping",
+					   "stopped",  "saved",   "damaged" };
 
 static const struct field {
 	const char *key;
@@ -38,6 +41,9 @@ static const struct field {
 	NUMBER("evicted", contents.tally.evicted),
 	NUMBER("updating_ns", updating_ns),
 	NUMBER("hit_ns", hit_ns),
+	NUMBER("stamp", stamp),
+	NUMBER("synced_ns", synced_ns),
+	NUMBER("horizon_ns", inventory.horizon),
 	TEXT(hit),
 	TEXT(instance),
 	TEXT(boot_id),
@@ -89,8 +95,7 @@ static void print_option(FILE *out, const struct capture_options *options, enum 
 
 static void print_manifest(FILE *out, const struct manifest *manifest)
 {
-	fprintf(out, "[manifest]\nversion = %d\nstate = %s\n", STORE_FORMAT_VERSION,
-		state_names[manifest->state]);
+	fprintf(out, "state = %s\n", state_names[manifest->state]);
 	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++) {
 		const void *value = (const char *)manifest + field->offset;
 
@@ -101,6 +106,12 @@ static void print_manifest(FILE *out, const struct manifest *manifest)
 	}
 	for (size_t i = 0; i < manifest->contents.gaps.count; i++)
 		fprintf(out, "gap = %s\n", manifest->contents.gaps.items[i]);
+	for (size_t i = 0; i < manifest->inventory.count; i++) {
+		const struct inventory_entry *entry = &manifest->inventory.entries[i];
+
+		fprintf(out, "file = %s %" PRIu64 " %" PRIu64 "\n", entry->name, entry->size,
+			entry->evicted);
+	}
 	/* Defaults are written too, since a later release may have others. */
 	for (enum option_id id = 0; id < OPTION_COUNT; id++)
 		if (id != OPTION_NAME &&
@@ -108,20 +119,43 @@ static void print_manifest(FILE *out, const struct manifest *manifest)
 			print_option(out, &manifest->options, id);
 }
 
-int manifest_write(const struct manifest *manifest, int dir, struct error *err)
+static uint64_t checksum_of(const char *text)
 {
-	CLEANUP(freep) char *text = NULL;
+	return XXH32(text, strlen(text), 0) | UINT64_C(1) << 32;
+}
+
+char *manifest_format(const struct manifest *manifest, struct error *err)
+{
+	CLEANUP(freep) char *body = NULL;
 	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	FILE *out = open_memstream(&body, &size);
+	char *text;
 
 	if (out)
 		print_manifest(out, manifest);
-	if (!out || fclose(out) != 0)
-		return error_set(err, ENOMEM, "out of memory for the manifest");
-	if (size > INI_FILE_MAX_BYTES)
-		return error_set(err, EINVAL, "the options come to more than %s",
-				 format_size(INI_FILE_MAX_BYTES).text);
-	return file_replace(dir, MANIFEST_FILE, text, size, err);
+	if (!out || fclose(out) != 0 || !body ||
+	    asprintf(&text, "[manifest]\nversion = %d\n" CHECKSUM_KEY " = %" PRIu64 "\n%s",
+		     STORE_FORMAT_VERSION, checksum_of(body), body) < 0) {
+		error_format(err, ENOMEM, "out of memory for the manifest");
+		return NULL;
+	}
+	if (strlen(text) <= INI_FILE_MAX_BYTES)
+		return text;
+	free(text);
+	error_format(err, EINVAL, "the options come to more than %s",
+		     format_size(INI_FILE_MAX_BYTES).text);
+	return NULL;
+}
+
+int manifest_store(const char *text, int dir, struct error *err)
+{
+	CLEANUP(closep) int parent = directory_open(dir, "..");
+
+	if (file_replace(dir, MANIFEST_FILE, text, strlen(text), err) < 0)
+		return error_result(err);
+	if (parent < 0 || fsync(dir) < 0 || fsync(parent) < 0)
+		return error_errno(err, "writing the " MANIFEST_FILE);
+	return 0;
 }
 
 /* Quotes keep the blanks at the ends of a text. */
@@ -154,9 +188,22 @@ static int read_option(struct capture_options *options, const char *key, char *v
 	return 0;
 }
 
+/* NAME SIZE EVICTED */
+static int read_inventory_entry(struct inventory *inventory, char *value, struct error *err)
+{
+	const char *name = strsep(&value, " "), *size_text = strsep(&value, " ");
+	uint64_t size, evicted;
+
+	if (!value)
+		return error_set(err, EINVAL, "expected a name and two counts");
+	if (parse_count(size_text, &size, err) < 0 || parse_count(value, &evicted, err) < 0)
+		return error_result(err);
+	return inventory_add(inventory, name, size, evicted, err);
+}
+
 struct reading {
 	struct manifest *manifest;
-	uint64_t version;
+	uint64_t version, checksum; /* 0 until they are read */
 	bool has_state;
 };
 
@@ -173,9 +220,13 @@ static int read_pair(void *context, const char *key, char *value, struct error *
 				 reading->version, STORE_FORMAT_VERSION);
 	if (strncmp(key, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0)
 		return read_option(&manifest->options, key + strlen(OPTION_PREFIX), value, err);
+	if (strcmp(key, CHECKSUM_KEY) == 0)
+		return parse_count(value, &reading->checksum, err);
+	if (strcmp(key, "file") == 0)
+		return read_inventory_entry(&manifest->inventory, value, err);
 	if (strcmp(key, "gap") == 0)
 		string_list_add(&manifest->contents.gaps, value);
-	for (size_t i = 0; i < ARRAY_SIZE(state_names); i++) {
+	for (size_t i = 0; i < CAPTURE_DAMAGED; i++) {
 		if (strcmp(key, "state") == 0 && strcmp(value, state_names[i]) == 0) {
 			manifest->state = i;
 			reading->has_state = true;
@@ -196,11 +247,19 @@ static int read_pair(void *context, const char *key, char *value, struct error *
 int manifest_read(struct manifest *manifest, int dir, struct error *err)
 {
 	static const struct ini_schema schema = { "manifest", read_pair };
+	CLEANUP(freep) char *text = file_read_text(dir, MANIFEST_FILE);
 	struct reading reading = { .manifest = manifest };
+	const char *line;
 
 	*manifest = (struct manifest){ 0 };
-	if (ini_file_parse(dir, MANIFEST_FILE, &schema, &reading, err) < 0)
+	if (!text)
+		return error_errno(err, "cannot read its " MANIFEST_FILE);
+	if (ini_text_parse(MANIFEST_FILE, text, strlen(text), &schema, &reading, err) < 0)
 		return error_result(err);
+	line = strstr(text, "\n" CHECKSUM_KEY);
+	line = line ? strchr(line + 1, '\n') : NULL;
+	if (reading.checksum && (!line || reading.checksum != checksum_of(line + 1)))
+		return error_set(err, EBADMSG, "its manifest does not match its checksum");
 	if (!reading.has_state)
 		return error_set(err, EINVAL, "its manifest gives no state");
 	return options_fill_defaults(&manifest->options, err);
@@ -210,4 +269,5 @@ void manifest_deinit(struct manifest *manifest)
 {
 	options_deinit(&manifest->options);
 	string_list_clear(&manifest->contents.gaps);
+	inventory_deinit(&manifest->inventory);
 }

@@ -1,6 +1,6 @@
 /*
- * What a later daemon must know of a capture, as an INI file beside its store. A directory without
- * one holds no capture: the manifest is the first file made, and the first removed.
+ * What a later daemon must know of a capture, as an INI file beside its store. A checksum
+ * covers all that follows it; the first release wrote none.
  */
 #pragma once
 
@@ -23,6 +23,7 @@ enum capture_state {
 	CAPTURE_STOPPING,
 	CAPTURE_STOPPED,
 	CAPTURE_SAVED,
+	CAPTURE_DAMAGED, /* never stored: its files stay as they were found */
 };
 
 /* What the store holds of the interval that every CPU covers. */
@@ -46,17 +47,22 @@ struct manifest {
 	uint64_t updating_ns;     /* since when the kernel may have had other options than these */
 	uint64_t hit_ns;          /* of a hit that is yet to be saved; 0 if there is none */
 	char hit[REASON_SIZE];
-	struct interval interval; /* its end is the deadline, or UINT64_MAX, while it runs */
-	uint64_t stopped_at_ms;   /* wall-clock time */
-	struct contents contents; /* up to date once it has stopped */
+	struct interval interval;   /* its end is the deadline, or UINT64_MAX, while it runs */
+	uint64_t stopped_at_ms;     /* wall-clock time */
+	struct contents contents;   /* up to date once it has stopped */
+	uint64_t stamp;             /* the folder_stamp() for which that was measured */
+	struct inventory inventory; /* at the last checkpoint */
+	uint64_t synced_ns;         /* of a stream, up to when all of it is on the disk */
 };
 
 const char *capture_state_name(enum capture_state state);
 /* Control characters become spaces. */
 void reason_set(char reason[REASON_SIZE], const char *prefix, const char *text);
 
-/* For any thread. */
-int manifest_write(const struct manifest *manifest, int dir, struct error *err);
+/* The file's text, for the caller to free; NULL on failure. */
+char *manifest_format(const struct manifest *manifest, struct error *err);
+/* Replaces the file, and makes it and its directory durable. For any thread. */
+int manifest_store(const char *text, int dir, struct error *err);
 /* No file is ENOENT. Deinitialise the manifest either way. */
 int manifest_read(struct manifest *manifest, int dir, struct error *err);
 void manifest_deinit(struct manifest *manifest);

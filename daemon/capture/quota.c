@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "common/util/units.h"
+#include "daemon/store/pins.h"
 #include "daemon/util/log.h"
 
 /* About what each CPU has for the names of threads, for triggers and for samples. */
@@ -18,6 +19,12 @@ struct usage {
 	uint64_t captures, saves, memory_bytes, disk_bytes;
 };
 
+/* The table of threads is compacted whenever it has doubled. */
+static uint64_t table_room(const struct capture_options *options)
+{
+	return 2 * store_thread_table_bytes(options->buffer_bytes);
+}
+
 /* A running capture is charged what it may grow to. */
 static void add_running(struct usage *usage, const struct capture_options *options)
 {
@@ -27,8 +34,42 @@ static void add_running(struct usage *usage, const struct capture_options *optio
 	usage->captures++;
 	usage->memory_bytes += (rings * options->cpu_buffer_bytes + side_rings * SIDE_RING_BYTES) *
 			       sysconf(_SC_NPROCESSORS_ONLN);
-	*(options_are_of_stream(options) ? &usage->disk_bytes : &usage->memory_bytes) +=
-		options->buffer_bytes;
+	if (options_are_of_stream(options))
+		usage->disk_bytes += options->buffer_bytes;
+	else
+		usage->memory_bytes += options->buffer_bytes + table_room(options);
+}
+
+/* Its journals, and whatever only readers keep. */
+static uint64_t bytes_beside_chunks(const struct store *store)
+{
+	return store_journal_bytes(store) + store_pinned_bytes(store);
+}
+
+/* The part of a running capture's journals and pins that add_running() has not charged. */
+static uint64_t excess_bytes(const struct capture *capture)
+{
+	const uint64_t bytes = bytes_beside_chunks(capture->store);
+
+	return bytes -
+	       (capture->is_on_disk ? 0 : MIN(bytes, table_room(&capture->manifest.options)));
+}
+
+/* A save's held_bytes, and a damaged capture's, are those of all its files. */
+static uint64_t stopped_bytes(const struct capture *capture)
+{
+	const struct manifest *manifest = &capture->manifest;
+	uint64_t bytes = manifest->contents.held_bytes;
+
+	if (manifest->state == CAPTURE_STOPPED)
+		bytes += inventory_find(&manifest->inventory, STORE_TASKS).size +
+			 inventory_find(&manifest->inventory, STORE_LEDGER).size;
+	return bytes + (capture->store ? store_pinned_bytes(capture->store) : 0);
+}
+
+static uint64_t *bytes_in(struct usage *usage, bool is_on_disk)
+{
+	return is_on_disk ? &usage->disk_bytes : &usage->memory_bytes;
 }
 
 static struct usage usage_of(const struct registry *registry, uint64_t uid,
@@ -45,12 +86,16 @@ static struct usage usage_of(const struct registry *registry, uint64_t uid,
 			usage.disk_bytes += each->trigger.quota_bytes;
 		if (capture_is_running(each)) {
 			add_running(&usage, &manifest->options);
+			*bytes_in(&usage, each->is_on_disk) += excess_bytes(each);
 			continue;
 		}
 		*(manifest->state == CAPTURE_SAVED ? &usage.saves : &usage.captures) += 1;
-		*(capture_is_on_disk(each) ? &usage.disk_bytes : &usage.memory_bytes) +=
-			manifest->contents.held_bytes;
+		*bytes_in(&usage, each->is_on_disk) += stopped_bytes(each);
 	}
+	for (const struct retired_store *each = registry->retired; each; each = each->next)
+		if (each->uid == uid && each->store->snapshots)
+			*bytes_in(&usage, each->is_on_disk) +=
+				each->store->held_bytes + store_pinned_bytes(each->store);
 	return usage;
 }
 
@@ -76,11 +121,20 @@ int quota_check_start(const struct registry *registry, uint64_t uid,
 				 " captures, running or stopped; release one",
 				 quota->captures);
 	if (usage.memory_bytes > quota->memory_bytes)
-		return too_much("memory, kernel rings included", usage.memory_bytes,
-				quota->memory_bytes, err);
+		return too_much("memory, with kernel rings, tables of threads and open fetches",
+				usage.memory_bytes, quota->memory_bytes, err);
 	if (options_are_of_stream(options) && usage.disk_bytes > quota->disk_bytes)
 		return too_much("disk", usage.disk_bytes, quota->disk_bytes, err);
 	return 0;
+}
+
+bool quota_allows_pins(const struct capture *capture)
+{
+	const uint64_t uid = capture->manifest.uid;
+
+	return excess_bytes(capture) == 0 ||
+	       usage_of(capture->registry, uid, NULL).memory_bytes <=
+		       quota_of(capture->registry->settings, uid)->memory_bytes;
 }
 
 static bool is_save_of(const struct capture *capture, const char *parent, uint64_t uid)

@@ -12,6 +12,8 @@ static inline const struct quota *quota_of(const struct settings *settings, uint
 int quota_check_start(const struct registry *registry, uint64_t uid,
 		      const struct capture_options *options, const struct capture *replaced,
 		      struct error *err);
+/* Whether there is room for the chunks that a running ring keeps only for its readers. */
+bool quota_allows_pins(const struct capture *capture);
 /* Whether the owner of `capture` has room for one more save of it. */
 int quota_check_save(const struct capture *capture, struct error *err);
 /* Releases the oldest saves of the same parent as `newest`, until they fit in `bytes`. */

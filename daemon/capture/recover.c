@@ -1,6 +1,7 @@
 /* Takes in what an earlier daemon left, in whatever state it died. */
 #include <errno.h>
 
+#include "daemon/capture/folder.h"
 #include "daemon/capture/save.h"
 #include "daemon/tracefs/rings.h"
 #include "daemon/util/files.h"
@@ -16,7 +17,9 @@ static int adopt(struct capture *capture, struct error *err)
 	if (instance_open(&instance, capture->manifest.instance, err) < 0)
 		return error_result(err);
 	instance_close(&instance);
-	if (capture_start_sources(capture, NULL, &warnings, err) < 0)
+	if (leftovers_claim(&capture->registry->leftovers, capture->manifest.instance, err) < 0 ||
+	    capture_begin_checkpoints(capture, err) < 0 ||
+	    capture_start_sources(capture, NULL, &warnings, err) < 0)
 		return error_result(err);
 	for (size_t i = 0; i < warnings.count; i++)
 		log_warning("capture %s: %s", capture->name, warnings.items[i]);
@@ -24,31 +27,38 @@ static int adopt(struct capture *capture, struct error *err)
 	return 0;
 }
 
-/* What was in the kernel's rings is gone uncounted, so the end that only some CPUs have is a gap.
- */
+/* Up to when nothing can be missing, if all that was still in the kernel is gone. */
+static uint64_t whole_until_ns(const struct capture *capture)
+{
+	const struct store *store = capture->store;
+	uint64_t whole_ns = UINT64_MAX;
+
+	if (capture->manifest.synced_ns)
+		return capture->manifest.synced_ns;
+	for (uint32_t cpu = 0; cpu < store->cpus; cpu++)
+		if (cpu_is_present(cpu))
+			whole_ns =
+				MIN(whole_ns, store_stream(store, BUFFER_MAIN, cpu)->view.last_ts);
+	return MAX(whole_ns, capture->manifest.interval.start_ns);
+}
+
 static void end_without_sources(struct capture *capture, const struct error *cause)
 {
 	struct manifest *manifest = &capture->manifest;
-	struct store *store = capture->store;
-	uint64_t last_ns = manifest->interval.start_ns, whole_ns = UINT64_MAX;
+	const uint64_t whole_ns = whole_until_ns(capture);
+	uint64_t last_ns = MAX(manifest->interval.start_ns, manifest->synced_ns);
 
 	for (enum buffer_id buffer = 0; buffer < BUFFER_COUNT; buffer++)
-		last_ns = MAX(last_ns, store_last_ts(store, buffer));
-	for (uint32_t cpu = 0; cpu < store->cpus; cpu++)
-		if (cpu_is_present(cpu))
-			whole_ns = MIN(whole_ns, store_stream(store, BUFFER_MAIN, cpu)->last_ts);
-	whole_ns = MAX(whole_ns, manifest->interval.start_ns);
+		last_ns = MAX(last_ns, store_last_ts(capture->store, buffer));
+	if (manifest->state != CAPTURE_RUNNING && manifest->interval.end_ns != UINT64_MAX)
+		last_ns = MAX(last_ns, manifest->interval.end_ns);
 	if (!*manifest->reason && cause->code == ENOENT)
 		reason_set(manifest->reason, "", "interrupted");
 	else if (!*manifest->reason)
 		reason_set(manifest->reason, "failed: ", cause->message);
-	if (manifest->state == CAPTURE_RUNNING) {
-		if (whole_ns < last_ns)
-			ledger_put_gap(store, "events", "the capture was interrupted", whole_ns,
-				       last_ns);
-	} else if (manifest->interval.end_ns != UINT64_MAX) {
-		last_ns = MAX(last_ns, manifest->interval.end_ns);
-	}
+	if (manifest->state != CAPTURE_STARTING && whole_ns < last_ns)
+		ledger_put_gap(capture->store, "events", "the capture was interrupted", whole_ns,
+			       last_ns);
 	capture_seal(capture, last_ns);
 }
 
@@ -70,11 +80,12 @@ static int carry_on(struct capture *capture, struct error *err)
 
 	if (result == 0 && state != CAPTURE_STARTING && adopt(capture, &cause) == 0) {
 		/* One that was stopping has its reason, and stops once all captures are adopted. */
-		manifest->state = CAPTURE_RUNNING;
+		capture_enter(capture, CAPTURE_RUNNING, NULL);
 		if (manifest->updating_ns)
 			undo_update(capture);
 		return 0;
 	}
+	capture_end_checkpoints(capture);
 	if (capture_is_of_this_boot(capture))
 		leftovers_remove(&capture->registry->leftovers, manifest->instance);
 	if (result == 0) {
@@ -112,14 +123,23 @@ void capture_recover(struct registry *registry, int parent_dir, const char *name
 	    (parent_dir == registry->memory_dir && directory_has(registry->disk_dir, name)) ||
 	    capture_name_check(name, CAPTURE_NAME_SIZE - 1, &err) < 0)
 		return;
-	if (!directory_has(dir, MANIFEST_FILE)) {
+	/* The manifest is made before the catalog, so one that has only the latter was a capture.
+	 */
+	if (!directory_has(dir, MANIFEST_FILE) &&
+	    (directory_has(dir, UNWANTED_FILE) || !directory_has(dir, STORE_CATALOG))) {
 		directory_remove(parent_dir, name);
 		return;
 	}
+	unlinkat(dir, UNWANTED_FILE, 0);
 	capture = capture_new(registry, name);
-	if (capture &&
-	    (manifest_read(&capture->manifest, dir, &err) < 0 || take_in(capture, &err) < 0)) {
-		log_warning("leaving the capture %s as it is: %s", name, err.message);
-		capture_free(capture);
+	if (!capture)
+		return;
+	capture->is_on_disk = parent_dir == registry->disk_dir;
+	if (manifest_read(&capture->manifest, dir, &err) < 0) {
+		manifest_deinit(&capture->manifest);
+		capture->manifest = (struct manifest){ .uid = folder_owner(dir) };
+		capture_give_up(capture, &err);
+	} else if (take_in(capture, &err) < 0) {
+		capture_give_up(capture, &err);
 	}
 }

@@ -1,6 +1,8 @@
 /* The list of captures, and the two directories that they live in. */
 #include <errno.h>
+#include <utlist.h>
 
+#include "daemon/capture/folder.h"
 #include "daemon/capture/save.h"
 #include "daemon/sources/markers/relay.h"
 #include "daemon/util/files.h"
@@ -36,8 +38,22 @@ int registry_init(struct registry *registry, struct event_base *loop,
 		return error_result(err);
 	recover_all(registry, registry->disk_dir);
 	recover_all(registry, registry->memory_dir);
+	leftovers_remove_unclaimed(&registry->leftovers);
 	marker_relay_recover(registry->relay);
 	return 0;
+}
+
+static void free_retired(struct registry *registry)
+{
+	for (struct retired_store **link = &registry->retired, *each; (each = *link);) {
+		if (each->store->snapshots) {
+			link = &each->next;
+			continue;
+		}
+		*link = each->next;
+		store_free(each->store);
+		free(each);
+	}
 }
 
 void registry_deinit(struct registry *registry)
@@ -47,6 +63,7 @@ void registry_deinit(struct registry *registry)
 	saves_finish(registry);
 	while (registry->captures)
 		capture_free(registry->captures);
+	free_retired(registry);
 	leftovers_deinit(&registry->leftovers);
 	marker_relay_free(registry->relay);
 	closep(&registry->memory_dir);
@@ -65,9 +82,28 @@ struct capture *registry_find(const struct registry *registry, const char *name)
 bool registry_is_idle(const struct registry *registry)
 {
 	for (const struct capture *each = registry->captures; each; each = each->next)
-		if (each->manifest.state != CAPTURE_SAVED)
+		if (each->manifest.state < CAPTURE_STOPPED || capture_expires_ms(each) ||
+		    capture_is_saving(each))
 			return false;
 	return !registry->saves;
+}
+
+void registry_retire_store(struct registry *registry, struct capture *capture)
+{
+	struct store *store = TAKE(capture->store);
+	struct retired_store *retired = store && store->snapshots ? malloc(sizeof(*retired)) : NULL;
+
+	free_retired(registry);
+	if (!retired) {
+		store_free(store);
+		return;
+	}
+	store_close(store);
+	/* Its files are gone, or another store's. */
+	store->unsettled_ns = 0;
+	*retired =
+		(struct retired_store){ store, capture->manifest.uid, capture->is_on_disk, NULL };
+	LL_PREPEND(registry->retired, retired);
 }
 
 static int open_disk(struct registry *registry, struct error *err)
@@ -81,13 +117,14 @@ static int open_disk(struct registry *registry, struct error *err)
 		return error_set(err, errno == ENOSPC ? ENOSPC : EIO,
 				 "cannot make %s/" CAPTURES_DIR ": %m",
 				 registry->settings->disk_path);
-	return 0;
+	return fsync(disk) < 0 ? error_errno(err, "writing %s", registry->settings->disk_path) : 0;
 }
 
-int registry_make_directory(struct registry *registry, const char *name, bool on_disk,
+int registry_make_directory(struct registry *registry, const char *name, uint32_t uid, bool on_disk,
 			    struct error *err)
 {
-	int dir;
+	CLEANUP(closep) int dir = -1;
+	int parent_dir;
 
 	if (registry_find(registry, name))
 		return error_set(err, EEXIST,
@@ -102,6 +139,12 @@ int registry_make_directory(struct registry *registry, const char *name, bool on
 			name);
 	if (on_disk && open_disk(registry, err) < 0)
 		return error_result(err);
-	dir = directory_make(on_disk ? registry->disk_dir : registry->memory_dir, name);
-	return dir < 0 ? error_errno(err, "making the capture's directory") : dir;
+	parent_dir = on_disk ? registry->disk_dir : registry->memory_dir;
+	dir = directory_make(parent_dir, name);
+	if (dir < 0)
+		return error_errno(err, "making the capture's directory");
+	if (folder_set_owner(dir, uid, err) == 0)
+		return TAKE_FD(dir);
+	directory_remove(parent_dir, name);
+	return error_result(err);
 }

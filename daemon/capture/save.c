@@ -1,10 +1,11 @@
 #include "daemon/capture/save.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 #include <utlist.h>
 
 #include "common/util/units.h"
+#include "daemon/capture/contents.h"
+#include "daemon/capture/folder.h"
 #include "daemon/capture/quota.h"
 #include "daemon/fetch/store_copy.h"
 #include "daemon/util/files.h"
@@ -50,40 +51,37 @@ static int take_within_quota(struct save *save, struct subject *subject, struct 
 	return error_result(err);
 }
 
-static uint64_t directory_bytes(int dir)
+/* Reads the copy back, so that its status is what a fetch of it will say. */
+static int measure_copy(struct manifest *manifest, int dir, struct error *err)
 {
-	CLEANUP(string_list_clear) struct string_list names = { 0 };
-	struct stat status;
-	uint64_t bytes = 0;
+	CLEANUP(store_freep) struct store *store = NULL;
 
-	directory_list(dir, ".", &names);
-	for (size_t i = 0; i < names.count; i++)
-		if (fstatat(dir, names.items[i], &status, 0) == 0)
-			bytes += status.st_size;
-	return bytes;
+	if (store_load(directory_open(dir, "."), -1, &manifest->inventory, true, &store, err) < 0 ||
+	    contents_measure(&manifest->contents, store, manifest->interval, err) < 0)
+		return error_result(err);
+	manifest->contents.held_bytes = folder_bytes(dir);
+	manifest->stamp = folder_stamp(dir);
+	return 0;
 }
 
 static int write_save(void *context, const atomic_bool *cancelled UNUSED, struct error *err)
 {
 	struct save *save = context;
 	struct manifest *manifest = &save->manifest;
-	const struct interval *interval = &manifest->interval;
 	CLEANUP(subject_deinit) struct subject subject = { 0 };
 	CLEANUP(excerpt_deinit) struct excerpt excerpt = { 0 };
+	CLEANUP(freep) char *text = NULL;
 
-	if (subject_load(&subject, save->snapshot, &save->facts, err) < 0 ||
+	if (folder_mark_unwanted(save->dir, err) < 0 ||
+	    subject_load(&subject, save->snapshot, &save->facts, manifest->interval, err) < 0 ||
 	    take_within_quota(save, &subject, &excerpt, err) < 0 ||
-	    store_copy(&subject, &excerpt, save->hit_ns, manifest->reason, save->dir, err) < 0)
+	    store_copy(&subject, &excerpt, save->hit_ns, manifest->reason, save->dir,
+		       &manifest->inventory, err) < 0 ||
+	    snapshot_check_kept(save->snapshot, err) < 0 || folder_sync(save->dir, err) < 0 ||
+	    measure_copy(manifest, save->dir, err) < 0 ||
+	    !(text = manifest_format(manifest, err)) || manifest_store(text, save->dir, err) < 0)
 		return error_result(err);
-	manifest->contents.held_bytes = directory_bytes(save->dir);
-	manifest->contents.held_ms = (interval->end_ns - interval->start_ns) / NS_PER_MS;
-	manifest->contents.tally = excerpt.tally;
-	ledger_describe_gaps(&subject.ledger, interval->start_ns, interval->end_ns,
-			     &manifest->contents.gaps);
-	if (manifest_write(manifest, save->dir, err) < 0)
-		return error_result(err);
-	if (fsync(save->dir) < 0 || fsync(save->registry->disk_dir) < 0)
-		return error_errno(err, "writing the save");
+	unlinkat(save->dir, UNWANTED_FILE, 0);
 	return 0;
 }
 
@@ -112,16 +110,20 @@ static void on_written(void *context, const struct error *failure)
 	struct registry *registry = save->registry;
 	const struct registry_observer *observer = &registry->observer;
 	struct capture *saved = failure ? NULL : capture_new(registry, save->name);
+	struct error revoked;
 
+	if (failure && save->snapshot && snapshot_check_kept(save->snapshot, &revoked) < 0)
+		failure = &revoked;
 	arm_parent(save, failure);
 	if (saved) {
+		saved->is_on_disk = true;
 		saved->manifest = TAKE_VALUE(save->manifest, (struct manifest){ 0 });
 		quota_drop_old_saves(saved, save->quota_bytes);
 		log_info("saved %s", saved->name); /* its reason is not for all who read logs */
 		observer->saved(observer->context, saved->manifest.parent, saved->name,
 				saved->manifest.reason);
 	} else if (save->dir >= 0) {
-		directory_remove(registry->disk_dir, save->name);
+		folder_remove(registry->disk_dir, save->name);
 	}
 	DL_DELETE(registry->saves, save);
 	snapshot_free(save->snapshot);
@@ -145,7 +147,8 @@ static int make_directory(struct save *save, const char *parent, struct error *e
 
 		if (copy > 1)
 			snprintf(save->name + length, sizeof(save->name) - length, "-%u", copy);
-		save->dir = registry_make_directory(save->registry, save->name, true, err);
+		save->dir = registry_make_directory(save->registry, save->name, save->manifest.uid,
+						    true, err);
 	}
 	return MIN(save->dir, 0);
 }
@@ -165,8 +168,7 @@ static int describe(struct manifest *manifest, const struct capture *parent, str
 {
 	const struct capture_options *options = &parent->manifest.options;
 
-	manifest->state = CAPTURE_SAVED;
-	manifest->uid = parent->manifest.uid;
+	*manifest = (struct manifest){ .state = CAPTURE_SAVED, .uid = parent->manifest.uid };
 	manifest->stopped_at_ms = next_save_time_ms(parent->registry);
 	memcpy(manifest->parent, parent->name, sizeof(manifest->parent));
 	memcpy(manifest->boot_id, parent->manifest.boot_id, sizeof(manifest->boot_id));

@@ -79,7 +79,7 @@ void settings_parse(struct settings *settings, int argc, const char **argv)
 		{ "max-disk", 0, POPT_ARG_STRING, &disk, 0,
 		  "For each user's streams and saves (8G); root has no limit", "SIZE" },
 		{ "lifetime", 0, POPT_ARG_STRING, &lifetime, 0,
-		  "Keep a stopped capture this long (1h)", "TIME" },
+		  "Keep a stopped ring or fill this long (1h)", "TIME" },
 		{ "reader-timeout", 0, POPT_ARG_STRING, &reader_timeout, 0,
 		  "End a fetch whose reader takes nothing for this long (60s)", "TIME" },
 		{ "no-sandbox", 0, POPT_ARG_NONE, &no_sandbox, 0, "Do not filter system calls", NULL },

@@ -19,7 +19,7 @@ struct settings {
 	const char *group;
 	bool is_private, has_sandbox;
 	uint64_t idle_exit_ms; /* 0 to stay */
-	uint64_t lifetime_ms;  /* of a stopped capture */
+	uint64_t lifetime_ms;  /* of a stopped capture in memory */
 	uint64_t reader_timeout_ms;
 	struct quota user_quota, root_quota;
 };

@@ -45,13 +45,13 @@ static int prepare(struct capture *capture, const struct start_report *report, s
 {
 	struct manifest *manifest = &capture->manifest;
 
-	manifest->state = CAPTURE_STARTING;
 	manifest->statistics = report->selection.statistics;
 	manifest->reason[0] = '\0';
 	snprintf(manifest->instance, sizeof(manifest->instance), "ringtap-%.*s-%08" PRIx32,
 		 OPTIONS_MAX_NAME, capture->name, random_number());
 	memcpy(manifest->boot_id, capture->registry->boot_id, sizeof(manifest->boot_id));
-	return capture_write_manifest(capture, err);
+	return capture_enter(capture, CAPTURE_STARTING, err)
+		       ?: leftovers_claim(&capture->registry->leftovers, manifest->instance, err);
 }
 
 static int run(struct capture *capture, const struct start_request *request,
@@ -67,15 +67,17 @@ static int run(struct capture *capture, const struct start_request *request,
 	if (!manifest->interval.start_ns)
 		manifest->interval.start_ns = started_ns;
 	set_terms(manifest, request, started_ns);
-	manifest->state = CAPTURE_RUNNING;
-	if (capture_write_manifest(capture, err) < 0) {
-		manifest->state = CAPTURE_STARTING;
+	if (capture_begin_checkpoints(capture, err) < 0 ||
+	    capture_enter(capture, CAPTURE_RUNNING, err) < 0) {
+		capture_end_checkpoints(capture);
 		source_group_deinit(&capture->sources);
 		return error_result(err);
 	}
 	if (paused_ns)
 		ledger_put_gap(capture->store, "events", "the capture was stopped", paused_ns,
 			       started_ns);
+	capture_checkpoint(capture, started_ns);
+	capture_try_writing_manifest(capture);
 	capture_apply_limits(capture);
 	return 0;
 }
@@ -103,13 +105,14 @@ static int start_new(struct registry *registry, struct start_request *request,
 		snprintf(name, sizeof(name), "%s", request->options.name);
 	else
 		snprintf(name, sizeof(name), "capture-%08" PRIx32, random_number());
-	dir = registry_make_directory(registry, name, options_are_of_stream(&request->options),
-				      err);
+	dir = registry_make_directory(registry, name, request->uid,
+				      options_are_of_stream(&request->options), err);
 	if (dir < 0)
 		return dir;
 	capture = capture_new(registry, name);
 	if (!capture)
 		return error_set(err, ENOMEM, "out of memory for a capture");
+	capture->is_on_disk = options_are_of_stream(&request->options);
 	capture->manifest.uid = request->uid;
 	swap_options(&capture->manifest.options, &request->options);
 	if (prepare(capture, report, err) < 0 || create_store(capture, err) < 0 ||
@@ -139,19 +142,31 @@ static const char *fixed_option_changed(const struct capture_options *old,
 static int check_replaceable(const struct capture *capture, const struct capture_options *options,
 			     struct error *err)
 {
-	const char *changed = fixed_option_changed(&capture->manifest.options, options);
+	const uint64_t held_bytes =
+		capture->store ? capture->store->held_bytes : capture->manifest.contents.held_bytes;
+	const char *changed;
 
+	if (capture->manifest.state == CAPTURE_DAMAGED)
+		return error_set(err, EEXIST, "'%s' is damaged; release it or choose another name",
+				 capture->name);
 	if (capture->manifest.state == CAPTURE_SAVED || !capture_is_of_this_boot(capture))
 		return error_set(
 			err, EEXIST,
 			"'%s' is a save, or from before a reboot, and cannot go on; release "
 			"it or choose another name",
 			capture->name);
+	changed = fixed_option_changed(&capture->manifest.options, options);
 	if (changed)
 		return error_set(err, EINVAL,
 				 "the %s of '%s' cannot change while it keeps its history; release "
 				 "it first",
 				 changed, capture->name);
+	if (!options_are_of_ring(options) && options->buffer_bytes < held_bytes)
+		return error_set(err, EINVAL,
+				 "'%s' holds %s, which a buffer of %s would cut short; ask for a "
+				 "larger one, or release it first",
+				 capture->name, format_size(held_bytes).text,
+				 format_size(options->buffer_bytes).text);
 	if (!capture_is_running(capture) && capture->store && capture->store->snapshots)
 		return error_set(err, EAGAIN, "'%s' is being fetched; try again when that is done",
 				 capture->name);
@@ -162,7 +177,7 @@ static int resume(struct capture *capture, struct start_request *request,
 		  struct start_report *report, struct error *err)
 {
 	struct manifest *manifest = &capture->manifest;
-	const struct manifest before = *manifest;
+	struct manifest before = *manifest;
 
 	swap_options(&manifest->options, &request->options);
 	if (prepare(capture, report, err) == 0 && capture_open_store(capture, NULL, 0, err) == 0 &&
@@ -170,9 +185,13 @@ static int resume(struct capture *capture, struct start_request *request,
 		return 0;
 	leftovers_remove(&capture->registry->leftovers, manifest->instance);
 	request->options = manifest->options;
+	before.state = manifest->state;
 	*manifest = before;
-	store_free(TAKE(capture->store));
-	capture_try_writing_manifest(capture);
+	registry_retire_store(capture->registry, capture);
+	if (manifest->state == CAPTURE_STARTING)
+		capture_enter(capture, CAPTURE_STOPPED, NULL);
+	else
+		capture_try_writing_manifest(capture);
 	capture_apply_limits(capture);
 	return error_result(err);
 }

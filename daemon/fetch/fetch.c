@@ -82,10 +82,15 @@ static int send_trace(void *context, const atomic_bool *cancelled, struct error 
 			  fetch, err);
 }
 
-static void on_sent(void *fetch, const struct error *err)
+static void on_sent(void *context, const struct error *failure)
 {
-	if (err)
-		log_info("a fetch ended early: %s", err->message);
+	struct fetch *fetch = context;
+	struct error err;
+
+	if (failure)
+		log_info("a fetch ended early: %s", snapshot_check_kept(fetch->snapshot, &err) < 0
+							    ? err.message
+							    : failure->message);
 	end(fetch);
 }
 
@@ -97,10 +102,12 @@ static int make_plan(void *context, const atomic_bool *cancelled, struct error *
 	const struct interval all = fetch->facts.interval;
 	const bool is_part =
 		request->last_ms && request->last_ms <= (all.end_ns - all.start_ns) / NS_PER_MS;
+	const struct interval wanted = { is_part ? all.end_ns - request->last_ms * NS_PER_MS
+						 : all.start_ns,
+					 all.end_ns };
 
-	if (subject_load(&fetch->subject, fetch->snapshot, &fetch->facts, err) < 0 ||
-	    plan_make(&fetch->plan, &fetch->subject,
-		      is_part ? all.end_ns - request->last_ms * NS_PER_MS : all.start_ns, err) < 0)
+	if (subject_load(&fetch->subject, fetch->snapshot, &fetch->facts, wanted, err) < 0 ||
+	    plan_make(&fetch->plan, &fetch->subject, wanted.start_ns, err) < 0)
 		return error_result(err);
 	return request->max_bytes ? budget_fit(&budget, &fetch->subject, &fetch->plan, err) : 0;
 }
@@ -137,6 +144,8 @@ static void on_planned(void *context, const struct error *failure)
 	struct fetch *fetch = context;
 	struct error err;
 
+	if (snapshot_check_kept(fetch->snapshot, &err) < 0)
+		failure = &err;
 	if (!failure && answer_and_send(fetch, &err) == 0)
 		return;
 	fetch->observer.answer(fetch->observer.context, NULL, failure ?: &err);

@@ -197,6 +197,10 @@ int file_header_build(const struct subject *subject, const struct excerpt *excer
 	if (subject->facts.date)
 		add_option(&parts, TRACEDAT_DATE, parts.date);
 	add_catalog(&parts, subject, excerpt);
+	if (!parts.header.header_page.size || !parts.header.header_event.size)
+		return error_set(err, EBADMSG,
+				 "the store's catalog is damaged, and no longer describes the "
+				 "kernel's pages");
 	add_threads(&parts, subject, excerpt);
 	add_symbols(&parts, subject, excerpt);
 	add_buffers(&parts, excerpt, preamble);

@@ -66,9 +66,12 @@ void kernel_symbols_init(struct kernel_symbols *symbols, int dir, bool same_boot
 		return;
 	journal_load(&view, &symbols->known, &ignored);
 	close(view.fd);
+	/* An address whose line is missing would be taken for part of its neighbour. */
+	if (journal_records_sound_bytes(&symbols->known) < view.size)
+		symbols->known.size = 0;
 	while (next_line(&symbols->known, &offset, &type, &address, &line))
-		mention_set_add(&symbols->addresses, address);
-	symbols->known.size = offset;
+		if (type == RECORD_LOOKED_UP)
+			mention_set_add(&symbols->addresses, address);
 }
 
 void kernel_symbols_deinit(struct kernel_symbols *symbols)
@@ -195,7 +198,7 @@ int kernel_symbols_learn(struct kernel_symbols *symbols, const struct mention_se
 		free(wanted[i].below.line);
 		free(wanted[i].above.line);
 	}
-	if (symbols->known.failed)
+	if (symbols->known.failed || symbols->addresses.failed)
 		return error_set(err, ENOMEM, "out of memory for the kernel's symbols");
 	/* On a full disk, or after a Release, they are simply looked up again. */
 	file_replace(symbols->dir, STORE_SYMBOLS, symbols->known.bytes, symbols->known.size,
@@ -227,7 +230,8 @@ void kernel_symbols_select(const struct kernel_symbols *symbols, const struct me
 	uint32_t type;
 
 	while (next_line(&symbols->known, &offset, &type, &address, &line))
-		if (type != RECORD_LOOKED_UP && mention_set_has(mentions, address))
+		if (type != RECORD_LOOKED_UP && mention_set_has(mentions, address) &&
+		    mention_set_has(&symbols->addresses, address))
 			string_list_add(type == RECORD_SYMBOL ? kallsyms : printk_formats, line);
 	add_marker_symbols(mentions, kallsyms);
 	string_list_sort_unique(kallsyms);

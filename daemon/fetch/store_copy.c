@@ -9,42 +9,41 @@ uint64_t store_copy_size(const struct subject *subject, const struct excerpt *ex
 	uint64_t bytes = 0;
 
 	for (size_t i = 0; i < snapshot_stream_count(subject->snapshot); i++)
-		bytes += excerpt->streams[i].to - excerpt->streams[i].from;
+		bytes += stream_excerpt_bytes(&excerpt->streams[i]);
 	return bytes;
 }
 
 static int write_journal(int dir, const char *name, const struct journal_records *records,
-			 struct error *err)
+			 struct inventory *inventory, struct error *err)
 {
 	if (records->failed)
 		return error_set(err, ENOMEM, "out of memory for the %s", name);
-	return file_replace(dir, name, records->bytes, records->size, err);
+	return file_replace(dir, name, records->bytes, records->size, err)
+		       ?: inventory_add(inventory, name, records->size, 0, err);
 }
 
-/* The loss after the last chunk is known from the chunk that follows, which is not copied. */
+/* A chunk without pages ends the copy where its own cannot say what came before, or was lost. */
 static int copy_excerpt(const struct stream_excerpt *excerpt, struct stream *copy, int dir,
 			struct error *err)
 {
 	const uint64_t end_ns = excerpt->interval.end_ns;
-	struct chunk gap = { .first_ts = end_ns,
+	const bool is_empty = stream_excerpt_bytes(excerpt) == 0;
+	struct chunk end = { .first_ts = end_ns,
 			     .last_ts = end_ns,
 			     .lost = excerpt->trailing_lost,
 			     .leading_lost = excerpt->trailing_lost };
 
-	/* With no chunk to say how much came before it, the empty one does. */
-	if (excerpt->from == excerpt->to)
+	if (is_empty)
 		copy->view.evicted.events = copy->view.total.events = excerpt->tally.evicted;
-	if (stream_copy(excerpt->view, excerpt->from, excerpt->to, copy, dir, err) < 0 ||
-	    ((gap.lost || (copy->view.total.events && !copy->exists)) &&
-	     stream_append(copy, dir, &gap, NULL, NULL, err) < 0))
+	else if (stream_copy(copy, dir, excerpt->view, &excerpt->first, &excerpt->last, err) < 0)
 		return error_result(err);
-	return copy->exists && fdatasync(copy->view.fd) < 0
-		       ? error_errno(err, "copying %s", copy->name)
-		       : 0;
+	if (end.lost || excerpt->last.is_damaged || (is_empty && excerpt->tally.evicted))
+		return stream_append(copy, dir, &end, NULL, NULL, err);
+	return 0;
 }
 
 int store_copy(const struct subject *subject, const struct excerpt *excerpt, uint64_t hit_ns,
-	       const char *reason, int dir, struct error *err)
+	       const char *reason, int dir, struct inventory *inventory, struct error *err)
 {
 	CLEANUP(journal_records_deinit) struct journal_records ledger = { 0 }, tasks = { 0 };
 	const struct snapshot *snapshot = subject->snapshot;
@@ -54,7 +53,8 @@ int store_copy(const struct subject *subject, const struct excerpt *excerpt, uin
 		int result;
 
 		stream_init(&copy, i / snapshot->cpus, i % snapshot->cpus);
-		result = copy_excerpt(&excerpt->streams[i], &copy, dir, err);
+		result = copy_excerpt(&excerpt->streams[i], &copy, dir, err)
+				 ?: stream_add_to_inventory(&copy, inventory, err);
 		closep(&copy.view.fd);
 		if (result < 0)
 			return result;
@@ -65,9 +65,10 @@ int store_copy(const struct subject *subject, const struct excerpt *excerpt, uin
 	for (const struct task *task = subject->tasks.tasks; task; task = task->hh.next)
 		if (excerpt_needs_task(excerpt, task))
 			task_note_add(&tasks, TASK_SEEN, &task->note, task->cmdline);
-	if (write_journal(dir, STORE_CATALOG, &subject->catalog, err) < 0 ||
-	    write_journal(dir, STORE_LEDGER, &ledger, err) < 0 ||
-	    write_journal(dir, STORE_TASKS, &tasks, err) < 0)
+	if (write_journal(dir, STORE_CATALOG, &subject->catalog, inventory, err) < 0 ||
+	    write_journal(dir, STORE_SPARE_CATALOG, &subject->catalog, inventory, err) < 0 ||
+	    write_journal(dir, STORE_LEDGER, &ledger, inventory, err) < 0 ||
+	    write_journal(dir, STORE_TASKS, &tasks, inventory, err) < 0)
 		return error_result(err);
-	return write_journal(dir, STORE_SYMBOLS, &subject->symbols.known, err);
+	return write_journal(dir, STORE_SYMBOLS, &subject->symbols.known, inventory, err);
 }

@@ -2,13 +2,14 @@
 
 #include <errno.h>
 
-int subject_load(struct subject *subject, const struct snapshot *snapshot,
-		 const struct subject_facts *facts, struct error *err)
+int subject_load(struct subject *subject, struct snapshot *snapshot,
+		 const struct subject_facts *facts, struct interval wanted, struct error *err)
 {
 	*subject = (struct subject){ snapshot, *facts, .reader.layout = snapshot->layout };
 	kernel_symbols_init(&subject->symbols, snapshot->dir, facts->same_boot);
-	if (journal_load(&snapshot->catalog, &subject->catalog, err) < 0 ||
-	    ledger_load(&snapshot->ledger, &subject->ledger, err) < 0)
+	if (snapshot_verify(snapshot, wanted, &subject->reader, err) < 0 ||
+	    journal_load(&snapshot->catalog, &subject->catalog, err) < 0 ||
+	    snapshot_load_ledger(snapshot, facts->interval, &subject->ledger, err) < 0)
 		return error_result(err);
 	return task_table_load(&snapshot->tasks, &subject->tasks, err);
 }
@@ -41,7 +42,7 @@ int excerpt_take(struct excerpt *excerpt, struct subject *subject, struct interv
 {
 	const struct snapshot *snapshot = subject->snapshot;
 
-	*excerpt = (struct excerpt){ .interval = interval };
+	*excerpt = (struct excerpt){ .interval = interval, .tally.lost = snapshot->unplaced_lost };
 	excerpt->streams = calloc(snapshot_stream_count(snapshot), sizeof(*excerpt->streams));
 	if (!excerpt->streams)
 		return error_set(err, ENOMEM, "out of memory for reading the store");
@@ -53,7 +54,8 @@ int excerpt_take(struct excerpt *excerpt, struct subject *subject, struct interv
 		    stream_excerpt_collect_mentions(stream, &subject->reader, &excerpt->mentions,
 						    err) < 0)
 			return error_result(err);
-		if (i / snapshot->cpus != BUFFER_RINGTAP)
+		stream->is_uncounted = i / snapshot->cpus == BUFFER_RINGTAP;
+		if (!stream->is_uncounted)
 			tally_add(&excerpt->tally, &stream->tally);
 	}
 	mention_processes(&excerpt->mentions, &subject->tasks);

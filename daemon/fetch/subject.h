@@ -26,8 +26,9 @@ struct subject {
 	struct kernel_symbols symbols;
 };
 
-int subject_load(struct subject *subject, const struct snapshot *snapshot,
-		 const struct subject_facts *facts, struct error *err);
+/* Excerpts can then be taken of `wanted`, whose chunks it verifies, and of any part of that. */
+int subject_load(struct subject *subject, struct snapshot *snapshot,
+		 const struct subject_facts *facts, struct interval wanted, struct error *err);
 void subject_deinit(struct subject *subject);
 
 /* An interval of the subject. Zeroed, it is fit for excerpt_deinit(). */

@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "common/util/units.h"
+#include "daemon/store/ledger.h"
 #include "daemon/store/stage.h"
 #include "daemon/tracefs/rings.h"
 
@@ -181,20 +182,35 @@ void ring_drain_flush(struct ring_drain *drain, bool is_last)
 			note_loss(drain, cpu, is_last ? UINT64_MAX : 0);
 }
 
-void ring_drains_serve_during(void *(*call)(void *), void *argument)
+struct errand {
+	int (*work)(void *context, struct error *err);
+	void *context;
+	struct error *err;
+	int result;
+};
+
+static void *run_errand(void *argument)
 {
+	struct errand *errand = argument;
+
+	errand->result = errand->work(errand->context, errand->err);
+	return NULL;
+}
+
+int ring_drains_serve_while(int (*work)(void *context, struct error *err), void *context,
+			    struct error *err)
+{
+	struct errand errand = { work, context, err, 0 };
 	pthread_t thread;
 
-	if (!drains || pthread_create(&thread, NULL, call, argument) != 0) {
-		call(argument);
-		return;
-	}
+	if (!drains || pthread_create(&thread, NULL, run_errand, &errand) != 0)
+		return work(context, err);
 	for (;;) {
 		const uint64_t until_ns = clock_now_ns(CLOCK_REALTIME) + SERVE_PERIOD_NS;
 		const struct timespec until = { until_ns / NS_PER_S, until_ns % NS_PER_S };
 
 		if (pthread_timedjoin_np(thread, NULL, &until) != ETIMEDOUT)
-			return;
+			return errand.result;
 		for (struct ring_drain *drain = drains; drain; drain = drain->next)
 			rings_serve(drain->rings);
 	}
@@ -209,17 +225,34 @@ void ring_drain_retune(struct ring_drain *drain)
 	drain->turn_pages = pages > chunk_pages ? pages / chunk_pages * chunk_pages : pages;
 }
 
-/* Whatever the kernel has handed over or lost, and the stream lacks, is lost. */
+/*
+ * Whatever the kernel has handed over or lost, and the stream lacks, is lost. What it handed over
+ * came before the rest of the page that the dead daemon was reading, and what it overwrote since
+ * came after. Where there may be some of both, the counts do not tell how much of each.
+ */
 static void reconcile(struct ring_drain *drain, uint32_t cpu)
 {
 	const struct ring_stats stats = instance_ring_stats(drain->instance, cpu);
 	struct stream *stream = stream_of(drain, cpu);
-	const uint64_t gone = stats.read + stats.overrun + stats.dropped;
-	const uint64_t known = stream->view.total.events - stream->base.events +
-			       stream->view.total.lost - stream->base.lost;
+	struct stream_view *view = &stream->view;
+	const uint64_t gone =
+		chunk_totals_count(stream->base) + stats.read + stats.overrun + stats.dropped;
+	const uint64_t known = chunk_totals_count(view->total) + view->pending_lost;
+	const uint64_t missing = gone - MIN(gone, known);
+	const uint64_t overwritten = MIN(missing, stats.overrun);
+	const bool lacks_read_events = stream->base.events + stats.read > view->total.events;
+	const uint64_t last_ts = view->last_ts;
 
-	drain->told[cpu] = (struct told){ stats.overrun, stats.dropped };
-	stream->view.pending_lost = gone - MIN(gone, known);
+	drain->told[cpu] = (struct told){ stats.overrun - overwritten, stats.dropped };
+	view->pending_lost += missing - overwritten;
+	if (overwritten == 0)
+		return;
+	drain_cpu(drain, cpu, 1, UINT64_MAX);
+	note_loss(drain, cpu, UINT64_MAX);
+	if (lacks_read_events && view->last_ts > last_ts)
+		ledger_put_gap(drain->context->store, "events",
+			       "some were lost while ringtapd was down", MAX(last_ts, 1),
+			       view->last_ts);
 }
 
 static int init(struct ring_drain *drain, bool is_new, struct error *err)

@@ -19,7 +19,8 @@ void ring_drain_retune(struct ring_drain *drain);
 void ring_drain_flush(struct ring_drain *drain, bool is_last);
 
 /*
- * Making or removing an instance takes the kernel tens of milliseconds, in which a busy ring fills.
- * This runs such a call on a thread, and drains every capture's rings until it has returned.
+ * Making or removing an instance, or waiting for the disk, takes so long that a busy ring fills.
+ * This runs such work on a thread, and drains every capture's rings until it has returned.
  */
-void ring_drains_serve_during(void *(*call)(void *), void *argument);
+int ring_drains_serve_while(int (*work)(void *context, struct error *err), void *context,
+			    struct error *err);

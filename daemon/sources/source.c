@@ -6,22 +6,19 @@ struct creation {
 	struct instance *instance;
 	const char *name;
 	const struct instance_settings *settings;
-	struct error *err;
-	int result;
 };
 
-static void *create(void *argument)
+static int create(void *argument, struct error *err)
 {
-	struct creation *call = argument;
+	const struct creation *call = argument;
 
-	call->result = instance_create(call->instance, call->name, call->settings, call->err);
-	return NULL;
+	return instance_create(call->instance, call->name, call->settings, err);
 }
 
-static void *destroy(void *instance)
+static int destroy(void *instance, struct error *err UNUSED)
 {
 	instance_destroy(instance);
-	return NULL;
+	return 0;
 }
 
 int source_take_instance(const struct source_context *context, const char *suffix,
@@ -29,18 +26,17 @@ int source_take_instance(const struct source_context *context, const char *suffi
 			 struct error *err)
 {
 	char name[INSTANCE_NAME_SIZE];
-	struct creation call = { instance, name, settings, err, 0 };
+	struct creation call = { instance, name, settings };
 
 	snprintf(name, sizeof(name), "%s%s", context->instance_name, suffix);
 	if (context->adopting && instance_open(instance, name, err) == 0)
 		return 0;
-	ring_drains_serve_during(create, &call);
-	return call.result ?: 1;
+	return ring_drains_serve_while(create, &call, err) ?: 1;
 }
 
 void source_destroy_instance(struct instance *instance)
 {
-	ring_drains_serve_during(destroy, instance);
+	ring_drains_serve_while(destroy, instance, NULL);
 }
 
 bool source_remove_instances(const char *instance_name)

@@ -15,3 +15,10 @@ static inline const char *buffer_name(enum buffer_id buffer)
 {
 	return (const char *const[]){ "main", "sched", "markers", "samples", "ringtap" }[buffer];
 }
+
+/* What a gap in that buffer lacks. */
+static inline const char *buffer_subject(enum buffer_id buffer)
+{
+	return (const char *const[]){ "events", "events", "markers", "samples",
+				      "counters" }[buffer];
+}

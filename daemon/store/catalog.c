@@ -15,7 +15,8 @@ static int append(struct store *store, enum catalog_record type, const void *hea
 	CLEANUP(journal_records_deinit) struct journal_records records = { 0 };
 
 	journal_records_add(&records, type, head, head_size, tail, tail ? strlen(tail) + 1 : 0);
-	return journal_append(&store->catalog, &records, err);
+	return journal_append(&store->catalog, &records, err)
+		       ?: journal_append(&store->spare_catalog, &records, err);
 }
 
 int catalog_add_text(struct store *store, enum catalog_record type, const char *text,
@@ -90,10 +91,23 @@ static int restore_shape(struct store *store, const struct journal_record *recor
 	return 0;
 }
 
+/* Both catalogs grow from now on, so one that lacks records first gets the other's. */
+static int match_catalogs(struct store *store, struct journal *worse, const struct journal *better,
+			  const struct journal_records *records, struct error *err)
+{
+	if (store->stage_dir < 0 || worse->sound_bytes == better->sound_bytes)
+		return 0;
+	worse->is_damaged = better->is_damaged;
+	return journal_rewrite(worse, store->dir, records, err);
+}
+
 int catalog_restore(struct store *store, struct error *err)
 {
 	CLEANUP(journal_records_deinit) struct journal_records records = { 0 };
-	const struct journal_view view = journal_borrow_view(&store->catalog);
+	const bool spare_is_better = store->spare_catalog.sound_bytes > store->catalog.sound_bytes;
+	struct journal *better = spare_is_better ? &store->spare_catalog : &store->catalog;
+	struct journal *worse = spare_is_better ? &store->catalog : &store->spare_catalog;
+	const struct journal_view view = journal_borrow_view(better);
 	struct journal_record record;
 	size_t offset = 0;
 
@@ -109,5 +123,5 @@ int catalog_restore(struct store *store, struct error *err)
 		if (text && system && mention_rules_add(&store->rules, system, text, err) < 0)
 			return error_result(err);
 	}
-	return 0;
+	return match_catalogs(store, worse, better, &records, err);
 }

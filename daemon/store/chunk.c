@@ -7,6 +7,10 @@
 
 #include "daemon/util/files.h"
 
+enum {
+	SEARCH_BYTES = 4096
+};
+
 static uint64_t header_checksum(const struct chunk *chunk)
 {
 	return XXH3_64bits(&chunk->content_checksum, sizeof(*chunk) - sizeof(uint64_t));
@@ -43,13 +47,54 @@ static int damaged(uint64_t offset, struct error *err)
 	return error_set(err, EBADMSG, "the store is damaged at byte %" PRIu64, offset);
 }
 
+/* What a bad sector held is as lost as what was overwritten. */
+static int read_stored(int fd, void *data, size_t size, uint64_t offset, struct error *err)
+{
+	if (pread_all(fd, data, size, offset) == 0)
+		return 0;
+	return errno == EBADMSG || errno == EIO ? damaged(offset, err)
+						: error_errno(err, "reading the store");
+}
+
+static bool is_header(const struct chunk *chunk)
+{
+	return chunk->header_checksum && chunk->pages <= CHUNK_MAX_PAGES &&
+	       chunk_content_size(chunk) <= CHUNK_MAX_CONTENT &&
+	       chunk->header_checksum == header_checksum(chunk);
+}
+
 int chunk_read_header(int fd, uint64_t offset, struct chunk *chunk, struct error *err)
 {
-	if (pread_all(fd, chunk, sizeof(*chunk), offset) < 0)
-		return error_errno(err, "reading the store");
-	if (chunk->header_checksum != header_checksum(chunk) || chunk->pages > CHUNK_MAX_PAGES ||
-	    chunk_content_size(chunk) > CHUNK_MAX_CONTENT)
-		return damaged(offset, err);
+	if (read_stored(fd, chunk, sizeof(*chunk), offset, err) < 0)
+		return error_result(err);
+	return is_header(chunk) ? 0 : damaged(offset, err);
+}
+
+int chunk_find(int fd, uint64_t *offset, uint64_t end, uint64_t count, struct chunk *chunk,
+	       struct error *err)
+{
+	uint8_t block[SEARCH_BYTES];
+
+	/* It is nearly always in the first place. */
+	for (size_t size = sizeof(*chunk); *offset + sizeof(*chunk) <= end; size = sizeof(block)) {
+		const ssize_t got = pread(fd, block, MIN(size, end - *offset), *offset);
+		size_t at = 0;
+
+		if (got < 0 && errno != EIO)
+			return error_errno(err, "reading the store");
+		if (got == 0)
+			break;
+		for (; (ssize_t)(at + sizeof(*chunk)) <= got; at++) {
+			memcpy(chunk, block + at, sizeof(*chunk));
+			if (is_header(chunk) && chunk_totals_count(chunk->before) >= count) {
+				*offset += at;
+				return 1;
+			}
+		}
+		*offset = at ? *offset + at : roundup(*offset + 1, sizeof(block));
+		/* A ring's evicted space may be far larger than the ring. */
+		*offset = MAX(lseek(fd, *offset, SEEK_DATA), (off_t)*offset);
+	}
 	return 0;
 }
 
@@ -66,10 +111,9 @@ static bool reserve(uint8_t **buffer, size_t *capacity, size_t size)
 static int read_content(struct chunk_reader *reader, int fd, uint64_t offset, size_t size,
 			struct error *err)
 {
-	if (!reserve(&reader->content, &reader->content_capacity, size) ||
-	    pread_all(fd, reader->content, size, offset + sizeof(struct chunk)) < 0)
-		return error_errno(err, "reading the store");
-	return 0;
+	if (!reserve(&reader->content, &reader->content_capacity, size))
+		return error_set(err, ENOMEM, "out of memory for reading the store");
+	return read_stored(fd, reader->content, size, offset + sizeof(struct chunk), err);
 }
 
 static const uint8_t *loaded_body(const struct chunk_reader *reader, const struct chunk *chunk)

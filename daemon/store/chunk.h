@@ -10,6 +10,12 @@ struct chunk_totals {
 	uint64_t events, lost, pages;
 };
 
+/* Every event is kept or lost, so this never falls along a stream. */
+static inline uint64_t chunk_totals_count(struct chunk_totals totals)
+{
+	return totals.events + totals.lost;
+}
+
 struct chunk {
 	uint64_t header_checksum; /* of the rest of this struct */
 	uint64_t content_checksum;
@@ -50,6 +56,12 @@ int chunk_write(int fd, uint64_t offset, struct chunk *chunk, const uint64_t *me
 		const uint8_t *body);
 /* Damage is EBADMSG. */
 int chunk_read_header(int fd, uint64_t offset, struct chunk *chunk, struct error *err);
+/*
+ * Moves *offset to the first sound header before `end` that has at least `count` events before it.
+ * Returns 1, or 0 if there is none.
+ */
+int chunk_find(int fd, uint64_t *offset, uint64_t end, uint64_t count, struct chunk *chunk,
+	       struct error *err);
 
 /* Working memory for reading chunks, for one thread. Zeroed but for `layout`, it is ready. */
 struct chunk_reader {

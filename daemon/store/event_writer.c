@@ -25,7 +25,7 @@ int event_writer_new(struct store *store, enum buffer_id buffer, uint32_t cpu,
 		return error_set(err, ENOMEM, "out of memory for a stream");
 	writer->stream = store_stream(store, buffer, cpu);
 	writer->page =
-		(struct page_writer){ .layout = store->layout, .ts = writer->stream->last_ts };
+		(struct page_writer){ .layout = store->layout, .ts = writer->stream->view.last_ts };
 	if (stage_init(&writer->stage, store, writer->stream->name, pages, err) < 0) {
 		stage_deinit(&writer->stage);
 		return error_result(err);

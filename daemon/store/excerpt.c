@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "daemon/util/log.h"
-
 struct cut {
 	struct tally tally;
 	uint32_t pages; /* at the start of reader->pages */
@@ -48,184 +46,208 @@ static bool cut_page(const struct page_layout *layout, uint8_t *page, uint8_t *s
 }
 
 static int cut_chunk(const struct stream_excerpt *excerpt, struct chunk_reader *reader,
-		     uint64_t offset, const struct chunk *chunk, struct cut *cut, struct error *err)
+		     const struct stream_span *span, struct cut *cut, struct error *err)
 {
 	const size_t size = reader->layout.size;
-	const int result = chunk_reader_unpack(reader, excerpt->view->fd, offset, chunk, err);
 
 	*cut = (struct cut){ 0 };
-	if (result == -EBADMSG) {
-		cut->tally.lost = chunk->events + chunk->lost;
-		return 0;
-	}
-	for (uint32_t i = 0; result == 0 && i < chunk->pages; i++)
+	if (chunk_reader_unpack(reader, excerpt->view->fd, span->from, &span->chunk, err) < 0)
+		return error_result(err);
+	for (uint32_t i = 0; i < span->chunk.pages; i++)
 		if (cut_page(&reader->layout, reader->pages + i * size,
-			     reader->pages + chunk->pages * size, excerpt->interval, cut))
+			     reader->pages + span->chunk.pages * size, excerpt->interval, cut))
 			memmove(reader->pages + cut->pages++ * size, reader->pages + i * size,
 				size);
-	return result;
+	return 0;
 }
 
-/* Reads the chunk of `size` bytes that ends at `end`. */
-static int read_before(const struct stream_view *view, uint64_t end, uint32_t size,
-		       struct chunk *chunk, struct error *err)
+static bool needs_cutting(const struct stream_excerpt *excerpt, const struct stream_span *span)
 {
-	if (size == 0 || size > end - view->head)
-		return error_set(err, EBADMSG, "the store is damaged");
-	if (chunk_read_header(view->fd, end - size, chunk, err) < 0)
-		return error_result(err);
-	return chunk_size(chunk) == size ? 0 : error_set(err, EBADMSG, "the store is damaged");
+	return !span->is_damaged && !is_inside(&span->chunk, excerpt->interval) &&
+	       (span->from == excerpt->first.from || span->from == excerpt->last.from);
 }
 
-/* Moves excerpt->to back past the chunks after the interval. Returns 1 if a chunk is left. */
-static int find_last(struct stream_excerpt *excerpt, struct chunk *last, uint64_t *trailing_lost,
-		     struct error *err)
+/* Finds the last span that begins by the end of the interval. Returns 1 if there is one. */
+static int find_last(const struct stream_excerpt *excerpt, struct stream_span *last,
+		     uint64_t *trailing_lost, struct error *err)
 {
 	const struct stream_view *view = excerpt->view;
 
 	*trailing_lost = view->pending_lost;
-	for (uint32_t size = view->last_size; excerpt->to > view->head;
-	     size = last->previous_size) {
-		if (read_before(view, excerpt->to, size, last, err) < 0)
-			return error_result(err);
-		if (last->first_ts <= excerpt->interval.end_ns)
+	if (view->head == view->tail)
+		return 0;
+	for (int result = stream_view_last_span(view, last, err); result == 0;
+	     result = stream_view_step_back(view, last, err)) {
+		if (last->chunk.first_ts <= excerpt->interval.end_ns)
 			return 1;
-		*trailing_lost = last->leading_lost + (last->pages ? 0 : *trailing_lost);
-		excerpt->to -= size;
+		*trailing_lost =
+			last->chunk.leading_lost + (last->chunk.pages ? 0 : *trailing_lost);
+		if (last->from == view->head)
+			return 0;
 	}
-	return 0;
+	return error_result(err);
 }
 
-/* `first` comes in as the last chunk, which overlaps the interval. */
-static int find_first(struct stream_excerpt *excerpt, struct chunk *first, struct error *err)
+static int find_first(struct stream_excerpt *excerpt, struct error *err)
 {
 	const struct stream_view *view = excerpt->view;
-	struct chunk earlier;
+	struct stream_span span;
 
-	if (chunk_read_header(view->fd, view->head, &earlier, err) < 0)
+	if (stream_view_span_at(view, view->head, &excerpt->first, err) < 0)
 		return error_result(err);
-	if (earlier.last_ts >= excerpt->interval.start_ns) {
-		excerpt->from = view->head;
-		*first = earlier;
+	if (excerpt->first.chunk.last_ts >= excerpt->interval.start_ns)
 		return 0;
-	}
-	for (excerpt->from = excerpt->to - chunk_size(first);; excerpt->from -= chunk_size(first)) {
-		if (read_before(view, excerpt->from, first->previous_size, &earlier, err) < 0)
+	for (span = excerpt->last; span.chunk.last_ts >= excerpt->interval.start_ns;) {
+		excerpt->first = span;
+		if (stream_view_step_back(view, &span, err) < 0)
 			return error_result(err);
-		if (earlier.last_ts < excerpt->interval.start_ns)
-			return 0;
-		*first = earlier;
 	}
+	return 0;
 }
 
 /* Replaces a chunk's share of the excerpt's totals by what is left of it after cutting. */
-static int measure_end(struct stream_excerpt *excerpt, struct chunk_reader *reader, uint64_t offset,
-		       const struct chunk *chunk, struct error *err)
+static int measure_end(struct stream_excerpt *excerpt, struct chunk_reader *reader,
+		       const struct stream_span *span, struct error *err)
 {
 	struct cut cut;
 
-	if (is_inside(chunk, excerpt->interval))
+	if (!needs_cutting(excerpt, span))
 		return 0;
-	if (cut_chunk(excerpt, reader, offset, chunk, &cut, err) < 0)
+	if (cut_chunk(excerpt, reader, span, &cut, err) < 0)
 		return error_result(err);
-	excerpt->pages = excerpt->pages - chunk->pages + cut.pages;
-	excerpt->tally.events -= chunk->events;
-	excerpt->tally.lost -= chunk->lost;
+	excerpt->pages = excerpt->pages - span->chunk.pages + cut.pages;
+	excerpt->tally.events -= span->chunk.events;
+	excerpt->tally.lost -= span->chunk.lost;
 	tally_add(&excerpt->tally, &cut.tally);
 	return 0;
+}
+
+/* The running totals still count as kept what the damage held. */
+static void measure_damage(struct stream_excerpt *excerpt)
+{
+	for (size_t i = 0; i < excerpt->view->damage_count; i++) {
+		const struct stream_span *damage = &excerpt->view->damage[i];
+		const uint64_t events = damage->after.events - damage->chunk.before.events;
+
+		if (damage->from < excerpt->first.from || damage->to > excerpt->last.to)
+			continue;
+		excerpt->tally.events -= events;
+		excerpt->tally.lost += events;
+		excerpt->pages += 1 - (damage->after.pages - damage->chunk.before.pages);
+	}
 }
 
 int stream_excerpt_measure(struct stream_excerpt *excerpt, const struct stream_view *view,
 			   struct interval interval, struct chunk_reader *reader, struct error *err)
 {
-	struct chunk_totals after;
-	struct chunk first, last;
+	const struct chunk_totals *before = &excerpt->first.chunk.before;
+	struct stream_span last;
 	uint64_t trailing_lost;
 	int found;
 
-	*excerpt = (struct stream_excerpt){ .view = view, .interval = interval, .to = view->tail };
+	*excerpt = (struct stream_excerpt){ .view = view, .interval = interval };
 	found = find_last(excerpt, &last, &trailing_lost, err);
 	if (found < 0)
 		return found;
-	after = found ? chunk_totals_after(&last) : view->evicted;
-	if (!found || last.last_ts < interval.start_ns) {
-		excerpt->from = excerpt->to;
+	if (!found || last.chunk.last_ts <= interval.end_ns || last.chunk.last_ts == UINT64_MAX)
 		excerpt->trailing_lost = trailing_lost;
-		excerpt->tally = (struct tally){ 0, trailing_lost, after.events + after.lost };
+	if (!found || last.chunk.last_ts < interval.start_ns) {
+		excerpt->tally.lost = trailing_lost;
+		excerpt->tally.evicted = chunk_totals_count(found ? last.after : view->evicted);
 		return 0;
 	}
-	first = last;
-	if (find_first(excerpt, &first, err) < 0)
+	excerpt->last = last;
+	if (find_first(excerpt, err) < 0)
 		return error_result(err);
-	excerpt->trailing_lost = last.last_ts <= interval.end_ns ? trailing_lost : 0;
-	excerpt->pages = after.pages - first.before.pages;
+	excerpt->pages = last.after.pages - before->pages;
 	excerpt->tally = (struct tally){
-		.events = after.events - first.before.events,
-		.lost = after.lost - first.before.lost + excerpt->trailing_lost,
-		.evicted = first.before.events + first.before.lost,
+		.events = last.after.events - before->events,
+		.lost = last.after.lost - before->lost + excerpt->trailing_lost,
+		.evicted = chunk_totals_count(*before),
 	};
-	if (measure_end(excerpt, reader, excerpt->from, &first, err) < 0)
+	measure_damage(excerpt);
+	if (measure_end(excerpt, reader, &excerpt->first, err) < 0)
 		return error_result(err);
-	if (excerpt->from + chunk_size(&first) == excerpt->to)
-		return 0;
-	return measure_end(excerpt, reader, excerpt->to - chunk_size(&last), &last, err);
+	return last.from == excerpt->first.from ? 0 : measure_end(excerpt, reader, &last, err);
+}
+
+/* Start with a zeroed span. Returns 1, or 0 after the last. */
+static int next_span(const struct stream_excerpt *excerpt, struct stream_span *span,
+		     struct error *err)
+{
+	const uint64_t from = span->to ?: excerpt->first.from;
+
+	return from < excerpt->last.to ? stream_view_span_at(excerpt->view, from, span, err) ?: 1
+				       : 0;
+}
+
+int stream_excerpt_verify(const struct stream_excerpt *excerpt, struct chunk_reader *reader,
+			  struct error *err)
+{
+	struct stream_span span = { 0 };
+	int result;
+
+	while ((result = next_span(excerpt, &span, err)) > 0)
+		if (!span.is_damaged &&
+		    chunk_reader_load(reader, excerpt->view->fd, span.from, &span.chunk, err) < 0)
+			return error_result(err);
+	return result;
 }
 
 int stream_excerpt_collect_mentions(const struct stream_excerpt *excerpt,
 				    struct chunk_reader *reader, struct mention_set *mentions,
 				    struct error *err)
 {
-	const int fd = excerpt->view->fd;
+	struct stream_span span = { 0 };
 	const uint64_t *items;
-	struct chunk chunk;
+	int result;
 
-	for (uint64_t at = excerpt->from; at < excerpt->to; at += chunk_size(&chunk)) {
-		if (chunk_read_header(fd, at, &chunk, err) < 0 ||
-		    chunk_reader_mentions(reader, fd, at, &chunk, &items, err) < 0)
+	while ((result = next_span(excerpt, &span, err)) > 0) {
+		if (chunk_reader_mentions(reader, excerpt->view->fd, span.from, &span.chunk, &items,
+					  err) < 0)
 			return error_result(err);
-		for (uint32_t i = 0; i < chunk.mention_count; i++)
+		for (uint32_t i = 0; i < span.chunk.mention_count; i++)
 			mention_set_add(mentions, items[i]);
 	}
-	return mentions->failed ? error_set(err, ENOMEM, "out of memory for the trace's index") : 0;
+	return mentions->failed ? error_set(err, ENOMEM, "out of memory for the trace's index")
+				: result;
 }
 
-static int unpack_or_blank(struct chunk_reader *reader, int fd, uint64_t offset,
-			   const struct chunk *chunk, struct error *err)
+static void write_loss_page(const struct page_layout *layout, uint8_t *page, uint64_t ts,
+			    uint64_t lost)
 {
-	const int result = chunk_reader_unpack(reader, fd, offset, chunk, err);
-	const uint64_t header[] = { chunk->first_ts, PAGE_LOSS | PAGE_LOSS_COUNTED,
-				    chunk->events + chunk->lost };
-	const uint32_t narrow[] = { header[1], header[2] };
+	const uint64_t wide[] = { PAGE_LOSS | (lost ? PAGE_LOSS_COUNTED : 0), lost };
+	const uint32_t narrow[] = { wide[0], MIN(lost, UINT32_MAX) };
 
-	if (result != -EBADMSG)
-		return result;
-	log_warning("%s: %u events are lost", err->message, chunk->events);
-	memset(reader->pages, 0, (size_t)chunk->pages * reader->layout.size);
-	memcpy(reader->pages, header, reader->layout.long_size == 8 ? sizeof(header) : 8);
-	if (reader->layout.long_size == 4)
-		memcpy(reader->pages + 8, narrow, sizeof(narrow));
-	return 0;
+	memset(page, 0, layout->size);
+	memcpy(page, &ts, sizeof(ts));
+	memcpy(page + sizeof(ts), layout->long_size == 8 ? (const void *)wide : narrow,
+	       2 * (size_t)layout->long_size);
 }
 
 int stream_excerpt_write(const struct stream_excerpt *excerpt, struct chunk_reader *reader,
 			 byte_sink *sink, void *context, struct error *err)
 {
-	const int fd = excerpt->view->fd;
-	struct chunk chunk;
+	struct stream_span span = { 0 };
+	int result;
 
-	for (uint64_t at = excerpt->from; at < excerpt->to; at += chunk_size(&chunk)) {
-		struct cut cut;
-		bool is_end;
+	while ((result = next_span(excerpt, &span, err)) > 0) {
+		struct cut cut = { .pages = span.is_damaged ? 1 : span.chunk.pages };
 
-		if (chunk_read_header(fd, at, &chunk, err) < 0)
+		if ((needs_cutting(excerpt, &span)
+			     ? cut_chunk(excerpt, reader, &span, &cut, err)
+			     : chunk_reader_unpack(reader, excerpt->view->fd, span.from,
+						   &span.chunk, err)) < 0)
 			return error_result(err);
-		cut.pages = chunk.pages;
-		is_end = at == excerpt->from || at + chunk_size(&chunk) == excerpt->to;
-		if ((is_end && !is_inside(&chunk, excerpt->interval)
-			     ? cut_chunk(excerpt, reader, at, &chunk, &cut, err)
-			     : unpack_or_blank(reader, fd, at, &chunk, err)) < 0 ||
-		    sink(context, reader->pages, (size_t)cut.pages * reader->layout.size, err) < 0)
+		if (span.is_damaged)
+			write_loss_page(&reader->layout, reader->pages,
+					MAX(span.chunk.first_ts, excerpt->interval.start_ns),
+					excerpt->is_uncounted
+						? 0
+						: chunk_totals_count(span.after) -
+							  chunk_totals_count(span.chunk.before));
+		if (sink(context, reader->pages, (size_t)cut.pages * reader->layout.size, err) < 0)
 			return error_result(err);
 	}
-	return 0;
+	return result;
 }

@@ -17,10 +17,11 @@ struct tally {
 struct stream_excerpt {
 	const struct stream_view *view;
 	struct interval interval;
-	uint64_t from, to; /* offsets of the chunks that overlap it */
+	struct stream_span first, last; /* of those that overlap it; zeroed if there are none */
 	uint64_t pages;
 	struct tally tally;
-	uint64_t trailing_lost; /* the part of the tally that follows those chunks */
+	uint64_t trailing_lost; /* the part of the tally that follows those spans */
+	bool is_uncounted; /* the caller may set it: the trace's totals leave this stream out */
 };
 
 static inline void tally_add(struct tally *sum, const struct tally *more)
@@ -30,18 +31,26 @@ static inline void tally_add(struct tally *sum, const struct tally *more)
 	sum->evicted += more->evicted;
 }
 
-/* Unpacks only the chunks at the ends, and reads the headers between only when it must. */
+static inline uint64_t stream_excerpt_bytes(const struct stream_excerpt *excerpt)
+{
+	return excerpt->last.to - excerpt->first.from;
+}
+
+/*
+ * The events of known damage are lost. For all that follows, damage that no survey has found is
+ * EBADMSG. This one unpacks only the chunks at the ends, and reads few of the headers between.
+ */
 int stream_excerpt_measure(struct stream_excerpt *excerpt, const struct stream_view *view,
 			   struct interval interval, struct chunk_reader *reader,
 			   struct error *err);
+/* Reads every chunk, to compare its checksums. */
+int stream_excerpt_verify(const struct stream_excerpt *excerpt, struct chunk_reader *reader,
+			  struct error *err);
 int stream_excerpt_collect_mentions(const struct stream_excerpt *excerpt,
 				    struct chunk_reader *reader, struct mention_set *mentions,
 				    struct error *err);
 
 typedef int byte_sink(void *context, const void *data, size_t size, struct error *err);
-/*
- * Gives exactly excerpt->pages pages. A damaged chunk in the middle becomes empty pages, the first
- * of which carries its events as lost.
- */
+/* Gives exactly excerpt->pages pages. Damage becomes one empty page, which carries the loss. */
 int stream_excerpt_write(const struct stream_excerpt *excerpt, struct chunk_reader *reader,
 			 byte_sink *sink, void *context, struct error *err);

@@ -1,6 +1,7 @@
 #include "daemon/store/ledger.h"
 
 #include <errno.h>
+#define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 #include <xxhash.h>
 
@@ -71,22 +72,30 @@ void ledger_retire(struct store *store, struct ledger_key key, uint64_t ts)
 	append(store, &records);
 }
 
-void ledger_put_gap(struct store *store, const char *source, const char *reason, uint64_t start_ns,
-		    uint64_t end_ns)
+void ledger_add_gap(struct journal_records *records, const char *source, const char *reason,
+		    uint64_t start_ns, uint64_t end_ns)
 {
 	const struct own_event *event = &ringtap_events[RINGTAP_GAP];
+	const uint64_t seed = XXH3_64bits_withSeed(source, strlen(source), start_ns);
 	const struct ledger_key key = { event->id,
-					XXH3_64bits_withSeed(source, strlen(source), start_ns) };
-	struct journal_records records = { 0 };
+					XXH3_64bits_withSeed(reason, strlen(reason), seed) };
 	struct own_payload payload;
 
 	own_payload_init(&payload, event,
 			 &(struct gap_record){ .start_ns = start_ns, .end_ns = end_ns });
 	own_payload_attach_string(&payload, offsetof(struct gap_record, source), source);
 	own_payload_attach_string(&payload, offsetof(struct gap_record, reason), reason);
-	add_retirement(&records, key, 0);
-	add_entry(&records, &(struct ledger_entry){ key, start_ns, end_ns, BUFFER_RINGTAP, true },
+	add_retirement(records, key, 0);
+	add_entry(records, &(struct ledger_entry){ key, start_ns, end_ns, BUFFER_RINGTAP, true },
 		  payload.bytes, payload.size);
+}
+
+void ledger_put_gap(struct store *store, const char *source, const char *reason, uint64_t start_ns,
+		    uint64_t end_ns)
+{
+	struct journal_records records = { 0 };
+
+	ledger_add_gap(&records, source, reason, start_ns, end_ns);
 	append(store, &records);
 }
 
@@ -127,6 +136,7 @@ static void apply_retirements(struct ledger *ledger, const struct journal_record
 			ending = pool++;
 			ending->retirement = *retirement;
 			HASH_ADD(hh, endings, retirement.key, sizeof(struct ledger_key), ending);
+			ledger->records.failed |= !ending->hh.tbl;
 		} else if (record->type == RECORD_ENTRY && record->size >= sizeof(*entry) &&
 			   record->size <= sizeof(*entry) + OWN_MAX_PAYLOAD &&
 			   entry->buffer < BUFFER_COUNT) {
@@ -139,14 +149,12 @@ static void apply_retirements(struct ledger *ledger, const struct journal_record
 	HASH_CLEAR(hh, endings);
 }
 
-int ledger_load(const struct journal_view *view, struct ledger *ledger, struct error *err)
+int ledger_index(struct ledger *ledger, struct error *err)
 {
 	CLEANUP(freep) struct journal_record *records = NULL;
 	CLEANUP(freep) struct ending *pool = NULL;
 	size_t count = 0, offset = 0, most;
 
-	if (journal_load(view, &ledger->records, err) < 0)
-		return error_result(err);
 	most = ledger->records.size / sizeof(struct retirement) + 1;
 	records = calloc(most, sizeof(*records));
 	pool = calloc(most, sizeof(*pool));
@@ -156,6 +164,8 @@ int ledger_load(const struct journal_view *view, struct ledger *ledger, struct e
 	while (count < most && journal_records_next(&ledger->records, &offset, &records[count]))
 		count++;
 	apply_retirements(ledger, records, count, pool);
+	if (ledger->records.failed)
+		return error_set(err, ENOMEM, "out of memory for the ledger");
 	for (size_t i = 0; i < ledger->count / 2; i++) {
 		const struct ledger_item newer = ledger->items[i];
 
@@ -163,6 +173,11 @@ int ledger_load(const struct journal_view *view, struct ledger *ledger, struct e
 		ledger->items[ledger->count - 1 - i] = newer;
 	}
 	return 0;
+}
+
+int ledger_load(const struct journal_view *view, struct ledger *ledger, struct error *err)
+{
+	return journal_load(view, &ledger->records, err) ?: ledger_index(ledger, err);
 }
 
 void ledger_deinit(struct ledger *ledger)

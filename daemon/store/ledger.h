@@ -32,7 +32,8 @@ void ledger_put(struct store *store, struct ledger_key key, enum buffer_id buffe
 /* The entries that the key has so far end at `ts`. With a `ts` of 0 they never held. */
 void ledger_retire(struct store *store, struct ledger_key key, uint64_t ts);
 
-/* Records, or lengthens, an interval in which `source` recorded nothing. */
+/* Records an interval in which `source` recorded nothing, or lengthens one that is the same but
+ * for its end. */
 void ledger_put_gap(struct store *store, const char *source, const char *reason, uint64_t start_ns,
 		    uint64_t end_ns);
 
@@ -47,6 +48,8 @@ struct ledger {
 };
 
 int ledger_load(const struct journal_view *view, struct ledger *ledger, struct error *err);
+/* The second half of that, for a caller who has filled in `records`. */
+int ledger_index(struct ledger *ledger, struct error *err);
 void ledger_deinit(struct ledger *ledger);
 
 /* Whether a trace of that interval needs a copy of the entry. */
@@ -65,3 +68,6 @@ void ledger_select(const struct ledger *ledger, uint64_t start_ns, uint64_t end_
 		   struct journal_records *records);
 /* Adds a record that marks a saved capture with what saved it. */
 void ledger_add_trigger(struct journal_records *records, uint64_t at_ns, const char *reason);
+/* Adds the records that ledger_put_gap() would. */
+void ledger_add_gap(struct journal_records *records, const char *source, const char *reason,
+		    uint64_t start_ns, uint64_t end_ns);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "daemon/store/ledger.h"
 #include "daemon/util/files.h"
 
 #define STAGE_PREFIX "stage."
@@ -108,42 +109,72 @@ void stage_commit(struct stage *stage)
 	stage->count = 0;
 }
 
-static void recover(struct store *store, const char *name)
+/* Pages have no checksum here, so their form has to vouch for them. */
+static bool is_sound_page(const struct stage *stage, uint64_t *last_ts)
+{
+	struct page_reader reader;
+	struct page_event event;
+
+	page_reader_init(&reader, &stage->store->layout, stage_page(stage));
+	/* The dead daemon had yet to count that loss, which its successor does. */
+	if (reader.loss && !reader.lost)
+		return false;
+	while (page_reader_next(&reader, &event))
+		*last_ts = event.ts;
+	return !reader.corrupt && *last_ts >= stage->stream->view.last_ts;
+}
+
+/* Returns false if it may have held pages that are not stored now. */
+static bool recover(struct store *store, const char *name)
 {
 	CLEANUP(stage_deinit) struct stage stage = { .store = store };
 	CLEANUP(closep) int fd = openat(store->stage_dir, name, O_RDWR | O_CLOEXEC);
+	uint64_t last_ts = 0;
 	struct stat status;
 	struct error err;
+	bool is_whole;
 
 	snprintf(stage.name, sizeof(stage.name), "%s", name);
 	if (fd < 0 || fstat(fd, &status) < 0 || (size_t)status.st_size < file_size(store, 1))
-		return;
+		return false;
 	stage.capacity = MIN((status.st_size - PAGES_OFFSET) / store->layout.size - 1,
 			     MIN(CHUNK_MAX_PAGES, PACK_MAX_RAW_BYTES / store->layout.size));
 	stage.mapped_bytes = file_size(store, stage.capacity);
-	if (map_file(&stage, fd, &err) < 0) {
-		store_report(store, &err);
-		return;
-	}
-	if (!stage.header->in_use || stage.header->stream_index >= store_stream_count(store))
-		return;
+	if (map_file(&stage, fd, &err) < 0 ||
+	    stage.header->stream_index >= store_stream_count(store))
+		return false;
 	stage.stream = &store->streams[stage.header->stream_index];
-	if (stage.header->tail != stage.stream->view.tail)
-		return;
-	while (stage.count < stage.capacity && page_length(&store->layout, stage_page(&stage)))
+	if (!stage.header->in_use || stage.header->tail != stage.stream->view.tail)
+		return stage.header->tail <= stage.stream->view.tail;
+	while (stage.count < stage.capacity && page_length(&store->layout, stage_page(&stage)) &&
+	       is_sound_page(&stage, &last_ts))
 		stage.count++;
+	is_whole = !page_length(&store->layout, stage_page(&stage));
 	/* If a torn chunk was cut off here, these are its pages. */
-	if (stage.count)
+	if (stage.count && is_whole)
 		stage.stream->view.pending_lost = 0;
 	stage_commit(&stage);
+	return is_whole;
 }
 
-void stage_recover_all(struct store *store)
+/* The kernel's statistics count what is missing of its own rings, and nothing counts the rest. */
+static void state_gap(struct store *store, const char *stream_name, uint64_t now_ns)
+{
+	for (size_t i = 0; i < store_stream_count(store); i++)
+		if (strcmp(store->streams[i].name, stream_name) == 0 &&
+		    store->streams[i].view.last_ts < now_ns)
+			ledger_put_gap(store, buffer_subject(i / store->cpus),
+				       "what had not been stored yet is damaged",
+				       MAX(store->streams[i].view.last_ts, 1), now_ns);
+}
+
+void stage_recover_all(struct store *store, uint64_t now_ns)
 {
 	CLEANUP(string_list_clear) struct string_list names = { 0 };
 
 	directory_list(store->stage_dir, ".", &names);
 	for (size_t i = 0; i < names.count; i++)
-		if (strncmp(names.items[i], STAGE_PREFIX, strlen(STAGE_PREFIX)) == 0)
-			recover(store, names.items[i]);
+		if (strncmp(names.items[i], STAGE_PREFIX, strlen(STAGE_PREFIX)) == 0 &&
+		    !recover(store, names.items[i]))
+			state_gap(store, names.items[i] + strlen(STAGE_PREFIX), now_ns);
 }

@@ -42,4 +42,4 @@ void stage_keep_pages(struct stage *stage, uint32_t count);
 void stage_commit(struct stage *stage);
 
 /* Stores what the stages of a dead daemon hold, and removes them. */
-void stage_recover_all(struct store *store);
+void stage_recover_all(struct store *store, uint64_t now_ns);

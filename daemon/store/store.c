@@ -2,19 +2,30 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <utlist.h>
 
+#include "common/util/units.h"
 #include "daemon/store/catalog.h"
+#include "daemon/store/pins.h"
 #include "daemon/store/snapshot.h"
 #include "daemon/store/stage.h"
 #include "daemon/util/log.h"
+
+#define MIN_TABLE_BYTES (4 * MIB)
+#define MAX_TABLE_BYTES (32 * MIB)
 
 enum {
 	CHUNK_RAW_BYTES = 256 * 1024,
 	MIN_CHUNKS_HELD = 8,
 };
 
-static int open_journals(int dir, int stage_dir, struct store **out, struct error *err)
+static int open_journal(struct store *store, struct journal *journal, const char *name,
+			const struct inventory *inventory, struct error *err)
+{
+	return journal_open(journal, store->dir, name, inventory_find(inventory, name).size, err);
+}
+
+static int open_journals(int dir, int stage_dir, const struct inventory *inventory,
+			 struct store **out, struct error *err)
 {
 	struct store *store = *out = calloc(1, sizeof(*store));
 
@@ -25,11 +36,13 @@ static int open_journals(int dir, int stage_dir, struct store **out, struct erro
 	}
 	store->dir = dir;
 	store->stage_dir = stage_dir;
-	store->catalog.fd = store->ledger.fd = store->tasks.fd = -1;
+	store->catalog.fd = store->spare_catalog.fd = store->ledger.fd = store->tasks.fd = -1;
 	store->policy.limit_bytes = UINT64_MAX;
-	return journal_open(&store->catalog, dir, STORE_CATALOG, err)
-		       ?: journal_open(&store->ledger, dir, STORE_LEDGER, err)
-				  ?: journal_open(&store->tasks, dir, STORE_TASKS, err);
+	if (open_journal(store, &store->catalog, STORE_CATALOG, inventory, err) < 0 ||
+	    open_journal(store, &store->spare_catalog, STORE_SPARE_CATALOG, inventory, err) < 0 ||
+	    open_journal(store, &store->ledger, STORE_LEDGER, inventory, err) < 0)
+		return error_result(err);
+	return open_journal(store, &store->tasks, STORE_TASKS, inventory, err);
 }
 
 static int init_streams(struct store *store, struct error *err)
@@ -48,7 +61,7 @@ int store_create(int dir, int stage_dir, const struct page_layout *layout, uint3
 {
 	CLEANUP(store_freep) struct store *store = NULL;
 
-	if (open_journals(dir, stage_dir, &store, err) < 0)
+	if (open_journals(dir, stage_dir, &(struct inventory){ 0 }, &store, err) < 0)
 		return error_result(err);
 	store->layout = *layout;
 	store->cpus = cpus;
@@ -58,32 +71,94 @@ int store_create(int dir, int stage_dir, const struct page_layout *layout, uint3
 	return 0;
 }
 
-int store_load(int dir, int stage_dir, struct store **out, struct error *err)
+int store_load(int dir, int stage_dir, const struct inventory *inventory, bool is_thorough,
+	       struct store **out, struct error *err)
 {
 	CLEANUP(store_freep) struct store *store = NULL;
 
-	if (open_journals(dir, stage_dir, &store, err) < 0 || catalog_restore(store, err) < 0 ||
-	    init_streams(store, err) < 0)
+	if (open_journals(dir, stage_dir, inventory, &store, err) < 0 ||
+	    catalog_restore(store, err) < 0 || init_streams(store, err) < 0)
 		return error_result(err);
 	for (size_t i = 0; i < store_stream_count(store); i++) {
 		struct stream *stream = &store->streams[i];
 
-		if (stream_load(stream, dir, &store->reader, err) < 0)
+		if (stream_load(stream, dir, inventory, is_thorough, &store->reader, err) < 0)
 			return error_result(err);
 		store->held_bytes += stream_held_bytes(stream);
-		store->horizon = MAX(store->horizon, stream->horizon);
+		store->horizon = MAX(store->horizon, stream->view.horizon);
 	}
-	if (stage_dir >= 0)
-		stage_recover_all(store);
+	store->horizon = MAX(store->horizon, inventory->horizon);
 	*out = TAKE(store);
 	return 0;
 }
 
-static void close_for_writing(struct store *store)
+void store_recover(struct store *store, uint64_t now_ns)
+{
+	for (size_t i = 0; i < store_stream_count(store); i++) {
+		struct stream *stream = &store->streams[i];
+
+		store->held_bytes -= stream_held_bytes(stream);
+		stream_drop_torn_end(stream);
+		store->held_bytes += stream_held_bytes(stream);
+		if (stream->has_lost_header && stream->view.last_ts < now_ns)
+			ledger_put_gap(store, buffer_subject(i / store->cpus),
+				       "the start of a file in the store is damaged",
+				       MAX(stream->view.last_ts, 1), now_ns);
+	}
+	stage_recover_all(store, now_ns);
+}
+
+static int survey_journal(struct journal *journal, struct error *err)
+{
+	struct journal_view view = journal_borrow_view(journal);
+	const int result = journal_view_survey(&view, &journal->sound_bytes, err);
+
+	journal->is_damaged = view.is_damaged || result == -EBADMSG;
+	return result == -EBADMSG ? 0 : result;
+}
+
+int store_survey(struct store *store, struct error *err)
+{
+	for (size_t i = 0; i < store_stream_count(store); i++)
+		if (stream_survey(&store->streams[i], true, &store->reader, err) < 0)
+			return error_result(err);
+	if (survey_journal(&store->catalog, err) < 0 ||
+	    survey_journal(&store->spare_catalog, err) < 0 ||
+	    survey_journal(&store->ledger, err) < 0 || survey_journal(&store->tasks, err) < 0)
+		return error_result(err);
+	store->is_suspect = false;
+	return 0;
+}
+
+int store_take_inventory(const struct store *store, struct inventory *inventory, struct error *err)
+{
+	const struct journal *const journals[] = { &store->catalog, &store->spare_catalog,
+						   &store->ledger, &store->tasks };
+	int result = 0;
+
+	inventory->horizon = store->horizon;
+	for (size_t i = 0; result == 0 && i < store_stream_count(store); i++)
+		result = stream_add_to_inventory(&store->streams[i], inventory, err);
+	for (size_t i = 0; result == 0 && i < ARRAY_SIZE(journals); i++) {
+		const bool is_catalog = i < 2;
+		const uint64_t size = journal_due_size(journals[i]);
+
+		/* While the others are open, compacting may yet shorten them. */
+		result = inventory_add(inventory, journals[i]->name,
+				       is_catalog || journals[i]->fd < 0 ? size : MIN(size, 1), 0,
+				       err);
+	}
+	if (result < 0)
+		inventory_deinit(inventory);
+	return result;
+}
+
+void store_close(struct store *store)
 {
 	for (size_t i = 0; store->streams && i < store_stream_count(store); i++)
 		closep(&store->streams[i].view.fd);
 	closep(&store->catalog.fd);
+	closep(&store->spare_catalog.fd);
 	closep(&store->ledger.fd);
 	closep(&store->tasks.fd);
 	closep(&store->stage_dir);
@@ -98,7 +173,9 @@ void store_free(struct store *store)
 		return;
 	for (struct snapshot *snapshot = store->snapshots; snapshot; snapshot = snapshot->next)
 		snapshot->store = NULL;
-	close_for_writing(store);
+	store_close(store);
+	for (size_t i = 0; store->streams && i < store_stream_count(store); i++)
+		stream_view_deinit(&store->streams[i].view);
 	closep(&store->dir);
 	free(store->streams);
 	free(store);
@@ -109,7 +186,7 @@ uint64_t store_last_ts(const struct store *store, enum buffer_id buffer)
 	uint64_t last = 0;
 
 	for (uint32_t cpu = 0; cpu < store->cpus; cpu++)
-		last = MAX(last, store_stream(store, buffer, cpu)->last_ts);
+		last = MAX(last, store_stream(store, buffer, cpu)->view.last_ts);
 	return last;
 }
 
@@ -120,32 +197,22 @@ uint32_t store_chunk_pages(const struct store *store)
 	return MAX(bytes / store->layout.size, 1);
 }
 
+uint64_t store_thread_table_bytes(uint64_t limit_bytes)
+{
+	return MIN(MAX(limit_bytes / 4, MIN_TABLE_BYTES), MAX_TABLE_BYTES);
+}
+
+uint64_t store_journal_bytes(const struct store *store)
+{
+	return store->catalog.size + store->spare_catalog.size + store->ledger.size +
+	       store->tasks.size;
+}
+
 void store_report(struct store *store, const struct error *err)
 {
 	if (!store->failing)
 		log_warning("%s", err->message);
 	store->failing = true;
-}
-
-void store_reclaim(struct store *store, const struct stream *stream)
-{
-	const size_t index = stream - store->streams;
-
-	for (uint64_t at = 0; stream->view.fd >= 0 && at < stream->view.head;) {
-		uint64_t pinned_to = at, next_pin = stream->view.head;
-
-		for (const struct snapshot *each = store->snapshots; each; each = each->next) {
-			const struct stream_view *pin = &each->streams[index];
-
-			if (pin->head <= at)
-				pinned_to = MAX(pinned_to, pin->tail);
-			else
-				next_pin = MIN(next_pin, pin->head);
-		}
-		if (pinned_to == at)
-			stream_punch(stream, at, next_pin);
-		at = pinned_to == at ? next_pin : pinned_to;
-	}
 }
 
 static struct stream *stream_ending_first(const struct store *store)
@@ -171,15 +238,22 @@ static void evict_down_to(struct store *store, uint64_t bytes)
 	while ((stream = stream_ending_first(store)) &&
 	       (store->held_bytes > bytes || stream->head_last_ts <= store->horizon)) {
 		const uint64_t held = stream_held_bytes(stream);
+		int result = stream_evict(stream, &err);
 
-		if (stream_evict(stream, &err) < 0) {
+		if (result == -EBADMSG) {
+			store->is_suspect = true;
+			result = stream_survey(stream, true, &store->reader, &err)
+					 ?: stream_evict(stream, &err);
+		}
+		if (result < 0) {
 			store_report(store, &err);
-			return;
+			break;
 		}
 		store->held_bytes -= held - stream_held_bytes(stream);
-		store->horizon = MAX(store->horizon, stream->horizon);
-		store_reclaim(store, stream);
+		store->horizon = MAX(store->horizon, stream->view.horizon);
+		pins_reclaim(store, stream);
 	}
+	pins_enforce_limit(store);
 }
 
 static void enforce_limit(struct store *store)
@@ -235,8 +309,8 @@ static int pack_and_add(struct store *store, struct stream *stream, const uint8_
 		return error_result(err);
 	if (store->mentions.failed)
 		return error_set(err, ENOMEM, "out of memory for packing");
-	chunk->first_ts = packed.events ? packed.first_ts : stream->last_ts;
-	chunk->last_ts = MAX(packed.last_ts, stream->last_ts);
+	chunk->first_ts = packed.events ? packed.first_ts : stream->view.last_ts;
+	chunk->last_ts = MAX(packed.last_ts, stream->view.last_ts);
 	chunk->events = packed.events;
 	chunk->mention_count = store->mentions.count;
 	chunk->body_size = packed.size;
@@ -287,14 +361,13 @@ static struct stream *stream_beginning_last(const struct store *store, struct ch
 
 	for (size_t i = 0; i < store_stream_count(store); i++) {
 		const struct stream_view *view = &store->streams[i].view;
-		struct chunk chunk;
+		struct stream_span span;
 		struct error err;
 
-		if (view->head < view->tail &&
-		    chunk_read_header(view->fd, view->tail - view->last_size, &chunk, &err) == 0 &&
-		    (!found || chunk.first_ts > last->first_ts)) {
+		if (view->head < view->tail && stream_view_last_span(view, &span, &err) == 0 &&
+		    !span.is_damaged && (!found || span.chunk.first_ts > last->first_ts)) {
 			found = &store->streams[i];
-			*last = chunk;
+			*last = span.chunk;
 		}
 	}
 	return found;
@@ -330,7 +403,7 @@ void store_settle(struct store *store)
 			stream->view.fd = openat(store->dir, stream->name, O_RDWR | O_CLOEXEC);
 			if (stream->view.fd < 0)
 				continue;
-			store_reclaim(store, stream);
+			pins_reclaim(store, stream);
 			stream_truncate(stream);
 		}
 		chunk.lost = chunk.leading_lost = stream->view.pending_lost;
@@ -346,7 +419,7 @@ void store_settle(struct store *store)
 
 void store_seal(struct store *store, uint64_t end_ns)
 {
-	close_for_writing(store);
+	store_close(store);
 	/* Nothing is evicted from now on, not even to make room. */
 	store->policy.evicts = false;
 	store->unsettled_ns = MAX(end_ns, 1);

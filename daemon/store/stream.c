@@ -21,8 +21,8 @@ static uint64_t header_checksum(const struct file_header *header)
 
 static int write_header(const struct stream *stream, struct error *err)
 {
-	struct file_header header = { 0, stream->view.head, stream->horizon, stream->view.evicted,
-				      stream->base };
+	struct file_header header = { 0, stream->view.head, stream->view.horizon,
+				      stream->view.evicted, stream->base };
 
 	header.checksum = header_checksum(&header);
 	if (pwrite_all(stream->view.fd, &header, sizeof(header), 0) < 0)
@@ -52,51 +52,65 @@ static int create_file(struct stream *stream, int dir, struct error *err)
 
 static void advance_tail(struct stream *stream, const struct chunk *chunk)
 {
+	struct stream_view *view = &stream->view;
+	struct stream_span *damage =
+		view->damage_count ? &view->damage[view->damage_count - 1] : NULL;
+
 	if (stream_held_bytes(stream) == 0)
 		stream->head_last_ts = chunk->last_ts;
-	stream->view.tail += chunk_size(chunk);
-	stream->view.last_size = chunk_size(chunk);
-	stream->view.total = chunk_totals_after(chunk);
-	stream->last_ts = chunk->last_ts;
+	if (damage && damage->to == view->tail)
+		damage->chunk.last_ts = chunk->first_ts;
+	if (stream->head_last_ts == UINT64_MAX)
+		stream->head_last_ts = chunk->first_ts;
+	view->tail += chunk_size(chunk);
+	view->last_size = chunk_size(chunk);
+	view->total = chunk_totals_after(chunk);
+	view->last_ts = chunk->last_ts;
+	view->is_cut_short = false;
 }
 
-static int load_chunks(struct stream *stream, uint64_t file_size, struct chunk_reader *reader,
-		       struct error *err)
+static int find_head_last_ts(struct stream *stream, struct error *err)
 {
-	struct stream_view *view = &stream->view;
-	struct chunk chunk;
+	struct stream_span first;
 
-	while (view->tail < file_size) {
-		int result = chunk_read_header(view->fd, view->tail, &chunk, err);
-
-		if (result == 0 && stream_held_bytes(stream) &&
-		    chunk.previous_size != view->last_size)
-			result = -EBADMSG;
-		/* Other chunks are checked when they are fetched. */
-		if (result == 0 && view->tail + chunk_size(&chunk) >= file_size) {
-			result = chunk_reader_load(reader, view->fd, view->tail, &chunk, err);
-			if (result < 0)
-				view->pending_lost = chunk.events + chunk.lost;
-		}
-		if (result == -EBADMSG) {
-			log_warning("dropping a torn chunk from the end of %s", stream->name);
-			stream_truncate(stream);
-			return 0;
-		}
-		if (result < 0)
-			return result;
-		advance_tail(stream, &chunk);
-	}
+	if (stream_held_bytes(stream) == 0)
+		return 0;
+	if (stream_view_span_at(&stream->view, stream->view.head, &first, err) < 0)
+		return error_result(err);
+	stream->head_last_ts = first.chunk.last_ts;
 	return 0;
 }
 
-int stream_load(struct stream *stream, int dir, struct chunk_reader *reader, struct error *err)
+int stream_survey(struct stream *stream, bool is_thorough, struct chunk_reader *reader,
+		  struct error *err)
+{
+	return stream_view_survey(&stream->view, is_thorough, reader, err)
+		       ?: find_head_last_ts(stream, err);
+}
+
+/* Begins at the first chunk if that is the one after `evicted`, and else before all damage. */
+static int guess_head(struct stream_view *view, uint64_t evicted, struct error *err)
+{
+	uint64_t at = view->head;
+	struct chunk chunk;
+	const int found = chunk_find(view->fd, &at, view->tail, evicted, &chunk, err);
+
+	if (found > 0 && (at == view->head || chunk_totals_count(chunk.before) == evicted)) {
+		view->head = at;
+		view->evicted = view->total = chunk.before;
+	}
+	return MIN(found, 0);
+}
+
+static int open_file(struct stream *stream, int dir, uint64_t evicted, struct error *err)
 {
 	struct stream_view *view = &stream->view;
 	struct file_header header;
 	struct stat status;
 
+	view->evicted.events = view->total.events = evicted;
 	view->fd = openat(dir, stream->name, O_RDWR | O_CLOEXEC);
+	stream->has_lost_header = view->fd >= 0;
 	if (view->fd < 0 && errno == ENOENT)
 		return 0;
 	if (view->fd < 0 || fstat(view->fd, &status) < 0)
@@ -105,15 +119,62 @@ int stream_load(struct stream *stream, int dir, struct chunk_reader *reader, str
 		closep(&view->fd);
 		return 0;
 	}
+	stream->exists = true;
+	view->tail = status.st_size;
 	if (pread_all(view->fd, &header, sizeof(header), 0) < 0 ||
 	    header.checksum != header_checksum(&header) || header.head < sizeof(header))
-		return error_set(err, EBADMSG, "the header of %s is damaged", stream->name);
-	stream->exists = true;
-	view->head = view->tail = header.head;
+		return guess_head(view, evicted, err);
+	stream->has_lost_header = false;
+	view->head = header.head;
+	view->tail = MAX(view->tail, view->head);
 	view->evicted = view->total = header.evicted;
-	stream->horizon = stream->last_ts = header.horizon;
+	view->horizon = header.horizon;
 	stream->base = header.base;
-	return load_chunks(stream, status.st_size, reader, err);
+	return 0;
+}
+
+int stream_load(struct stream *stream, int dir, const struct inventory *inventory, bool is_thorough,
+		struct chunk_reader *reader, struct error *err)
+{
+	const struct inventory_entry listed = inventory_find(inventory, stream->name);
+
+	if (open_file(stream, dir, listed.evicted, err) < 0 ||
+	    stream_survey(stream, is_thorough, reader, err) < 0)
+		return error_result(err);
+	stream_view_expect(&stream->view, listed.size);
+	return 0;
+}
+
+int stream_add_to_inventory(const struct stream *stream, struct inventory *inventory,
+			    struct error *err)
+{
+	const struct stream_view *view = &stream->view;
+
+	return inventory_add(inventory, stream->name,
+			     chunk_totals_count(view->total) + view->pending_lost,
+			     chunk_totals_count(view->evicted), err);
+}
+
+void stream_drop_torn_end(struct stream *stream)
+{
+	struct stream_view *view = &stream->view;
+	struct stream_span last;
+	struct chunk chunk;
+	struct error err;
+
+	if (!view->damage_count || (last = view->damage[view->damage_count - 1]).to != view->tail)
+		return;
+	if (last.to - last.from >= sizeof(chunk) &&
+	    (chunk_read_header(view->fd, last.from, &chunk, &err) < 0 ||
+	     last.from + chunk_size(&chunk) <= last.to))
+		return;
+	view->damage_count--;
+	view->tail = last.from;
+	view->last_size = last.chunk.previous_size;
+	view->total = last.chunk.before;
+	view->last_ts = last.chunk.first_ts;
+	view->pending_lost += chunk_totals_count(last.after) - chunk_totals_count(view->total);
+	stream_truncate(stream);
 }
 
 int stream_append(struct stream *stream, int dir, struct chunk *chunk, const uint64_t *mentions,
@@ -135,20 +196,18 @@ int stream_append(struct stream *stream, int dir, struct chunk *chunk, const uin
 int stream_evict(struct stream *stream, struct error *err)
 {
 	struct stream after = *stream;
-	struct chunk chunk;
+	struct stream_span first;
 
-	if (chunk_read_header(after.view.fd, after.view.head, &chunk, err) < 0)
+	if (stream_view_span_at(&stream->view, stream->view.head, &first, err) < 0)
 		return error_result(err);
-	after.view.head += chunk_size(&chunk);
-	after.view.evicted = chunk_totals_after(&chunk);
-	after.horizon = chunk.last_ts;
-	if (stream_held_bytes(&after)) {
-		if (chunk_read_header(after.view.fd, after.view.head, &chunk, err) < 0)
-			return error_result(err);
-		after.head_last_ts = chunk.last_ts;
-	}
-	if (write_header(&after, err) < 0)
+	after.view.head = first.to;
+	after.view.evicted = first.after;
+	after.view.horizon = MIN(first.chunk.last_ts, after.view.last_ts);
+	if (find_head_last_ts(&after, err) < 0 || write_header(&after, err) < 0)
 		return error_result(err);
+	if (first.is_damaged)
+		memmove(after.view.damage, after.view.damage + 1,
+			--after.view.damage_count * sizeof(first));
 	*stream = after;
 	return 0;
 }
@@ -178,31 +237,30 @@ void stream_truncate(const struct stream *stream)
 int stream_rebase(struct stream *stream, struct error *err)
 {
 	stream->base = stream->view.total;
+	stream->base.lost += stream->view.pending_lost;
 	return stream->exists ? write_header(stream, err) : 0;
 }
 
-int stream_copy(const struct stream_view *source, uint64_t from, uint64_t to, struct stream *copy,
-		int dir, struct error *err)
+int stream_copy(struct stream *copy, int dir, const struct stream_view *source,
+		const struct stream_span *first, const struct stream_span *last, struct error *err)
 {
-	off_t offset = from;
-	struct chunk chunk;
+	off_t offset = first->from;
+	ssize_t sent = 1;
 
-	if (from == to)
-		return 0;
-	if (chunk_read_header(source->fd, from, &chunk, err) < 0)
-		return error_result(err);
-	copy->view.evicted = chunk.before;
+	copy->view.evicted = first->chunk.before;
+	copy->view.horizon = first->is_damaged ? first->chunk.first_ts : 0;
 	if (create_file(copy, dir, err) < 0)
 		return error_result(err);
 	if (lseek(copy->view.fd, copy->view.tail, SEEK_SET) < 0)
 		return error_errno(err, "copying %s", copy->name);
-	while ((uint64_t)offset < to)
-		if (sendfile(copy->view.fd, source->fd, &offset, MIN(to - offset, 1U << 30)) <= 0)
-			return error_errno(err, "copying %s", copy->name);
-	while (copy->view.tail < copy->view.head + (to - from)) {
-		if (chunk_read_header(copy->view.fd, copy->view.tail, &chunk, err) < 0)
-			return error_result(err);
-		advance_tail(copy, &chunk);
-	}
+	/* A source that has been cut short leaves damage in the copy, too. */
+	while (sent > 0 && (uint64_t)offset < last->to)
+		sent = sendfile(copy->view.fd, source->fd, &offset,
+				MIN(last->to - offset, 1U << 30));
+	if (sent < 0)
+		return error_errno(err, "copying %s", copy->name);
+	copy->view.tail += last->to - first->from;
+	copy->view.total = last->after;
+	copy->view.last_size = last->is_damaged ? 0 : chunk_size(&last->chunk);
 	return 0;
 }

@@ -6,9 +6,6 @@
 #include "daemon/store/ledger.h"
 #include "daemon/store/store.h"
 
-#define MIN_TABLE_BYTES (4 * MIB)
-#define MAX_TABLE_BYTES (32 * MIB)
-
 void task_note_add(struct journal_records *records, enum task_change change,
 		   const struct task_note *note, const char *cmdline)
 {
@@ -127,8 +124,7 @@ static int compact(struct store *store, uint64_t now_ns, struct error *err)
 	CLEANUP(journal_records_deinit) struct journal_records kept = { 0 };
 	CLEANUP(task_table_deinit) struct task_table table = { 0 };
 	const struct journal_view view = journal_borrow_view(&store->tasks);
-	const uint64_t limit_bytes =
-		MIN(MAX(store->policy.limit_bytes / 4, MIN_TABLE_BYTES), MAX_TABLE_BYTES);
+	const uint64_t limit_bytes = store_thread_table_bytes(store->policy.limit_bytes);
 	uint64_t forgotten_ns = store->horizon, next_ns;
 
 	if (task_table_load(&view, &table, err) < 0)

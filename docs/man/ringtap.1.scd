@@ -38,7 +38,7 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 	Saves a capture to a file. A running one keeps running.
 
 *ringtap stop* _NAME_
-	Stops a capture. Its data stays until it expires.
+	Stops a capture. A stream stays until it is released; a ring or a fill expires.
 
 *ringtap release* _NAME_
 	Stops a capture and deletes it.

@@ -32,7 +32,7 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 	*ringtap* starts such a daemon where the bus has none.
 
 *--exit-when-idle*
-	Exits when there has been no call and no capture for a while.
+	Exits when there has been no call, and no capture running or in memory, for a while.
 
 *--idle-time* _TIME_
 	That while. Default 30s.
@@ -74,7 +74,8 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 	For each user's streams and saves. Default 8G; root has no limit.
 
 *--lifetime* _TIME_
-	A stopped capture is deleted after this long. Default 1h.
+	A stopped ring or fill is deleted after this long. Default 1h. Streams and saves, which are
+	on disk, stay until they are released.
 
 *--reader-timeout* _TIME_
 	Ends a fetch whose reader takes nothing for this long. Default 60s.

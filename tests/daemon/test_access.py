@@ -1,27 +1,13 @@
 """Who may do what, and how much. The group `users` stands for `ringtap`."""
-import grp
-import os
 import subprocess
 from contextlib import ExitStack
 
 import pytest
 from jeepney.bus_messages import message_bus
-from support.daemon import NAME, Caller, CallError, wait_for
+from support.daemon import NAME, OUTSIDER, CallError, connect_as, wait_for
 
 MIB = 1 << 20
-ALICE, BOB, OUTSIDER = 1, 2, 65534  # users that every Debian has, as the bus demands
-
-
-def connect_as(daemon, uid):
-    """The bus notes a caller's credentials when it connects, so ours are put back afterwards."""
-    groups = os.getgroups()
-    os.setgroups([] if uid == OUTSIDER else [grp.getgrnam("users").gr_gid])
-    os.seteuid(uid)
-    try:
-        return Caller(daemon.bus.address)
-    finally:
-        os.seteuid(0)
-        os.setgroups(groups)
+ALICE, BOB = 1, 2  # users that every Debian has, as the bus demands
 
 
 def test_outsiders_are_told_how_to_be_allowed(start_daemon):

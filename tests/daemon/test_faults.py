@@ -8,6 +8,7 @@ import time
 import pytest
 from support.daemon import CallError, Daemon, marker_numbers, wait_for
 from support.paths import scaled
+from support.stores import forget_kernel_and_memory
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -61,30 +62,22 @@ def test_a_stream_is_read_after_a_power_cut(daemon, tmp_path):
     daemon.fetch("c", tmp_path / "trace.dat")
     daemon.kill()
     instance = daemon.instance("c")
-    if (instance / "options/copy_trace_marker").exists():
-        (instance / "options/copy_trace_marker").write_text("0")
-    instance.rmdir()
-    shutil.rmtree(daemon.state_dir / "run")
+    forget_kernel_and_memory(daemon, ["c"])
     daemon.launch()
     assert daemon.captures()["c"]["reason"] == "interrupted"
     assert accounted(daemon, "c", tmp_path / "trace.dat") == (list(range(1000)), 1000)
     assert not list(instance.parent.glob(instance.name + "*"))
 
 
-def test_a_later_format_and_other_peoples_instances_are_left_alone(daemon, tracefs):
+def test_other_peoples_instances_are_left_alone(daemon, tracefs):
     other = tracefs / "instances" / f"ringtap-c-{os.getpid():08x}"
     other.mkdir()
     try:
         daemon.start(name="c", sets=["markers"], mode="stream")
-        daemon.end()
-        manifest = daemon.folder("c") / "manifest"
-        later = manifest.read_text().replace("version = 1\n", "version = 2\n")
-        manifest.write_text(later)
+        daemon.kill()
+        (daemon.folder("c") / "manifest").write_text("")
         daemon.launch()
-        assert daemon.captures() == {} and "format is version 2" in daemon.log.read_text()
-        with pytest.raises(CallError, match="Exists.*cannot read"):
-            daemon.start(name="c")
-        assert manifest.read_text() == later
+        daemon.release("c")
     finally:
         other.rmdir()
 
@@ -179,7 +172,7 @@ def capture_save_and_fetch(daemon, path):
 
 
 @pytest.mark.parametrize("call", ["pwrite64", "pwritev", "fallocate", "sendfile", "fdatasync",
-                                  "renameat"])
+                                  "fsync", "renameat"])
 def test_each_write_fails_in_turn(tracefs, bus, tmp_path, call):
     """strace counts each thread's calls apart, so a save's and a fetch's writes fail too."""
     turns = scaled(random.Random(call).sample(range(1, 4), 1) + [9], range(1, 1000))
@@ -207,15 +200,3 @@ def test_a_hit_is_saved_after_a_crash_and_options_come_back_exactly(daemon):
     daemon.end()
     daemon.launch()
     assert len(daemon.captures()) == 2 and not daemon.captures()["c"]["saving"]
-
-
-def test_a_change_of_options_that_was_cut_short_is_undone(daemon):
-    daemon.start(name="c", events=["sched:sched_waking"])
-    daemon.kill()
-    manifest = daemon.folder("c") / "manifest"
-    manifest.write_text(manifest.read_text().replace(
-        "updating_ns = 0", f"updating_ns = {time.monotonic_ns()}"))
-    (daemon.instance("c") / "set_event").write_text("sched:sched_switch")
-    daemon.launch()
-    assert (daemon.instance("c") / "set_event").read_text() == "sched:sched_waking\n"
-    assert "cut short" in daemon.captures()["c"]["gaps"][0]

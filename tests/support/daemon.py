@@ -4,6 +4,7 @@ The tests trace only in the daemon's instances. tracefs is mounted in a mount na
 process enters, so the machine's own mounts stay as they are.
 """
 import ctypes
+import grp
 import os
 import re
 import shutil
@@ -24,6 +25,7 @@ NAME = "org.ringtap.Tracer1"
 PATH = "/org/ringtap/Tracer1"
 TRACEFS = Path("/sys/kernel/tracing")
 PATIENCE_S = 120
+OUTSIDER = 65534
 
 BUS_CONFIGURATION = """<busconfig>
   <listen>unix:path={socket}</listen>
@@ -178,6 +180,21 @@ class Caller:
             message = self.connection.recv_until_filtered(self.signals, timeout=PATIENCE_S)
             if message.header.fields[HeaderFields.member] == member:
                 return message.body
+
+
+def connect_as(daemon, uid):
+    """A caller in the group `users`, unless it is OUTSIDER.
+
+    The bus notes a caller's credentials when it connects, so ours are put back afterwards.
+    """
+    groups = os.getgroups()
+    os.setgroups([] if uid == OUTSIDER else [grp.getgrnam("users").gr_gid])
+    os.seteuid(uid)
+    try:
+        return Caller(daemon.bus.address)
+    finally:
+        os.seteuid(0)
+        os.setgroups(groups)
 
 
 class Daemon(Caller):

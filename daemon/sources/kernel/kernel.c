@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 
+#include "common/util/units.h"
 #include "daemon/sources/kernel/pid_filter.h"
 #include "daemon/sources/ring_drain.h"
 #include "daemon/store/catalog.h"
@@ -98,6 +99,15 @@ static int disable_unwanted(const struct lane *lane, const struct selection *sel
 	return 0;
 }
 
+/* The kernel rounds up to whole pages, of which a ring has at least two. */
+static bool has_size(const struct instance *instance, const struct instance_settings *settings)
+{
+	const int64_t bytes = instance_read_number(instance, "buffer_size_kb") * (int64_t)KIB;
+	const uint64_t wanted = MAX(settings->ring_bytes, 2 * settings->subbuffer_bytes);
+
+	return (uint64_t)llabs(bytes - (int64_t)wanted) <= settings->subbuffer_bytes;
+}
+
 static int open_lane(struct kernel_source *source, enum buffer_id buffer, struct error *err)
 {
 	struct source_context *context = source->context;
@@ -113,7 +123,8 @@ static int open_lane(struct kernel_source *source, enum buffer_id buffer, struct
 	if (is_new < 0)
 		return is_new;
 	source->lane_count++;
-	lane->ring_bytes = settings.ring_bytes;
+	/* The last daemon may have died while it changed the size. */
+	lane->ring_bytes = is_new || has_size(&lane->instance, &settings) ? settings.ring_bytes : 0;
 	if (is_new && context->adopting)
 		return error_set(err, ENOENT, "its trace instance is gone");
 	if (is_new && buffer == BUFFER_SCHED &&

@@ -132,7 +132,7 @@ static int markers_start(struct source_context *context, void **out, struct erro
 	for (uint32_t cpu = 0; cpu < context->store->cpus; cpu++)
 		source->lanes[cpu].newest_ns =
 			context->started_ns
-				?: store_stream(context->store, BUFFER_MARKERS, cpu)->last_ts;
+				?: store_stream(context->store, BUFFER_MARKERS, cpu)->view.last_ts;
 	marker_relay_join(context->relay, &source->listener);
 	if (source->gap_start_ns)
 		string_list_addf(context->warnings, "markers will be missing: %s",

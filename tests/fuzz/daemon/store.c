@@ -30,7 +30,8 @@ XXH32_hash_t XXH32(UNUSED const void *input, UNUSED size_t length, UNUSED XXH32_
 	return 1;
 }
 
-static const char *const files[] = { STORE_CATALOG, STORE_LEDGER, STORE_TASKS, "main.0", "main.1" };
+static const char *const files[] = { STORE_CATALOG, STORE_LEDGER, STORE_TASKS,
+				     "main.0",      "main.1",     STORE_SPARE_CATALOG };
 
 struct tick {
 	struct own_header header;
@@ -119,7 +120,7 @@ static void load(int dir)
 	struct journal_view view;
 	struct error err;
 
-	if (store_load(dup(dir), -1, &store, &err) < 0)
+	if (store_load(dup(dir), -1, &(struct inventory){ 0 }, true, &store, &err) < 0)
 		return;
 	read_streams(store, (struct interval){ 0, UINT64_MAX });
 	read_streams(store, (struct interval){ 125, 525 });
