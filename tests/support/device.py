@@ -59,7 +59,8 @@ class Device:
     `shared` is the device's /host.
     """
 
-    def __init__(self, kernel="new", form="quick", cpus=2, memory_mb=1024, append="", disk=None):
+    def __init__(self, kernel="new", form="quick", cpus=2, memory_mb=1024, append="", disk=None,
+                 keeps_writes=False):
         self.kernel, self.form = kernel, form
         image, disk = device_images.kernel(kernel), disk or device_images.root_disk()
         self.folder = Path(tempfile.mkdtemp(prefix="ringtap-device-"))
@@ -75,7 +76,7 @@ class Device:
         for tries_left in (2, 1, 0):
             self._ended = False
             self.emulator = Emulator(image, disk, self.shared, self.console, cpus, memory_mb,
-                                     f"form={form} {append}")
+                                     f"form={form} {append}", keeps_writes)
             threading.Thread(target=self._listen, daemon=True).start()
             try:
                 self._await_boot(1)

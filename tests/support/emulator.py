@@ -26,11 +26,15 @@ def _die_with_parent():
 
 
 class Emulator:
-    """Writes to the disk are dropped at the end. The guest can reach only the folder `shared`."""
+    """The guest can reach only the folder `shared`.
 
-    def __init__(self, kernel, disk, shared, console, cpus, memory_mb, append):
+    Its writes to the disk are dropped at the end, unless `keeps_writes`.
+    """
+
+    def __init__(self, kernel, disk, shared, console, cpus, memory_mb, append, keeps_writes):
         terminal, (program, *machine) = MACHINES[kernel.architecture]
         qemu = device_images.qemu()
+        snapshot = "off" if keeps_writes else "on"
         self.agent, agent_end = socket.socketpair()
         monitor, monitor_end = socket.socketpair()
         forwards = "".join(f",hostfwd=tcp:127.0.0.1:0-:{port}" for port in GUEST_PORTS)
@@ -40,7 +44,7 @@ class Emulator:
             "-display", "none", "-serial", f"file:{console}",
             "-kernel", kernel.image, "-initrd", device_images.initrd(kernel),
             "-append", f"console={terminal} {KERNEL_ARGUMENTS} {append}",
-            "-drive", f"file={disk},format=raw,if=virtio,snapshot=on",
+            "-drive", f"file={disk},format=raw,if=virtio,snapshot={snapshot}",
             "-netdev", f"user,id=net,restrict=on{forwards}",
             "-device", "virtio-net-pci,netdev=net,romfile=",
             "-virtfs", f"local,path={shared},mount_tag=host,security_model=none",
