@@ -93,10 +93,11 @@ static inline bool scan_number(struct span *rest, unsigned int base, uint64_t *n
 	size_t count = 0;
 
 	for (; count < rest->length; count++) {
-		char c = rest->data[count];
-		unsigned int digit = is_digit(c) ? (unsigned int)(c - '0')
-				     : c >= 'A'  ? (unsigned int)((c | 0x20) - 'a' + 10)
-						 : base;
+		const char c = rest->data[count];
+		const unsigned int digit = is_digit(c) ? (unsigned int)(c - '0')
+					   : (c | 0x20) >= 'a'
+						   ? (unsigned int)((c | 0x20) - 'a' + 10)
+						   : base;
 
 		if (digit >= base)
 			break;
