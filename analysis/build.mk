@@ -1,6 +1,6 @@
 # Name a further library in ANALYSIS_PACKAGES. A subfolder's own build.mk may add generated objects
 # to the archive's prerequisites.
-ANALYSIS_PACKAGES := glib-2.0 libarchive libzstd zlib libdw libelf -liberty
+ANALYSIS_PACKAGES := glib-2.0 icu-uc libarchive libzstd zlib libdw libelf -liberty
 PACKAGES += $(ANALYSIS_PACKAGES)
 
 ANALYSIS_SOURCES := $(filter-out analysis/main.c,$(call sources_under,analysis))

@@ -9,7 +9,8 @@
 /* The model's own record of a thread. Each part makes and frees its member. */
 struct thread_record {
 	struct thread thread;
-	uint64_t until_ns; /* when its tid passes to another thread, or UINT64_MAX */
+	uint64_t until_ns;  /* when its tid passes to another thread, or UINT64_MAX */
+	int32_t marker_pid; /* what its markers call its process, which a pid namespace changes */
 	struct thread_schedule *schedule;
 	struct slice_stack *slices;
 	struct open_wait *fence_wait;
@@ -22,10 +23,11 @@ struct model {
 	size_t sink_count;
 	GPtrArray *bindings; /* by event_type.index */
 
-	uint64_t first_ns; /* the time of the first event */
-	uint64_t now_ns;   /* the time of the latest event */
-	uint64_t order;    /* its number, from 1 */
-	uint64_t lost_in_gaps, lost_stated;
+	uint64_t first_ns;    /* the time of the first event */
+	uint64_t now_ns;      /* the time of the latest event */
+	uint64_t order;       /* its number, from 1 */
+	size_t gap_position;  /* for trace_next_gap() */
+	uint64_t next_gap_ns; /* no gap that is still to come ends before it */
 
 	struct threads *threads;
 	struct sched *sched;
@@ -102,6 +104,9 @@ void threads_free(struct threads *threads);
 /* Who holds the tid now. These two make the record when it is first asked for. */
 struct thread_record *model_thread(struct model *model, int32_t tid);
 struct thread_record *model_thread_in_process(struct model *model, int32_t tid, int32_t pid);
+/* Stands for the interrupts of one CPU. Its tid is 0, and its process is that of the idle threads.
+ */
+struct thread_record *model_interrupts(struct model *model, uint32_t cpu);
 /* Whether its tid has passed to another thread by now. */
 bool thread_is_superseded(const struct model *model, const struct thread *thread);
 struct thread_record *model_record_at(const struct model *model, size_t index);
@@ -146,4 +151,5 @@ void on_gpu_frequency(struct model *model, const struct input *in);
 
 /* loss.c */
 void loss_before(struct model *model, const struct event *after);
-void loss_finish(struct model *model);
+/* Applies the trace's gaps that have ended by then. */
+void loss_until(struct model *model, uint64_t ts_ns);

@@ -153,6 +153,8 @@ void model_feed(struct model *model, const struct event *event)
 	model->now_ns = event->ts_ns;
 	if (model->order++ == 0)
 		model->first_ns = event->ts_ns;
+	if (event->ts_ns >= model->next_gap_ns)
+		loss_until(model, event->ts_ns);
 	if (event->after_loss)
 		loss_before(model, event);
 	sched_witness(model, event);
@@ -163,10 +165,10 @@ void model_feed(struct model *model, const struct event *event)
 
 void model_finish(struct model *model)
 {
+	loss_until(model, UINT64_MAX);
 	sched_finish(model);
 	slices_finish(model);
 	fences_finish(model);
-	loss_finish(model);
 }
 
 int model_run(struct model *model, struct error *err)

@@ -20,7 +20,8 @@ struct json_object;
  * A tid and a lifetime: once the kernel reuses a tid, it has another of these. So compare pointers,
  * of threads and of processes, and never ids. The idle threads of all CPUs share one, with tid 0.
  * Its members improve as the trace goes on, so keep the pointer and read them at the end. Only
- * Chrome JSON can give one tid to several threads at once, in different processes.
+ * Chrome JSON can give one tid to several threads at once, in different processes. Markers that
+ * interrupts wrote belong to one more for each CPU, with tid 0.
  */
 struct thread {
 	int32_t tid;
@@ -110,7 +111,7 @@ struct frequency {
 /* Where a slice or a counter comes from. */
 enum origin {
 	ORIGIN_EVENT,  /* an event of the kernel or of ringtap */
-	ORIGIN_ATRACE, /* a marker that keeps strictly to atrace's syntax */
+	ORIGIN_ATRACE, /* a marker that keeps strictly to atrace's syntax, and names its writer */
 	ORIGIN_MARKER, /* any other marker */
 	ORIGIN_CHROME,
 };

@@ -148,10 +148,25 @@ struct thread_record *model_thread_in_process(struct model *model, int32_t tid, 
 	if (record)
 		return record;
 
-	listed = trace_find_thread(model->trace, tid, model->now_ns);
-	record = record_new(model, listed && listed->tgid == pid ? listed : &unlisted);
+	listed = trace_find_thread_in_process(model->trace, tid, pid);
+	record = record_new(model, listed ?: &unlisted);
 	g_hash_table_insert(model->threads->namesakes, g_strdup(key.text), record);
 	announce(model, record, model->now_ns);
+	return record;
+}
+
+struct thread_record *model_interrupts(struct model *model, uint32_t cpu)
+{
+	const struct name name = name_format("<interrupts on CPU %u>", cpu);
+	const struct listed_thread unlisted = { .comm = name.text, .cmdline = "" };
+	struct thread_record *record = g_hash_table_lookup(model->threads->namesakes, name.text);
+
+	if (record)
+		return record;
+	record = record_new(model, &unlisted);
+	record->thread.process = &model_thread(model, 0)->thread;
+	g_hash_table_insert(model->threads->namesakes, g_strdup(name.text), record);
+	EMIT(model, thread, &record->thread);
 	return record;
 }
 

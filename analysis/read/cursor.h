@@ -5,6 +5,7 @@
 
 #include "analysis/read/bytes/bounds.h"
 #include "analysis/read/bytes/spool.h"
+#include "analysis/read/gap.h"
 #include "analysis/read/symbols.h"
 #include "analysis/read/trace.h"
 
@@ -12,11 +13,15 @@
 struct cursor {
 	/* Returns 1 with `event` filled in, 0 at the end, or a negative error. */
 	int (*next)(struct cursor *cursor, struct error *err);
+	/*
+	 * Optional. Takes the place of `next` in one whole walk, at opening. It adds the gaps that
+	 * only a walk finds, and need keep no order but that of each CPU.
+	 */
+	int (*inspect)(struct cursor *cursor, struct error *err);
 	void (*rewind)(struct cursor *cursor);
 	void (*free)(struct cursor *cursor);
 	struct event event;
-	bool any_order; /* the caller only counts, so CPUs need not be merged */
-	bool ended;     /* trace.c's */
+	bool ended; /* trace.c's */
 };
 
 /* A prev_state and what it means. A zeroed one is true on every kernel. */
@@ -33,7 +38,8 @@ struct type {
 	struct event_type public;
 	struct trace *trace;
 	GArray *fields;
-	bool is_state; /* it outlasts the start of a window */
+	const struct own_event *own; /* NULL unless it is one of ringtap's */
+	bool is_state;               /* it outlasts the start of a window */
 	/* Of a binary type. */
 	struct span print_spec;
 	struct print_format *print; /* compiled on first use */
@@ -51,6 +57,10 @@ struct coverage {
 	bool stated; /* the interval is known */
 	uint64_t start_ns, end_ns, lost, evicted;
 	uint64_t overrun; /* the kernel's count of events overwritten, in gaps or not */
+	uint64_t written; /* and of all that it recorded; 0 if unknown */
+	/* What follows from those, and from the events. */
+	bool has_all_written, has_wrapped;
+	uint64_t wrapped_until_ns;
 };
 
 /* Reads what trace_summary_line() wrote. Returns false if `text` is something else. */
@@ -61,6 +71,8 @@ bool coverage_is_eviction(const struct coverage *coverage, uint64_t missing);
 struct trace {
 	struct trace_info info;
 	struct coverage coverage;
+	GArray *gaps; /* NULL without any */
+	bool is_truncated;
 	struct span trailer;
 	const struct dat_header *dat_header;
 	struct symbols kernel_symbols, kernel_strings;
@@ -72,6 +84,7 @@ struct trace {
 	GPtrArray *cursors, *types, *threads, *buffers, *warnings;
 	GPtrArray *blocks; /* freed with the trace */
 	GHashTable *threads_by_tid;
+	GHashTable *namesakes; /* by pid and tid: those whose tid is taken in another process */
 	bool lifetimes_stated, surveyed;
 	GArray *options;
 	char *text; /* LIMIT_LINE bytes for event_text() */
@@ -84,6 +97,7 @@ struct trace {
 	bool summarized;
 };
 
+struct trace *trace_new(const char *path);
 /* A lasting copy that ends in NUL. Equal texts share one. */
 const char *trace_intern(struct trace *trace, struct span text);
 /* The first call decides, so a container is named before what it holds. */
@@ -94,6 +108,7 @@ struct type *trace_add_type(struct trace *trace, const char *system, struct span
 struct field *type_add_field(struct type *type, struct span name);
 /* As trace_find_thread(), but adds a tid that is new. NULL past LIMIT_THREADS. */
 struct listed_thread *trace_add_thread(struct trace *trace, int32_t tid, uint64_t ts_ns);
+struct listed_thread *trace_add_thread_in_process(struct trace *trace, int32_t tid, int32_t pid);
 /* Returns `holder` itself unless that is its tid's last, and older, and there is room. */
 struct listed_thread *trace_add_successor(struct trace *trace, struct listed_thread *holder,
 					  uint64_t born_ns);
@@ -102,10 +117,32 @@ bool trace_has_filtered_buffer(const struct trace *trace);
 /* Learns from a ringtap:task event. */
 void trace_note_task_event(struct trace *trace, const struct event *event);
 
-/* Each adds a cursor to the trace, and fills in what it knows. */
-int dat_open(struct trace *trace, struct extent extent, struct error *err);
-int text_open(struct trace *trace, struct extent file, struct error *err);
-int chrome_open(struct trace *trace, struct extent file, struct error *err);
-int html_open(struct trace *trace, struct extent file, struct error *err);
-/* Recognises the content, unpacks it if need be, and calls one of those. */
-int input_open(struct trace *trace, const char *path, struct error *err);
+#define GAP_OVERFLOW "the buffer overflowed"
+#define GAP_DAMAGE "the file is damaged"
+#define GAP_TRUNCATION "the file is truncated"
+
+/* Whatever a reader cannot read, it states by one of these. Their strings must last. */
+void trace_add_gap(struct trace *trace, struct gap gap);
+void trace_add_unplaced_gap(struct trace *trace, uint64_t lost, const char *reason);
+/* A warning, and an unplaced gap. */
+void trace_note_truncation(struct trace *trace);
+/* Adds what gap_line() wrote. Returns false if `text` is something else. */
+bool trace_read_gap_line(struct trace *trace, struct span text);
+
+/* The last step of opening: a walk that completes the gaps, the coverage and the summary. */
+int trace_inspect(struct trace *trace, struct error *err);
+void trace_add_marked_gap(struct trace *trace, const struct event *after);
+void trace_sort_gaps(struct trace *trace);
+
+enum {
+	INPUT_HEAD_SIZE = 128 << 10
+};
+
+/* Each format's folder defines one, and input/formats.c lists them. */
+struct input_format {
+	const char *name; /* for the message that refuses other files */
+	/* `head` is the file's first INPUT_HEAD_SIZE bytes, or all of it. */
+	bool (*recognises)(struct span head);
+	/* Adds cursors to the trace, and fills in what it knows. */
+	int (*open)(struct trace *trace, struct extent file, struct error *err);
+};

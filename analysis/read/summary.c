@@ -1,7 +1,7 @@
 /* Counting a trace's events and losses. */
 #include <inttypes.h>
 
-#include "analysis/read/cursor.h"
+#include "analysis/read/rings.h"
 #include "common/util/scan.h"
 
 struct summary_line trace_summary_line(const struct trace_summary *summary)
@@ -40,90 +40,172 @@ static uint64_t saturated_sum(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
-/* Adds what the file states to what its events showed. */
-static void apply_coverage(const struct trace *trace, struct trace_summary *summary)
+/* Whether the daemon states by it that the kernel's events were not recorded for a time. */
+static bool is_pause(const struct event *event)
 {
-	const struct coverage *coverage = &trace->coverage;
-	const struct window window = trace->window;
-
-	summary->covered_start_ns = MAX(summary->covered_start_ns, summary->start_ns);
-	summary->covered_end_ns = summary->end_ns;
-	if (coverage->stated) {
-		summary->covered_start_ns = MAX(coverage->start_ns, window.from_ns);
-		summary->covered_end_ns = MIN(coverage->end_ns, window.to_ns);
-		summary->covered_start_ns = MIN(summary->covered_start_ns, summary->covered_end_ns);
-	}
-	summary->evicted = MAX(summary->evicted, coverage->evicted);
-	if (window.from_ns > coverage->start_ns || window.to_ns <= coverage->end_ns)
-		return;
-	/* Events lost after a CPU's last page have no page to carry them. */
-	if (coverage->lost > summary->lost) {
-		summary->lost = coverage->lost;
-		summary->gaps = MAX(summary->gaps, 1);
-	}
-	if (!coverage->stated && window.to_ns == UINT64_MAX && summary->gaps == 0)
-		summary->evicted = MAX(summary->evicted, coverage->overrun);
+	return type_of(event->type)->is_state && event_type_is(event->type, RINGTAP_GAP) &&
+	       span_is(event_string(event, event_type_field(event->type, "source")), "events");
 }
 
-static void count_event(struct trace_summary *summary, const struct event *event, uint64_t *counts,
-			uint64_t *lost_per_cpu)
+static void count_loss(struct trace_summary *summary, int32_t cpu, uint64_t lost)
 {
+	uint64_t *lost_per_cpu = (uint64_t *)summary->lost_per_cpu;
+
+	summary->gaps++;
+	summary->lost = saturated_sum(summary->lost, lost);
+	if (cpu != GAP_ALL_CPUS)
+		lost_per_cpu[cpu] = saturated_sum(lost_per_cpu[cpu], lost);
+}
+
+/* The sampler's events are recorded, but for those that a trace's start restates. */
+static bool is_added(const struct trace *trace, const struct event *event)
+{
+	const struct own_event *own = type_of(event->type)->own;
+
+	return own && (own < &ringtap_events[RINGTAP_FIRST_SAMPLER_EVENT] ||
+		       (own->is_state && event->ts_ns < trace->coverage.start_ns + NS_PER_US));
+}
+
+static inline void count_event(struct trace *trace, const struct event *event)
+{
+	struct trace_summary *summary = &trace->summary;
+
 	if (summary->events++ == 0 || event->ts_ns < summary->start_ns)
 		summary->start_ns = event->ts_ns;
 	summary->end_ns = MAX(summary->end_ns, event->ts_ns);
 	summary->highest_tid = MAX(summary->highest_tid, event->tid);
-	counts[event->type->index]++;
+	((uint64_t *)summary->counts)[event->type->index]++;
 	if (event->after_eviction) {
 		summary->covered_start_ns = MAX(summary->covered_start_ns, event->ts_ns);
 		summary->evicted = saturated_sum(summary->evicted, event->lost);
 	}
-	if (event->after_loss) {
-		summary->gaps++;
-		summary->lost = saturated_sum(summary->lost, event->lost);
-		lost_per_cpu[event->cpu] = saturated_sum(lost_per_cpu[event->cpu], event->lost);
-	}
+	if (event->after_loss)
+		count_loss(summary, (int32_t)event->cpu, event->lost);
+	summary->gaps += is_pause(event);
+	summary->added += is_added(trace, event);
 }
 
-/* As trace_next() without a window, but faster by giving up the order. */
-static int next_in_any_order(struct trace *trace, const struct event **event, struct error *err)
+static void begin_counting(struct trace *trace)
 {
-	struct cursor *cursor = trace->cursors->pdata[0];
-	int result;
-
-	cursor->any_order = true;
-	result = cursor->next(cursor, err);
-	cursor->any_order = false;
-	*event = &cursor->event;
-	return result < 0 ? error_prefix(err, "%s", trace->info.path) : result;
-}
-
-static int count(struct trace *trace, struct error *err)
-{
-	const bool is_whole_dat = trace->dat_header && window_is_all(trace->window);
 	struct trace_summary *summary = &trace->summary;
-	uint64_t *counts = g_new0(uint64_t, trace->types->len + 1);
-	uint64_t *lost_per_cpu = g_new0(uint64_t, trace->info.cpu_count);
-	const struct event *event;
-	int result;
 
 	g_free((void *)summary->counts);
 	g_free((void *)summary->lost_per_cpu);
-	*summary = (struct trace_summary){ .counts = counts, .lost_per_cpu = lost_per_cpu };
-	while ((result = is_whole_dat ? next_in_any_order(trace, &event, err)
-				      : trace_next(trace, &event, err)) > 0)
-		count_event(summary, event, counts, lost_per_cpu);
-	apply_coverage(trace, summary);
-	return result;
+	*summary = (struct trace_summary){
+		.counts = g_new0(uint64_t, trace->types->len + 1),
+		.lost_per_cpu = g_new0(uint64_t, trace->info.cpu_count),
+	};
+	trace_rewind(trace);
+}
+
+/* Adds the gaps, and what the file states, to what the events showed. */
+static void finish_counting(struct trace *trace)
+{
+	const struct coverage *coverage = &trace->coverage;
+	const struct window window = trace->window;
+	struct trace_summary *summary = &trace->summary;
+	uint64_t start_ns = MAX(summary->covered_start_ns, summary->start_ns);
+	uint64_t end_ns = summary->end_ns;
+	struct gap gap;
+
+	if (coverage->stated) {
+		start_ns = MAX(coverage->start_ns, window.from_ns);
+		end_ns = MIN(coverage->end_ns, window.to_ns);
+	}
+	start_ns = MIN(MAX(start_ns, coverage->wrapped_until_ns), end_ns);
+	for (size_t position = 0; trace_next_gap(trace, &position, &gap);) {
+		count_loss(summary, gap.cpu, gap.lost);
+		if (!gap.is_unplaced && gap.end_ns == window.to_ns)
+			end_ns = CLAMP(gap.start_ns, start_ns, end_ns);
+		else if (!gap.is_unplaced && gap.start_ns == window.from_ns)
+			start_ns = CLAMP(gap.end_ns, start_ns, end_ns);
+	}
+	summary->covered_start_ns = start_ns;
+	summary->covered_end_ns = end_ns;
+	summary->evicted = MAX(summary->evicted, coverage->evicted);
+	if (!coverage->stated && window_is_all(window) && summary->gaps == 0)
+		summary->evicted = MAX(summary->evicted, coverage->overrun);
+	trace->summarized = true;
+	trace_rewind(trace);
+}
+
+/* As trace_next() without a window, but one cursor after another. */
+static int next_in_any_order(struct trace *trace, guint *at, const struct event **event,
+			     struct error *err)
+{
+	for (; *at < trace->cursors->len; ++*at) {
+		struct cursor *cursor = trace->cursors->pdata[*at];
+		const int result = (cursor->inspect ?: cursor->next)(cursor, err);
+
+		*event = &cursor->event;
+		if (result)
+			return result;
+	}
+	return 0;
+}
+
+/* Events lost after a CPU's last page have no page to carry them, and show only in the total. */
+static void add_uncarried_loss(struct trace *trace)
+{
+	uint64_t known = trace->summary.lost;
+	struct gap gap;
+
+	for (size_t position = 0; trace_next_gap(trace, &position, &gap);)
+		known = saturated_sum(known, gap.lost);
+	if (trace->coverage.lost > known)
+		trace_add_unplaced_gap(trace, trace->coverage.lost - known,
+				       GAP_OVERFLOW " at the end");
+}
+
+static void weigh_statistics(struct coverage *coverage, uint64_t events)
+{
+	coverage->has_all_written = coverage->written == events && !coverage->overrun;
+	coverage->has_wrapped = coverage->overrun || coverage->written / 2 > events;
+}
+
+int trace_inspect(struct trace *trace, struct error *err)
+{
+	const uint32_t cpus = trace->info.cpu_count;
+	const size_t ring_count = (size_t)trace->info.buffer_count * cpus;
+	g_autofree struct ring *rings = !trace->coverage.stated && ring_count <= LIMIT_STREAMS
+						? g_new0(struct ring, ring_count)
+						: NULL;
+	const struct event *event;
+	uint64_t kernel_events = 0;
+	guint cursor = 0;
+	int result;
+
+	begin_counting(trace);
+	while ((result = next_in_any_order(trace, &cursor, &event, err)) > 0) {
+		count_event(trace, event);
+		if (event->after_loss)
+			trace_add_marked_gap(trace, event);
+		if (rings && !event_is_chrome(event->type)) {
+			ring_add(&rings[(size_t)event->buffer * cpus + event->cpu], event);
+			kernel_events++;
+		}
+	}
+	weigh_statistics(&trace->coverage, kernel_events);
+	if (result < 0 || (rings && rings_judge(trace, rings, err) < 0))
+		return error_result(err);
+	add_uncarried_loss(trace);
+	trace_sort_gaps(trace);
+	finish_counting(trace);
+	return 0;
 }
 
 int trace_summarize(struct trace *trace, const struct trace_summary **summary, struct error *err)
 {
+	const struct event *event;
+	int result;
+
 	if (!trace->summarized) {
-		trace_rewind(trace);
-		if (count(trace, err) < 0)
-			return error_result(err);
-		trace->summarized = true;
-		trace_rewind(trace);
+		begin_counting(trace);
+		while ((result = trace_next(trace, &event, err)) > 0)
+			count_event(trace, event);
+		if (result < 0)
+			return result;
+		finish_counting(trace);
 	}
 	*summary = &trace->summary;
 	return 0;

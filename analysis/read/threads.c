@@ -12,7 +12,15 @@ static struct listed_thread *append(struct trace *trace, int32_t tid)
 		.tid = tid, .comm = "", .cmdline = "", .index = trace->threads->len
 	};
 	g_ptr_array_add(trace->threads, thread);
-	g_hash_table_insert(trace->threads_by_tid, GINT_TO_POINTER(tid), thread);
+	return thread;
+}
+
+static struct listed_thread *append_holder(struct trace *trace, int32_t tid)
+{
+	struct listed_thread *thread = append(trace, tid);
+
+	if (thread)
+		g_hash_table_insert(trace->threads_by_tid, GINT_TO_POINTER(tid), thread);
 	return thread;
 }
 
@@ -40,20 +48,60 @@ const struct listed_thread *trace_find_thread(const struct trace *trace, int32_t
 
 struct listed_thread *trace_add_thread(struct trace *trace, int32_t tid, uint64_t ts_ns)
 {
-	return find(trace, tid, ts_ns) ?: append(trace, tid);
+	return find(trace, tid, ts_ns) ?: append_holder(trace, tid);
 }
 
 struct listed_thread *trace_add_successor(struct trace *trace, struct listed_thread *holder,
 					  uint64_t born_ns)
 {
 	const bool follows = !holder->later && born_ns > holder->born_ns;
-	struct listed_thread *thread = follows ? append(trace, holder->tid) : NULL;
+	struct listed_thread *thread = follows ? append_holder(trace, holder->tid) : NULL;
 
 	if (!thread)
 		return holder;
 	thread->born_ns = born_ns;
 	thread->earlier = holder;
 	return holder->later = thread;
+}
+
+static guint hash_ids(const void *pointer)
+{
+	const struct listed_thread *thread = pointer;
+
+	return (guint)thread->tid * 65599 + (guint)thread->tgid;
+}
+
+static gboolean has_same_ids(const void *a, const void *b)
+{
+	const struct listed_thread *left = a, *right = b;
+
+	return left->tid == right->tid && left->tgid == right->tgid;
+}
+
+const struct listed_thread *trace_find_thread_in_process(const struct trace *trace, int32_t tid,
+							 int32_t pid)
+{
+	const struct listed_thread *thread = find(trace, tid, 0), key = { tid, .tgid = pid };
+
+	if (thread && thread->tgid == pid)
+		return thread;
+	return trace->namesakes ? g_hash_table_lookup(trace->namesakes, &key) : NULL;
+}
+
+struct listed_thread *trace_add_thread_in_process(struct trace *trace, int32_t tid, int32_t pid)
+{
+	struct listed_thread *thread = trace_add_thread(trace, tid, 0);
+
+	if (thread && !thread->tgid && tid)
+		thread->tgid = pid;
+	thread = (struct listed_thread *)trace_find_thread_in_process(trace, tid, pid);
+	if (thread || !(thread = append(trace, tid)))
+		return thread;
+	thread->tgid = pid;
+	if (!trace->namesakes)
+		trace->namesakes = g_hash_table_new(hash_ids, has_same_ids);
+	g_hash_table_add(trace->namesakes, thread);
+	return thread;
 }
 
 uint32_t trace_thread_count(const struct trace *trace)

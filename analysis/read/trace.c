@@ -22,7 +22,7 @@ static void type_free(void *pointer)
 	g_free(type);
 }
 
-static struct trace *trace_new(const char *path)
+struct trace *trace_new(const char *path)
 {
 	struct trace *trace = g_new(struct trace, 1);
 
@@ -48,20 +48,6 @@ static struct trace *trace_new(const char *path)
 	return trace;
 }
 
-int trace_open(const char *path, struct trace **out, struct error *err)
-{
-	CLEANUP(trace_closep) struct trace *trace = trace_new(path);
-
-	if (input_open(trace, path, err) < 0)
-		return error_prefix(err, "%s", trace->info.path);
-	trace->info.buffers = (const char *const *)trace->buffers->pdata;
-	trace->info.buffer_count = trace->buffers->len;
-	trace->info.cpu_count = MAX(trace->info.cpu_count, 1);
-	trace_rewind(trace);
-	*out = TAKE(trace);
-	return 0;
-}
-
 void trace_close(struct trace *trace)
 {
 	if (!trace)
@@ -74,6 +60,8 @@ void trace_close(struct trace *trace)
 	g_ptr_array_unref(trace->blocks);
 	g_hash_table_unref(trace->threads_by_tid);
 	g_array_unref(trace->options);
+	g_clear_pointer(&trace->gaps, g_array_unref);
+	g_clear_pointer(&trace->namesakes, g_hash_table_unref);
 	g_string_chunk_free(trace->strings);
 	symbols_deinit(&trace->kernel_symbols);
 	symbols_deinit(&trace->kernel_strings);
@@ -182,6 +170,14 @@ const struct trace_info *trace_info(const struct trace *trace)
 	return &trace->info;
 }
 
+bool trace_counts_ticks(const struct trace *trace)
+{
+	static const char *const clocks[] = { "ticks",   "counter", "uptime",
+					      "x86-tsc", "ppc-tb",  NULL };
+
+	return g_strv_contains(clocks, trace->info.clock);
+}
+
 const char *trace_intern(struct trace *trace, struct span text)
 {
 	g_autofree char *ended = g_strndup(text.data, text.length);
@@ -192,7 +188,6 @@ const char *trace_intern(struct trace *trace, struct span text)
 struct type *trace_add_type(struct trace *trace, const char *system, struct span name)
 {
 	struct type *type = g_new0(struct type, 1);
-	const struct own_event *own;
 
 	type->public = (struct event_type){
 		.system = trace_intern(trace, span_of(system)),
@@ -203,8 +198,8 @@ struct type *trace_add_type(struct trace *trace, const char *system, struct span
 	type->trace = trace;
 	type->print_spec = span_of("");
 	type->fields = g_array_new(FALSE, TRUE, sizeof(struct field));
-	own = ringtap_event_find(system, type->public.name);
-	type->is_state = own && own->is_state;
+	type->own = ringtap_event_find(system, type->public.name);
+	type->is_state = type->own && type->own->is_state;
 	g_ptr_array_add(trace->types, type);
 	return type;
 }

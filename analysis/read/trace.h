@@ -54,6 +54,7 @@ struct trace_info {
 	const char *clock;       /* such as "mono"; "" if unknown */
 	const char *uname;       /* "Linux HOST RELEASE MACHINE"; "" if unknown */
 	int64_t offset_ns; /* DATE and OFFSET: in each event's time, but in no field's value */
+	int64_t chrome_offset_ns; /* in the time of each Chrome event, but not in its JSON */
 	uint32_t cpu_count;
 	uint8_t long_size;
 	const char *const *buffers; /* their names; the first is the top-level one, "" */
@@ -64,11 +65,16 @@ struct trace_info {
 
 const struct trace_info *trace_info(const struct trace *trace);
 
+/* Whether its times are ticks of unknown length, and no nanoseconds. */
+bool trace_counts_ticks(const struct trace *trace);
+
 struct trace_summary {
 	uint64_t events;
+	uint64_t added; /* those of them that the daemon adds to what it recorded, and does not
+			   count */
 	uint64_t start_ns, end_ns; /* of the first and last event; 0 without events */
 	/* What every CPU covers: as ringtap:coverage states it, else from the latest start of a CPU
-	 * whose oldest events were overwritten. */
+	 * whose oldest events were overwritten; less a gap at either end. */
 	uint64_t covered_start_ns, covered_end_ns;
 	int32_t highest_tid;
 	uint64_t lost;          /* events known to be lost in gaps */
@@ -78,12 +84,12 @@ struct trace_summary {
 	const uint64_t *lost_per_cpu; /* cpu_count of them */
 };
 
-/* Of the current window. The first call for a window walks the trace, and leaves it rewound. */
+/* Of the current window. The first call for a part walks the trace, and leaves it rewound. */
 int trace_summarize(struct trace *trace, const struct trace_summary **summary, struct error *err);
 
 /* The covered interval and the losses, as exports state them and the readers find them again. */
 struct summary_line {
-	char text[160];
+	char text[320];
 };
 
 struct summary_line trace_summary_line(const struct trace_summary *summary);
@@ -134,6 +140,10 @@ const struct listed_thread *trace_thread_at(const struct trace *trace, uint32_t 
 /* Who held the tid at that time, or else held it first. NULL if there is none. */
 const struct listed_thread *trace_find_thread(const struct trace *trace, int32_t tid,
 					      uint64_t ts_ns);
+
+/* Chrome's JSON may give one tid to threads of several processes. NULL if there is none. */
+const struct listed_thread *trace_find_thread_in_process(const struct trace *trace, int32_t tid,
+							 int32_t pid);
 
 /* The options of a trace.dat in file order, without those that describe the file's layout. */
 struct trace_option {

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
+#include "analysis/read/gap.h"
 #include "common/trace/stack.h"
 
 #include "common/util/units.h"
@@ -257,6 +258,15 @@ static void count_loss(struct profile *profile, const struct trace *trace,
 		count_gap(profile, event);
 }
 
+/* Damage to the file may have taken samples too. */
+static void count_damage(struct profile *profile, const struct trace *trace)
+{
+	struct gap gap;
+
+	for (size_t position = 0; trace_next_gap(trace, &position, &gap);)
+		profile->gaps += gap.cpu == GAP_ALL_CPUS || strcmp(gap.buffer, "samples") == 0;
+}
+
 int profile_new(struct trace *trace, const struct profile_options *options,
 		struct profile **profile_out, struct error *err)
 {
@@ -279,6 +289,7 @@ int profile_new(struct trace *trace, const struct profile_options *options,
 	}
 	if (result < 0)
 		return result;
+	count_damage(profile, trace);
 	make_rows(profile);
 	make_warnings(profile);
 	*profile_out = TAKE(profile);

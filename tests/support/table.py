@@ -53,7 +53,8 @@ def table(cases):
             assert case.says in run(*arguments, status=case.status).stderr
         if case.columns:
             found = _at(report(*arguments, status=case.status), case.within)
-            assert [tuple(_at(row, column) for column in case.columns)
-                    for row in (found if isinstance(found, list) else [found])] == list(case.rows)
+            rows = [tuple(_at(row, column) for column in case.columns)
+                    for row in (found if isinstance(found, list) else [found])]
+            assert rows == list(case.rows), f"{rows}, and not {case.rows}"
 
     return test

@@ -5,6 +5,7 @@
 
 #include "analysis/export/export.h"
 #include "analysis/read/dat/dat.h"
+#include "analysis/read/gap.h"
 #include "common/trace/record.h"
 #include "common/util/units.h"
 
@@ -72,6 +73,20 @@ static void copy_options(struct dat_copy *copy, const struct trace_summary *summ
 			&(struct tracedat_option){ TRACEDAT_COVERAGE, { line, strlen(line) + 1 } },
 			1);
 	}
+}
+
+static void state_gaps(struct dat_copy *copy)
+{
+	GString *lines = g_string_new(NULL);
+	struct tracedat_option option = { .id = TRACEDAT_GAPS };
+	struct gap gap;
+
+	for (size_t position = 0; trace_next_gap(copy->trace, &position, &gap);)
+		g_string_append_printf(lines, "%s\n", gap_line(&gap).text);
+	option.payload = (struct tracedat_bytes){ lines->str, lines->len + 1 };
+	if (lines->len)
+		g_array_append_val(copy->options, option);
+	keep(copy, g_string_free(lines, FALSE));
 }
 
 static void copy_header(struct dat_copy *copy, const char *skipped_system)
@@ -169,6 +184,7 @@ int dat_copy_init(struct dat_copy *copy, struct trace *trace, const char *skippe
 			  info->buffer_count + 1, info->cpu_count);
 	copy_header(copy, skipped_system);
 	copy_options(copy, summary);
+	state_gaps(copy);
 
 	trace_rewind(trace);
 	while ((result = trace_next(trace, &event, err)) > 0)

@@ -51,8 +51,8 @@ static int add_compressed(struct writer *writer, GByteArray *out, const void *da
 	size_t packed = ZSTD_compressBound(size);
 
 	g_byte_array_set_size(out, start + 8 + packed);
-	packed = ZSTD_compressCCtx(writer->context, out->data + start + 8, packed, data, size,
-				   ZSTD_CLEVEL_DEFAULT);
+	ZSTD_CCtx_setParameter(writer->context, ZSTD_c_checksumFlag, 1);
+	packed = ZSTD_compress2(writer->context, out->data + start + 8, packed, data, size);
 	if (ZSTD_isError(packed))
 		return error_set(err, ENOMEM, "compressing: %s", ZSTD_getErrorName(packed));
 	set_number(writer, out->data + start, 4, packed);

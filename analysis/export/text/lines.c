@@ -5,6 +5,7 @@
 #include "analysis/export/text/body.h"
 #include "analysis/export/text/chrome.h"
 #include "analysis/read/bytes/bounds.h"
+#include "analysis/read/gap.h"
 #include "common/util/scan.h"
 #include "common/util/utf8.h"
 
@@ -233,11 +234,16 @@ static void write_header(struct writer *writer, const struct trace_summary *summ
 {
 	const struct trace_info *info = trace_info(writer->trace);
 	const int width = (int)writer->tid_width;
+	struct gap gap;
 
 	write_comment(writer, "tracer: nop");
 	write_comment(writer, "entries-in-buffer/entries-written: %" PRIu64 "/%" PRIu64 "   #P:%u",
 		      lines, lines + summary->lost + summary->evicted, info->cpu_count);
 	write_comment(writer, "%s", trace_summary_line(summary).text);
+	for (size_t position = 0; trace_next_gap(writer->trace, &position, &gap);)
+		write_comment(writer, "%s", gap_line(&gap).text);
+	if (info->chrome_offset_ns && writer->dialect == TEXT_ARC)
+		write_comment(writer, "ringtap chrome: offset_ns=%" PRId64, info->chrome_offset_ns);
 	if (*info->clock || info->offset_ns)
 		write_comment(writer, "ringtap clock: %s offset_ns=%" PRId64, info->clock,
 			      info->offset_ns);

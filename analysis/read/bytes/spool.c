@@ -49,6 +49,16 @@ int spool_write(struct spool *spool, const void *data, size_t size, struct error
 	return 0;
 }
 
+int spool_blank(struct spool *spool, uint64_t start, size_t size, struct error *err)
+{
+	g_autofree void *zeros = g_malloc0(size);
+
+	if (spool->file && fseeko(spool->file, (off_t)start, SEEK_SET) != 0)
+		return spool_failure(err);
+	spool->size = start;
+	return spool_write(spool, zeros, size, err);
+}
+
 int spool_extent(struct spool *spool, uint64_t start, struct extent *extent, struct error *err)
 {
 	if (spool->file && fflush(spool->file) != 0)

@@ -27,6 +27,8 @@ struct spool {
 };
 
 int spool_write(struct spool *spool, const void *data, size_t size, struct error *err);
+/* Replaces what was written from `start` on by `size` zeros. */
+int spool_blank(struct spool *spool, uint64_t start, size_t size, struct error *err);
 /* Makes what was written from `start` on readable. */
 int spool_extent(struct spool *spool, uint64_t start, struct extent *extent, struct error *err);
 void spool_deinit(struct spool *spool);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/read/chrome/chrome.h"
+#include "analysis/read/chrome/events.h"
 #include "analysis/read/text/line.h"
 #include "common/util/json.h"
 #include "common/util/scan.h"
@@ -77,7 +77,13 @@ static bool microseconds(struct json_object *value, uint64_t *ns)
 	return true;
 }
 
-/* Some writers give a name where the id belongs. It gets a number above those of Linux. */
+/* A number above those of Linux. */
+static int32_t made_up_id(const char *text)
+{
+	return (int32_t)(g_str_hash(text) % (1 << 30) + (1 << 30));
+}
+
+/* Some writers give a name, or an address, where the id belongs. */
 static int32_t task_id(struct trace *trace, struct json_object *value, bool is_process)
 {
 	const char *text = json_object_get_string(value) ?: "0";
@@ -86,8 +92,8 @@ static int32_t task_id(struct trace *trace, struct json_object *value, bool is_p
 	uint64_t number;
 
 	if (scan_integer(&digits, 10, &number) && (!digits.length || span_is(digits, ".0")))
-		return (int32_t)(number > INT32_MAX ? number % INT32_MAX : number);
-	number = g_str_hash(text) % (1 << 30) + (1 << 30);
+		return (int64_t)number == (int32_t)number ? (int32_t)number : made_up_id(text);
+	number = made_up_id(text);
 	task = trace_add_thread(trace, (int32_t)number, 0);
 	if (task)
 		*(is_process ? &task->cmdline : &task->comm) = trace_intern(trace, span_of(text));
@@ -103,10 +109,9 @@ static void learn_metadata(struct trace *trace, struct json_object *event, int32
 
 	if (!name || (!is_process && g_strcmp0(kind, "thread_name") != 0))
 		return;
-	task = trace_add_thread(trace, is_process ? pid : tid, 0);
+	task = trace_add_thread_in_process(trace, is_process ? pid : tid, pid);
 	if (!task)
 		return;
-	task->tgid = pid;
 	*(is_process ? &task->cmdline : &task->comm) = trace_intern(trace, span_of(name));
 }
 
@@ -145,7 +150,6 @@ static int add_event(struct chrome_cursor *cursor, struct json_object *event, st
 	struct index_entry entry = { 0 };
 	char pid_text[24], duration_text[24] = "";
 	uint64_t duration_ns;
-	struct listed_thread *task;
 
 	if (g_strcmp0(phase, "M") == 0) {
 		learn_metadata(cursor->trace, event, pid, tid);
@@ -155,9 +159,7 @@ static int add_event(struct chrome_cursor *cursor, struct json_object *event, st
 		cursor->odd_events++;
 		return 0;
 	}
-	task = trace_add_thread(cursor->trace, tid, 0);
-	if (task && !task->tgid)
-		task->tgid = pid;
+	trace_add_thread_in_process(cursor->trace, tid, pid);
 	snprintf(pid_text, sizeof(pid_text), "%" PRId32, pid);
 	if (microseconds(member(event, "dur"), &duration_ns))
 		snprintf(duration_text, sizeof(duration_text), "%" PRIu64, duration_ns);
@@ -199,11 +201,22 @@ int chrome_cursor_finish(struct chrome_cursor *cursor, struct error *err)
 
 	g_array_sort(cursor->index, by_time);
 	trace->info.odd_lines += cursor->odd_events;
-	if (cursor->odd_events)
+	if (cursor->odd_events) {
 		trace_warn(trace,
 			   "skipped %" PRIu64 " of its JSON events, damaged or without ph or ts",
 			   cursor->odd_events);
+		trace_add_unplaced_gap(trace, 0, GAP_DAMAGE);
+	}
 	return spool_extent(&trace->spool, 0, &cursor->records, err);
+}
+
+static uint64_t on_kernel_clock(const struct trace *trace, uint64_t ts_ns)
+{
+	const int64_t by_ns = trace->info.chrome_offset_ns;
+
+	if (by_ns < 0)
+		return ts_ns - MIN(ts_ns, -(uint64_t)by_ns);
+	return ts_ns + MIN((uint64_t)by_ns, UINT64_MAX - 1 - MIN(ts_ns, UINT64_MAX - 1));
 }
 
 static int chrome_next(struct cursor *base, struct error *err)
@@ -226,7 +239,7 @@ static int chrome_next(struct cursor *base, struct error *err)
 		cursor->values[i] = record.lengths[i] < 0 ? (struct span){ 0 }
 							  : scan_bytes(&rest, record.lengths[i]);
 	base->event = (struct event){
-		.ts_ns = entry.ts_ns,
+		.ts_ns = on_kernel_clock(cursor->trace, entry.ts_ns),
 		.type = &cursor->type->public,
 		.tid = record.tid,
 		.data = (const uint8_t *)cursor->values[VALUE_JSON].data,

@@ -6,6 +6,8 @@
 
 #include "analysis/read/bytes/reader.h"
 #include "analysis/read/chrome/chrome.h"
+#include "analysis/read/chrome/events.h"
+#include "analysis/read/text/text.h"
 #include "common/util/scan.h"
 
 struct document {
@@ -13,7 +15,7 @@ struct document {
 	struct reader reader;
 	struct chrome_cursor *events;
 	GString *value;
-	bool has_text, truncated;
+	bool has_text, truncated; /* or damaged outside any one event */
 };
 
 /* The next character that is not blank or a separator, or 0 at the end. */
@@ -24,6 +26,7 @@ static char peek(struct document *document)
 	while (reader_fill(reader, 1)) {
 		const char c = reader->rest.data[0];
 
+		document->truncated |= !c;
 		if (c && !is_blank(c) && c != ',' && c != ':')
 			return c;
 		scan_bytes(&reader->rest, 1);
@@ -81,7 +84,7 @@ static int take_value(struct document *document, size_t most, struct error *err)
 		if (length <= most)
 			g_string_append_len(document->value, piece.data, piece.length);
 	}
-	if (length > most)
+	if (length > most || !state.done)
 		g_string_truncate(document->value, 0);
 	document->truncated |= !state.done;
 	return 0;
@@ -94,9 +97,7 @@ static int read_events(struct document *document, struct error *err)
 		document->events = chrome_cursor_new(document->trace);
 	scan_bytes(&document->reader.rest, 1);
 	while (peek(document) && !scan_literal(&document->reader.rest, "]")) {
-		if (take_value(document, LIMIT_JSON_EVENT, err) < 0)
-			return error_result(err);
-		if (!document->truncated &&
+		if (take_value(document, LIMIT_JSON_EVENT, err) < 0 ||
 		    chrome_cursor_add(document->events,
 				      (struct span){ document->value->str, document->value->len },
 				      err) < 0)
@@ -105,21 +106,22 @@ static int read_events(struct document *document, struct error *err)
 	return 0;
 }
 
-static int read_text(struct document *document, struct error *err)
+/* Takes a string of any length, and hands it to `open`. */
+static int read_text(struct document *document,
+		     int (*open)(struct trace *, struct extent, struct error *), struct error *err)
 {
 	struct reader *reader = &document->reader;
 	struct spool *spool = &document->trace->spool;
 	const uint64_t start = spool->size;
 	struct extent text;
 
-	document->has_text = true;
 	scan_bytes(&reader->rest, 1);
 	while (reader_fill(reader, KIB), reader->rest.length && !scan_literal(&reader->rest, "\""))
 		if (unescape_to_spool(&reader->rest, true, spool, err) < 0)
 			return error_result(err);
 	if (spool_extent(spool, start, &text, err) < 0)
 		return error_result(err);
-	return text_open(document->trace, text, err);
+	return open(document->trace, text, err);
 }
 
 static int read_members(struct document *document, struct error *err)
@@ -134,14 +136,16 @@ static int read_members(struct document *document, struct error *err)
 		if (strcmp(key, "\"traceEvents\"") == 0 && first == '[')
 			result = read_events(document, err);
 		else if (strcmp(key, "\"systemTraceEvents\"") == 0 && first == '"' &&
-			 !document->has_text)
-			result = read_text(document, err);
+			 !TAKE_VALUE(document->has_text, true))
+			result = read_text(document, text_open_embedded, err);
+		else if (strcmp(key, "\"androidProcessDump\"") == 0 && first == '"')
+			result = read_text(document, process_dump_read, err);
 		else
 			result = take_value(document, 0, err);
 		if (result < 0)
 			return result;
 	}
-	document->truncated |= peek(document) != '}';
+	document->truncated |= !peek(document) || !scan_literal(&document->reader.rest, "}");
 	return 0;
 }
 
@@ -151,7 +155,7 @@ static void document_deinit(struct document *document)
 	g_string_free(document->value, TRUE);
 }
 
-int chrome_open(struct trace *trace, struct extent file, struct error *err)
+static int chrome_open(struct trace *trace, struct extent file, struct error *err)
 {
 	CLEANUP(document_deinit) struct document document = { trace, .value = g_string_new("") };
 	const bool is_whole_file = !*trace->info.description;
@@ -166,8 +170,23 @@ int chrome_open(struct trace *trace, struct extent file, struct error *err)
 	if (!document.events && !document.has_text && is_whole_file)
 		return error_set(err, EINVAL,
 				 "it is JSON, but has neither traceEvents nor systemTraceEvents");
-	if (document.truncated)
+	/* Damage may have closed it early. */
+	if (peek(&document) || document.truncated) {
 		trace_warn(trace,
 			   "its JSON is truncated or damaged; the events before that were read");
+		trace_add_unplaced_gap(trace, 0, GAP_DAMAGE);
+	}
 	return document.events ? chrome_cursor_finish(document.events, err) : 0;
 }
+
+static bool is_chrome_json(struct span text)
+{
+	scan_blanks(&text);
+	if (scan_literal(&text, "{"))
+		return scan_blanks(&text), span_starts_with(text, "\"") &&
+						   !span_find(text, "\"linux-perf-json-version\"");
+	return scan_literal(&text, "[") &&
+	       (scan_blanks(&text), span_starts_with(text, "{") || span_starts_with(text, "]"));
+}
+
+const struct input_format chrome_format = { "Chrome JSON", is_chrome_json, chrome_open };

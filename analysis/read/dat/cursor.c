@@ -17,6 +17,10 @@ struct stream {
 	struct page_event next;
 	bool started, loss;
 	uint64_t lost, last_ns;
+	uint64_t page_ts, earlier_page_ts; /* of the last two pages that were believed */
+	uint64_t limit_ts;                 /* an event of this page that is later is damaged */
+	const char *damage;                /* why events are missing since damage_ts, or NULL */
+	uint64_t damage_ts;
 };
 
 /* A stream with the time of its next event. */
@@ -34,12 +38,114 @@ struct dat_cursor {
 	struct turn *heap; /* those with a next event, the earliest first */
 	size_t stream_count, heap_size;
 	bool primed, met_unknown;
+	bool is_inspecting;
 };
 
-static void warn_damage(struct dat_cursor *cursor, const struct stream *stream)
+static uint64_t to_ns(const struct dat_cursor *cursor, uint64_t ts)
 {
-	trace_warn(cursor->trace, "CPU %u has damaged pages, whose events are missing",
-		   stream->pages.cpu);
+	const struct dat_scale scale = cursor->scale;
+	const uint64_t offset = cursor->trace->info.offset_ns;
+
+	if (scale.multiplier && scale.shift <= 32)
+		ts = ((ts & UINT32_MAX) * scale.multiplier >> scale.shift) +
+		     ((ts >> 32) * scale.multiplier << (32 - scale.shift));
+	/* The highest time is the end of every window. */
+	return (int64_t)offset < 0 && ts < -offset ? 0 : MIN(ts + offset, UINT64_MAX - 1);
+}
+
+static void begin_damage(struct stream *stream, uint64_t since_ts, const char *reason)
+{
+	if (stream->damage)
+		return;
+	stream->damage = reason;
+	stream->damage_ts = since_ts;
+}
+
+static void add_gap(const struct dat_cursor *cursor, const struct stream *stream, struct gap gap)
+{
+	gap.cpu = (int32_t)stream->pages.cpu;
+	gap.buffer = cursor->trace->buffers->pdata[stream->pages.buffer];
+	if (cursor->is_inspecting)
+		trace_add_gap(cursor->trace, gap);
+}
+
+static void end_damage(struct dat_cursor *cursor, struct stream *stream, uint64_t end_ns)
+{
+	const char *reason = TAKE(stream->damage);
+
+	if (strcmp(reason, GAP_TRUNCATION) == 0)
+		trace_warn(cursor->trace,
+			   "it is truncated; the events that it still holds were read");
+	else
+		trace_warn(cursor->trace, "CPU %u has damaged pages, whose events are missing",
+			   stream->pages.cpu);
+	add_gap(cursor, stream,
+		(struct gap){ stream->damage_ts ? to_ns(cursor, stream->damage_ts) : 0, end_ns,
+			      .reason = reason });
+}
+
+static void end_stream(struct dat_cursor *cursor, struct stream *stream)
+{
+	if (stream->pages.is_cut) {
+		begin_damage(stream, stream->page_ts, GAP_TRUNCATION);
+		stream->damage = GAP_TRUNCATION;
+	}
+	if (stream->damage)
+		end_damage(cursor, stream, UINT64_MAX);
+	if (stream->loss)
+		add_gap(cursor, stream,
+			(struct gap){ stream->last_ns, UINT64_MAX, .lost = stream->lost,
+				      .reason = GAP_OVERFLOW });
+}
+
+/* The time of a page that has not been taken yet, from 0 for the next; 0 if there is none. */
+static uint64_t time_ahead(const struct stream *stream, size_t pages)
+{
+	const size_t at = stream->taken + pages * stream->pages.page_size;
+	uint8_t bytes[8] = { 0 };
+
+	if (at + sizeof(bytes) <= stream->filled)
+		return record_load(stream->block + at, sizeof(bytes), stream->reader.swapped);
+	extent_read(&stream->pages.extent, stream->read_to - stream->filled + at, bytes,
+		    sizeof(bytes));
+	return record_load(bytes, sizeof(bytes), stream->reader.swapped);
+}
+
+/* The kernel clears what follows a page's records, so a record there was cut off by damage. */
+static bool has_stray_record(const struct dat_cursor *cursor, struct page_reader reader,
+			     const uint8_t *page_end)
+{
+	struct page_event stray;
+
+	reader.next = reader.end;
+	reader.end = page_end;
+	return !reader.lost && page_reader_next(&reader, &stray) &&
+	       stray.size >= COMMON_FIELDS_SIZE &&
+	       cursor->types[record_load(stray.data, 2, reader.swapped)];
+}
+
+/*
+ * Pages have no checksum, but a CPU's pages follow each other in time. One that is out of line
+ * with its neighbours is damaged; if they all step back, so did the clock.
+ */
+static void check_page(const struct dat_cursor *cursor, struct stream *stream,
+		       const uint8_t *page_end)
+{
+	struct page_reader *reader = &stream->reader;
+	const uint64_t next_ts = time_ahead(stream, 0);
+	const bool order_resumes = next_ts && next_ts >= stream->page_ts;
+
+	stream->limit_ts = order_resumes ? MAX(next_ts, time_ahead(stream, 1)) : UINT64_MAX;
+	if (reader->ts == 0 && reader->next == reader->end) {
+		begin_damage(stream, stream->page_ts, GAP_DAMAGE);
+	} else if (reader->ts > stream->limit_ts ||
+		   (reader->ts < stream->page_ts && (order_resumes || !next_ts))) {
+		begin_damage(stream, stream->earlier_page_ts, GAP_DAMAGE);
+		reader->next = reader->end;
+	} else {
+		stream->earlier_page_ts = TAKE_VALUE(stream->page_ts, reader->ts);
+		reader->corrupt |= has_stray_record(cursor, *reader, page_end);
+	}
 }
 
 static int next_page(struct dat_cursor *cursor, struct stream *stream, struct error *err)
@@ -66,11 +172,22 @@ static int next_page(struct dat_cursor *cursor, struct stream *stream, struct er
 	page = stream->block + stream->taken;
 	stream->taken += layout.size;
 	page_reader_init(&stream->reader, &layout, page);
+	check_page(cursor, stream, page + layout.size);
 	/* The file may end inside the page. */
+	stream->reader.corrupt |= stream->reader.end > stream->block + stream->filled;
 	stream->reader.end = MIN(stream->reader.end, stream->block + stream->filled);
 	stream->loss |= stream->reader.loss;
 	stream->lost += stream->reader.lost;
 	return 1;
+}
+
+static inline bool is_sound(const struct dat_cursor *cursor, const struct stream *stream)
+{
+	const struct page_event *event = &stream->next;
+
+	/* No kernel gives an event the id 0. */
+	return event->size >= COMMON_FIELDS_SIZE && event->ts <= stream->limit_ts &&
+	       (event->data[0] || event->data[1] || cursor->types[0]);
 }
 
 /* Returns 1 with stream->next filled in, 0 at its end, or a negative error. */
@@ -80,17 +197,21 @@ static inline int advance(struct dat_cursor *cursor, struct stream *stream, stru
 		int result;
 
 		if (page_reader_next(&stream->reader, &stream->next)) {
-			if (stream->next.size >= COMMON_FIELDS_SIZE)
-				return 1;
-			stream->reader.corrupt = true;
-			continue;
+			if (!is_sound(cursor, stream)) {
+				stream->reader.corrupt = true;
+				stream->reader.next = stream->reader.end;
+				continue;
+			}
+			if (stream->damage)
+				end_damage(cursor, stream, to_ns(cursor, stream->next.ts));
+			return 1;
 		}
-		if (stream->reader.corrupt && stream->taken <= stream->filled) {
-			warn_damage(cursor, stream);
-			stream->loss = true;
-		}
-		stream->reader.corrupt = false;
+		/* The fault may lie well before the record at which it shows. */
+		if (TAKE_VALUE(stream->reader.corrupt, false))
+			begin_damage(stream, stream->page_ts, GAP_DAMAGE);
 		result = next_page(cursor, stream, err);
+		if (result == 0)
+			end_stream(cursor, stream);
 		if (result <= 0)
 			return result;
 	}
@@ -135,18 +256,6 @@ static int prime(struct dat_cursor *cursor, struct error *err)
 	for (size_t i = cursor->heap_size / 2; i-- > 0;)
 		sift_down(cursor, i);
 	return 0;
-}
-
-static uint64_t to_ns(const struct dat_cursor *cursor, uint64_t ts)
-{
-	const struct dat_scale scale = cursor->scale;
-	const uint64_t offset = cursor->trace->info.offset_ns;
-
-	if (scale.multiplier && scale.shift <= 32)
-		ts = ((ts & UINT32_MAX) * scale.multiplier >> scale.shift) +
-		     ((ts >> 32) * scale.multiplier << (32 - scale.shift));
-	/* The highest time is the end of every window. */
-	return (int64_t)offset < 0 && ts < -offset ? 0 : MIN(ts + offset, UINT64_MAX - 1);
 }
 
 static void note_loss(const struct dat_cursor *cursor, struct stream *stream, struct event *event)
@@ -203,13 +312,24 @@ static int dat_next(struct cursor *base, struct error *err)
 			return result;
 		cursor->heap[0] = result ? (struct turn){ stream->next.ts, stream }
 					 : cursor->heap[--cursor->heap_size];
-		if (!base->any_order)
+		if (!cursor->is_inspecting)
 			sift_down(cursor, 0);
 	}
 	if (cursor->heap_size == 0)
 		return 0;
 	give(cursor, cursor->heap[0].stream);
 	return 1;
+}
+
+static int dat_inspect(struct cursor *base, struct error *err)
+{
+	struct dat_cursor *cursor = (struct dat_cursor *)base;
+	int result;
+
+	cursor->is_inspecting = true;
+	result = dat_next(base, err);
+	cursor->is_inspecting = false;
+	return result;
 }
 
 static void dat_rewind(struct cursor *base)
@@ -249,7 +369,10 @@ struct cursor *dat_cursor_new(const struct dat_file *file, bool own_buffer_only)
 	struct trace *trace = file->trace;
 
 	*cursor = (struct dat_cursor){
-		.cursor = { .next = dat_next, .rewind = dat_rewind, .free = dat_free },
+		.cursor = { .next = dat_next,
+			    .inspect = dat_inspect,
+			    .rewind = dat_rewind,
+			    .free = dat_free },
 		.trace = trace,
 		.scale = file->scale,
 		.types = g_new0(const struct event_type *, UINT16_MAX + 1),

@@ -12,11 +12,16 @@ enum {
 	TRACEDAT_CMDLINES = 21,
 	TRACEDAT_BUFFER_TEXT = 22,
 	TRACEDAT_COVERAGE = 0x7274, /* ringtap's: the text of trace_summary_line() */
+	TRACEDAT_GAPS = 0x7275,     /* ringtap's: a gap_line() on each line */
 };
 
 enum {
 	TRACEDAT_SECTION_COMPRESSED = 1
 };
+
+struct input_format;
+
+extern const struct input_format dat_format;
 
 /* NULL unless the trace is a trace.dat. */
 const struct dat_header *trace_dat_header(const struct trace *trace);

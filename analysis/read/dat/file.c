@@ -161,6 +161,10 @@ void dat_apply_option(struct dat_file *file, uint16_t id, struct span data)
 					  number * (id == TRACEDAT_DATE ? NS_PER_US : 1));
 		break;
 	case TRACEDAT_CPUSTAT:
+		if (span_find_number(text, "\nentries:", &number))
+			trace->coverage.written += number;
+		if (span_find_number(text, "\nread events:", &number))
+			trace->coverage.written += number;
 		if (span_find_number(text, "\noverrun:", &number))
 			trace->coverage.overrun += number;
 		if (span_find_number(text, "\ncommit overrun:", &number))
@@ -182,6 +186,10 @@ void dat_apply_option(struct dat_file *file, uint16_t id, struct span data)
 	case TRACEDAT_COVERAGE:
 		coverage_parse(&trace->coverage, text);
 		break;
+	case TRACEDAT_GAPS:
+		while (text.length)
+			trace_read_gap_line(trace, scan_until(&text, '\n'));
+		return;
 	default:
 		break;
 	}
@@ -200,22 +208,23 @@ uint32_t dat_add_buffer(struct dat_file *file, const char *name)
 	return buffers->len - 1;
 }
 
-void dat_warn_truncated(struct dat_file *file)
+void dat_lose_table(struct dat_file *file, const char *reason)
 {
-	trace_warn(file->trace, "it is truncated; the events that it still holds were read");
+	trace_warn(file->trace,
+		   "it is truncated or damaged; the events that it still holds were read");
+	trace_add_gap(file->trace, (struct gap){ 0, UINT64_MAX, GAP_ALL_CPUS, .reason = reason });
 }
 
-struct extent dat_locate(struct dat_file *file, uint64_t offset, uint64_t size)
+void dat_locate(struct dat_file *file, uint64_t offset, uint64_t size, struct dat_pages *pages)
 {
 	struct extent extent = extent_from(file->extent, offset);
 
-	if (size > extent.size)
-		dat_warn_truncated(file);
+	pages->is_cut = size > extent.size;
 	extent.size = MIN(extent.size, size);
+	pages->extent = extent;
 	/* Else a small file could list the same pages for thousands of CPUs. */
 	if ((file->page_bytes += extent.size) > file->extent.size)
 		dat_fail(file, "its header is damaged: the data of its CPUs overlap");
-	return extent;
 }
 
 void dat_add_pages(struct dat_file *file, struct dat_pages pages)
@@ -230,10 +239,11 @@ void dat_add_pages(struct dat_file *file, struct dat_pages pages)
 	if ((uint64_t)file->trace->buffers->len * file->trace->info.cpu_count > LIMIT_STREAMS ||
 	    file->pages->len >= LIMIT_STREAMS)
 		dat_fail(file, "its buffers have more than %d CPUs in all", LIMIT_STREAMS);
-	if (pages.extent.size && (file->page_memory += pages.page_size) > LIMIT_PAGE_MEMORY)
+	if ((pages.extent.size || pages.is_cut) &&
+	    (file->page_memory += pages.page_size) > LIMIT_PAGE_MEMORY)
 		dat_fail(file, "one page for each of its CPUs takes more than %s",
 			 format_size(LIMIT_PAGE_MEMORY).text);
-	if (file->failed || !pages.extent.size)
+	if (file->failed || (!pages.extent.size && !pages.is_cut))
 		return;
 	file->header->layout.size = MAX(file->header->layout.size, pages.page_size);
 	g_array_append_val(file->pages, pages);

@@ -9,6 +9,7 @@
 struct dat_pages {
 	struct extent extent;
 	uint32_t buffer, cpu, page_size;
+	bool is_cut; /* more should follow them */
 };
 
 /* trace-cmd's conversion of a counter's ticks to nanoseconds; unused while `multiplier` is 0. */
@@ -62,10 +63,11 @@ void dat_set_clock(struct dat_file *file, struct span text);
 void dat_set_cpu_count(struct dat_file *file, uint64_t count);
 /* Returns its index. */
 uint32_t dat_add_buffer(struct dat_file *file, const char *name);
-/* The part of the file that is there, with a warning if that is not all. */
-struct extent dat_locate(struct dat_file *file, uint64_t offset, uint64_t size);
+/* Sets `extent` to the part of the file that is there, and `is_cut` if that is not all. */
+void dat_locate(struct dat_file *file, uint64_t offset, uint64_t size, struct dat_pages *pages);
 void dat_add_pages(struct dat_file *file, struct dat_pages pages);
-void dat_warn_truncated(struct dat_file *file);
+/* Which CPUs had events is unknown, since a table of them is missing. */
+void dat_lose_table(struct dat_file *file, const char *reason);
 
 /* Each takes the file from after its page size. */
 void dat_read_version6(struct dat_part *part);

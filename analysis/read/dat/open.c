@@ -72,7 +72,7 @@ static int read_own_events(struct dat_file *file, struct error *err)
 	return result;
 }
 
-int dat_open(struct trace *trace, struct extent extent, struct error *err)
+static int dat_open(struct trace *trace, struct extent extent, struct error *err)
 {
 	g_autoptr(GArray) pages = g_array_new(FALSE, FALSE, sizeof(struct dat_pages));
 	g_autoptr(GArray) instances = g_array_new(FALSE, FALSE, sizeof(struct dat_instance));
@@ -82,11 +82,13 @@ int dat_open(struct trace *trace, struct extent extent, struct error *err)
 	struct dat_part part = { &file, extent_from(extent, strlen(TRACEDAT_MAGIC)) };
 
 	g_ptr_array_add(trace->blocks, header);
-	read_start(&part);
 	read_trailer(&file);
+	read_start(&part);
 	if (file.failed)
 		return error_result(err);
 
+	if (file.scale.multiplier && trace_counts_ticks(trace))
+		trace->info.clock = "tsc2nsec";
 	trace->dat_header = header;
 	dat_name_threads(trace, header->cmdlines);
 	trace->kernel_symbols.text = header->kallsyms;
@@ -95,3 +97,10 @@ int dat_open(struct trace *trace, struct extent extent, struct error *err)
 	g_ptr_array_add(trace->cursors, dat_cursor_new(&file, false));
 	return read_own_events(&file, err);
 }
+
+static bool has_magic(struct span head)
+{
+	return span_starts_with(head, TRACEDAT_MAGIC);
+}
+
+const struct input_format dat_format = { "trace.dat", has_magic, dat_open };

@@ -40,46 +40,62 @@ static bool find_section(struct dat_file *file, uint64_t offset, struct section 
 	return size <= part.rest.size && !file->failed;
 }
 
-/* Takes `count` chunks, each its two sizes and its data, and returns them unpacked and joined. */
-static struct extent unpack_chunks(struct version7 *reader, struct dat_part *part, uint32_t count)
+/*
+ * Takes `count` chunks, each its two sizes and its data, and sets pages->extent to them unpacked
+ * and joined. A page of zeros stands for a damaged one, so that the cursor finds the gap's times.
+ */
+static void unpack_chunks(struct version7 *reader, struct dat_part *part, uint32_t count,
+			  struct dat_pages *pages)
 {
 	struct dat_file *file = reader->file;
 	struct spool *spool = &file->trace->spool;
 	const uint64_t start = spool->size;
-	struct extent unpacked = { -1, 0, 0 };
+	bool was_damaged = false;
 
+	pages->extent = (struct extent){ -1, 0, 0 };
 	for (; count && part->rest.size >= 8 && !file->failed; count--) {
 		const uint64_t packed_size = dat_number(part, 4), size = dat_number(part, 4);
 		const uint64_t before = spool->size;
 		struct extent packed = part->rest;
+		bool is_damaged;
 
 		packed.size = MIN(packed.size, packed_size);
 		part->rest = extent_from(part->rest, packed_size);
-		if (!file->failed && unpacker_run(&reader->unpacker, packed, file->err) < 0)
-			file->failed = true;
-		if (reader->unpacker.damaged || spool->size - before != size)
+		file->failed =
+			file->failed || unpacker_run(&reader->unpacker, packed, file->err) < 0;
+		is_damaged = reader->unpacker.damaged || spool->size - before != size;
+		if (file->failed || packed.size < packed_size)
+			break;
+		if (is_damaged)
+			file->failed =
+				spool_blank(spool, before,
+					    was_damaged ? 0
+							: MIN(pages->page_size, LIMIT_PAGE_SIZE),
+					    file->err) < 0;
+		/* After two in a row, the sizes that lead to the next are not to be believed. */
+		if (TAKE_VALUE(was_damaged, is_damaged) && is_damaged)
 			break;
 	}
-	if (count)
-		trace_warn(file->trace, "some of its compressed data is truncated or damaged");
-	if (!file->failed && spool_extent(spool, start, &unpacked, file->err) < 0)
+	pages->is_cut |= count > 0;
+	if (!file->failed && spool_extent(spool, start, &pages->extent, file->err) < 0)
 		file->failed = true;
-	return unpacked;
 }
 
 static struct dat_part open_section(struct version7 *reader, const struct section *section)
 {
 	struct dat_part part = { reader->file, section->content };
+	struct dat_pages content = { .extent = section->content };
 
 	if (section->compressed)
-		part.rest = unpack_chunks(reader, &part, 1);
+		unpack_chunks(reader, &part, 1, &content);
+	part.rest = content.extent;
 	return part;
 }
 
 /* Takes a CPU's count of chunks, and the chunks. */
-static struct extent unpack_pages(struct version7 *reader, struct dat_part *part)
+static void unpack_pages(struct version7 *reader, struct dat_part *part, struct dat_pages *pages)
 {
-	return unpack_chunks(reader, part, part->rest.size >= 4 ? dat_number(part, 4) : 0);
+	unpack_chunks(reader, part, part->rest.size >= 4 ? dat_number(part, 4) : 0, pages);
 }
 
 static void read_buffer(struct version7 *reader, struct dat_part *option)
@@ -104,13 +120,14 @@ static void read_buffer(struct version7 *reader, struct dat_part *option)
 		pages.cpu = dat_number(option, 4);
 		offset = dat_number(option, 8);
 		size = dat_number(option, 8);
-		pages.extent = dat_locate(file, offset, size);
+		dat_locate(file, offset, size, &pages);
 		if (section.compressed && size) {
 			/* trace-cmd leaves the count of chunks out of the size. */
 			struct dat_part part = { file, extent_from(file->extent, offset) };
 
 			part.rest.size = MIN(part.rest.size, pages.extent.size + 4);
-			pages.extent = unpack_pages(reader, &part);
+			unpack_pages(reader, &part, &pages);
+			pages.is_cut |= part.rest.size > 4;
 		}
 		dat_add_pages(file, pages);
 	}
@@ -172,8 +189,10 @@ static void recover_pages(struct version7 *reader, const struct section *section
 		const uint64_t at = part.rest.offset - file->extent.offset;
 
 		part.rest = extent_from(part.rest, roundup(at, pages.page_size) - at);
-		pages.extent = section->compressed ? unpack_pages(reader, &part)
-						   : take_rising_pages(reader, &part);
+		if (section->compressed)
+			unpack_pages(reader, &part, &pages);
+		else
+			pages.extent = take_rising_pages(reader, &part);
 		if (pages.extent.size)
 			dat_add_pages(file, pages);
 		else
@@ -187,10 +206,11 @@ static void recover(struct version7 *reader, uint64_t offset)
 	struct dat_file *file = reader->file;
 	struct section section;
 
-	dat_warn_truncated(file);
+	dat_lose_table(file, GAP_TRUNCATION);
 	for (bool whole = true; whole && dat_count_option(file);
 	     offset += SECTION_HEADER_SIZE + section.content.size) {
-		whole = find_section(file, offset, &section);
+		whole = find_section(file, offset, &section) &&
+			(section.id || section.content.size);
 		if (section.id >= TRACEDAT_HEADER_INFO && section.id <= TRACEDAT_CMDLINES)
 			reader->parts[section.id - TRACEDAT_HEADER_INFO] = offset;
 		else if (section.id == TRACEDAT_BUFFER && !file->pages->len && section.content.size)
@@ -216,7 +236,8 @@ void dat_read_version7(struct dat_part *part)
 		dat_fail(file, "it is compressed with '%s', which ringtap does not know", packing);
 	dat_string(part);
 	next = dat_number(part, 8);
-	while (next && find_section(file, next, &section) && section.id == 0)
+	while (next && find_section(file, next, &section) && section.id == 0 &&
+	       section.content.size)
 		next = read_options(&reader, open_section(&reader, &section));
 	if (next || !reader.parts[0])
 		recover(&reader, part->rest.offset - file->extent.offset);

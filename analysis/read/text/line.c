@@ -66,28 +66,34 @@ static void decode_flags(struct span text, struct text_line *line)
 	};
 	static const uint8_t off[] = { EVENT_IRQS_OFF, EVENT_IRQS_OFF | EVENT_BH_OFF,
 				       EVENT_BH_OFF };
-	static const uint8_t resched[] = { NEED | PREEMPT, NEED, PREEMPT };
+	static const uint8_t resched[] = { NEED | PREEMPT, NEED, PREEMPT,
+					   NEED | PREEMPT, NEED, PREEMPT };
 	static const uint8_t context[] = { EVENT_HARDIRQ, EVENT_SOFTIRQ,
 					   EVENT_HARDIRQ | EVENT_SOFTIRQ, EVENT_NMI,
 					   EVENT_NMI | EVENT_HARDIRQ };
-	struct span depth = { text.data + 3, 1 };
+	/* PREEMPT_RT has six or seven flags, of which the third is its lazy need-resched. */
+	const size_t context_at = text.length > 5 ? 3 : 2;
+	struct span depth = { text.data + context_at + 1, 1 };
 	uint64_t count = 0;
 
 	scan_number(&depth, 16, &count);
 	line->preempt_count = count;
-	line->flags = flags_of(text.data[0], "dDb", off) | flags_of(text.data[1], "Nnp", resched) |
-		      flags_of(text.data[2], "hsHzZ", context);
+	line->flags = flags_of(text.data[0], "dDb", off) |
+		      flags_of(text.data[1], "NnpBbL", resched) |
+		      flags_of(text.data[context_at], "hsHzZ", context);
 }
 
 /* Seconds; microseconds in the latency format; or the ticks of a clock that is no time. */
-static bool scan_time(struct span *rest, uint64_t *ns)
+static bool scan_time(struct span *rest, struct text_line *line)
 {
+	uint64_t *ns = &line->ts_ns;
 	struct span after = *rest;
 
 	scan_while(&after, is_digit);
 	if (span_starts_with(after, "."))
 		return scan_decimal(rest, NS_PER_S, ns) && scan_literal(rest, ":");
-	if (!span_starts_with(after, "us"))
+	line->counts_ticks = !span_starts_with(after, "us");
+	if (line->counts_ticks)
 		return scan_decimal(rest, 1, ns) && scan_literal(rest, ":");
 	return after.length >= 4 && scan_decimal(rest, NS_PER_US, ns) &&
 	       scan_bytes(rest, strlen("us+:")).data[3] == ':';
@@ -119,7 +125,7 @@ static bool scan_columns(struct span *rest, struct text_line *line)
 		decode_flags(flags, line);
 		scan_blanks(rest);
 	}
-	return scan_time(rest, &line->ts_ns);
+	return scan_time(rest, line);
 }
 
 /* The kernel prints a few events without their names. */
@@ -192,6 +198,11 @@ bool text_line_parse(struct span text, struct text_line *line)
 		if (text.data[dash] == '-' && parse_at(text, dash, line))
 			return true;
 	return false;
+}
+
+bool text_line_is_dummy(const struct text_line *line)
+{
+	return line->ts_ns == 0 && span_starts_with(line->body, "trace_event_clock_sync");
 }
 
 bool text_loss_parse(struct span text, uint32_t *cpu, uint64_t *lost)

@@ -9,10 +9,14 @@ struct text_line {
 	uint32_t cpu;
 	uint8_t flags, preempt_count;
 	uint64_t ts_ns;
+	bool counts_ticks; /* the time is a plain number, of a clock whose rate is not given */
 };
 
 /* Returns false if it is not an event. A marker gets the name "print" and its text as the body. */
 bool text_line_parse(struct span text, struct text_line *line);
+
+/* The page of 2012 closes its text with a line that is no event. */
+bool text_line_is_dummy(const struct text_line *line);
 
 /* "CPU:1 [LOST 5 EVENTS]", or trace-cmd's form of it. `lost` is 0 where no number is given. */
 bool text_loss_parse(struct span text, uint32_t *cpu, uint64_t *lost);

@@ -3,14 +3,16 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
-#include <iconv.h>
+#include <unicode/ucnv.h>
 #include <zstd.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
 
 enum {
-	BLOCK = 64 << 10
+	BLOCK = 64 << 10,
+	STREAM_HEADER = 8,    /* after this much, a codec knows whether a stream begins */
+	MAX_AFTERWORD = 1024, /* of padding, or a shell's prompt, after the last whole stream */
 };
 
 struct flow {
@@ -40,11 +42,12 @@ static int keep(struct unpacker *unpacker, const void *data, size_t size, struct
 	return spool_write(&trace->spool, data, size, err);
 }
 
-static void *zlib_start(void *state)
+static void *zlib_start(const struct unpacker *unpacker)
 {
 	enum {
 		DETECT_HEADER = 32
 	};
+	void *state = unpacker->state;
 
 	if (state) {
 		inflateReset(state);
@@ -80,8 +83,10 @@ static void zlib_end(void *state)
 	g_free(state);
 }
 
-static void *zstd_start(void *state)
+static void *zstd_start(const struct unpacker *unpacker)
 {
+	void *state = unpacker->state;
+
 	if (!state)
 		return ZSTD_createDCtx();
 	ZSTD_DCtx_reset(state, ZSTD_reset_session_only);
@@ -104,33 +109,56 @@ static void zstd_end(void *state)
 	ZSTD_freeDCtx(state);
 }
 
-static void *utf16_start(UNUSED void *state)
-{
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+struct transcoder {
+	UConverter *from, *to;
+	UChar pivot[KIB], *pivot_next, *pivot_end;
+};
 
-	return (intptr_t)converter == -1 ? NULL : converter;
+static void *unicode_start(const struct unpacker *unpacker)
+{
+	struct transcoder *coder = g_new(struct transcoder, 1);
+	UErrorCode status = U_ZERO_ERROR;
+
+	coder->from = ucnv_open(unpacker->encoding, &status);
+	coder->to = ucnv_open("UTF-8", &status);
+	coder->pivot_next = coder->pivot_end = coder->pivot;
+	return coder;
 }
 
-static enum progress utf16_step(void *state, struct flow *flow)
+static enum progress unicode_step(void *state, struct flow *flow)
 {
-	if (iconv(state, (char **)&flow->in, &flow->in_left, &flow->out, &flow->out_left) == 0)
-		return PROGRESS_WHOLE;
-	return errno == EILSEQ ? PROGRESS_CORRUPT : PROGRESS_MIDWAY;
+	struct transcoder *coder = state;
+	const char *const in_end = flow->in + flow->in_left;
+	const char *const out_end = flow->out + flow->out_left;
+	UErrorCode status = U_ZERO_ERROR;
+
+	ucnv_convertEx(coder->to, coder->from, &flow->out, out_end, &flow->in, in_end, coder->pivot,
+		       &coder->pivot_next, &coder->pivot_end,
+		       coder->pivot + ARRAY_SIZE(coder->pivot), false, false, &status);
+	flow->in_left = in_end - flow->in;
+	flow->out_left = out_end - flow->out;
+	if (status == U_BUFFER_OVERFLOW_ERROR)
+		return PROGRESS_MIDWAY;
+	return U_SUCCESS(status) ? PROGRESS_WHOLE : PROGRESS_CORRUPT;
 }
 
-static void utf16_end(void *state)
+static void unicode_end(void *state)
 {
-	iconv_close(state);
+	struct transcoder *coder = state;
+
+	ucnv_close(coder->from);
+	ucnv_close(coder->to);
+	g_free(coder);
 }
 
 static const struct {
-	void *(*start)(void *state);
+	void *(*start)(const struct unpacker *unpacker);
 	enum progress (*step)(void *state, struct flow *flow);
 	void (*end)(void *state);
 } codecs[] = {
 	[PACKING_ZLIB] = { zlib_start, zlib_step, zlib_end },
 	[PACKING_ZSTD] = { zstd_start, zstd_step, zstd_end },
-	[PACKING_UTF16] = { utf16_start, utf16_step, utf16_end },
+	[PACKING_UNICODE] = { unicode_start, unicode_step, unicode_end },
 };
 
 int unpacker_run(struct unpacker *unpacker, struct extent packed, struct error *err)
@@ -138,9 +166,10 @@ int unpacker_run(struct unpacker *unpacker, struct extent packed, struct error *
 	char in[BLOCK], out[BLOCK];
 	struct flow flow = { .in = in };
 	enum progress progress = PROGRESS_MIDWAY;
+	uint64_t left_at_whole = packed.size;
 	bool output_since_whole = true, refill = true;
 
-	unpacker->state = codecs[unpacker->packing].start(unpacker->state);
+	unpacker->state = codecs[unpacker->packing].start(unpacker);
 	if (!unpacker->state)
 		return error_errno(err, "preparing to unpack");
 	while (progress != PROGRESS_CORRUPT) {
@@ -158,12 +187,16 @@ int unpacker_run(struct unpacker *unpacker, struct extent packed, struct error *
 		if (keep(unpacker, out, made, err) < 0)
 			return error_result(err);
 		output_since_whole = progress != PROGRESS_WHOLE && (output_since_whole || made);
-		if (refill && !taken && !made)
+		if (progress == PROGRESS_WHOLE)
+			left_at_whole = packed.size;
+		if (progress == PROGRESS_WHOLE && unpacker->is_one_stream)
+			left_at_whole = 0;
+		if ((refill && !taken && !made) || (unpacker->is_one_stream && !left_at_whole))
 			break;
 		refill = !flow.in_left || !taken;
 	}
-	/* Padding, or a shell's prompt, may follow the last whole stream. */
-	unpacker->damaged = output_since_whole;
+	unpacker->damaged = output_since_whole || left_at_whole > MAX_AFTERWORD ||
+			    (progress == PROGRESS_MIDWAY && left_at_whole >= STREAM_HEADER);
 	return 0;
 }
 
@@ -175,7 +208,7 @@ void unpacker_deinit(struct unpacker *unpacker)
 
 struct zip_input {
 	struct extent rest;
-	struct unpacker unpacker;
+	struct unpacker *unpacker;
 	char block[BLOCK], head[INPUT_HEAD_SIZE];
 };
 
@@ -185,7 +218,7 @@ static la_ssize_t read_zip(UNUSED struct archive *archive, void *context, const 
 	ssize_t got = extent_read(&input->rest, 0, input->block, BLOCK);
 
 	input->rest = extent_from(input->rest, MAX(got, 0));
-	input->unpacker.consumed += MAX(got, 0);
+	input->unpacker->consumed += MAX(got, 0);
 	*data = input->block;
 	return got;
 }
@@ -209,25 +242,26 @@ static int copy_member(struct archive *archive, struct zip_input *input, size_t 
 		       struct error *err)
 {
 	while (size) {
-		if (keep(&input->unpacker, input->head, size, err) < 0)
+		if (keep(input->unpacker, input->head, size, err) < 0)
 			return error_result(err);
-		size = input->unpacker.damaged
+		size = input->unpacker->damaged
 			       ? 0
-			       : read_head(archive, input->head, &input->unpacker.damaged);
+			       : read_head(archive, input->head, &input->unpacker->damaged);
 	}
 	return 0;
 }
 
 DEFINE_CLEANUP(struct archive *, archive_read_free)
 
-int unpack_zip(struct trace *trace, struct extent file, uint64_t *start, struct error *err)
+int unpack_zip(struct unpacker *unpacker, struct extent file, bool (*wants)(struct span head),
+	       uint64_t *start, struct error *err)
 {
 	g_autofree struct zip_input *input = g_new(struct zip_input, 1);
 	CLEANUP(archive_read_freep) struct archive *archive = archive_read_new();
 	struct archive_entry *entry;
 
 	input->rest = file;
-	input->unpacker = (struct unpacker){ .trace = trace };
+	input->unpacker = unpacker;
 	archive_read_support_format_zip_streamable(archive);
 	if (archive_read_open(archive, input, NULL, read_zip, NULL) != ARCHIVE_OK)
 		return error_set(err, EINVAL, "the zip archive is damaged");
@@ -241,13 +275,11 @@ int unpack_zip(struct trace *trace, struct extent file, uint64_t *start, struct 
 		if (archive_entry_is_encrypted(entry))
 			return error_set(err, EINVAL,
 					 "the zip archive is encrypted; unpack it first");
-		head.length = read_head(archive, input->head, &input->unpacker.damaged);
-		wanted = input_is_recognised(head);
-		*start = trace->spool.size;
+		head.length = read_head(archive, input->head, &input->unpacker->damaged);
+		wanted = wants(head);
+		*start = unpacker->trace->spool.size;
 		if (copy_member(archive, input, head.length, err) < 0)
 			return error_result(err);
-		if (wanted && input->unpacker.damaged)
-			trace_warn(trace, "the zip archive is truncated or damaged");
 		if (wanted)
 			return 0;
 	}

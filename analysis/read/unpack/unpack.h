@@ -6,12 +6,14 @@
 enum packing {
 	PACKING_ZLIB, /* or gzip */
 	PACKING_ZSTD,
-	PACKING_UTF16,
+	PACKING_UNICODE, /* text that starts with a byte order mark */
 };
 
 struct unpacker {
 	struct trace *trace;
 	enum packing packing;
+	const char *encoding; /* of PACKING_UNICODE */
+	bool is_one_stream;   /* whatever follows it is ignored */
 	uint64_t consumed, produced;
 	bool damaged; /* the last input was cut short or corrupt; what came before is kept */
 	void *state;
@@ -21,12 +23,6 @@ struct unpacker {
 int unpacker_run(struct unpacker *unpacker, struct extent packed, struct error *err);
 void unpacker_deinit(struct unpacker *unpacker);
 
-/* Appends the member of a zip archive that is a trace, and returns where it starts. */
-int unpack_zip(struct trace *trace, struct extent file, uint64_t *start, struct error *err);
-
-/* Whether a file that starts with `head` may be a trace, or hold one. */
-bool input_is_recognised(struct span head);
-
-enum {
-	INPUT_HEAD_SIZE = 128 << 10
-};
+/* Appends the first member of a zip archive that `wants` takes, and returns where it starts. */
+int unpack_zip(struct unpacker *unpacker, struct extent file, bool (*wants)(struct span head),
+	       uint64_t *start, struct error *err);

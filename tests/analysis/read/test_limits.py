@@ -169,8 +169,9 @@ def test_one_huge_item_is_skipped(start, end, save):
     "-1 " * 80000,
 ], ids=["switch", "plugin switch", "keys", "dashes"])
 def test_lines_that_invite_backtracking(line, save):
-    info = report("info", save(TEXT_START.decode() + (line + "\n") * 20), **capped())
-    assert info["events"] + info["odd_lines"] == 20
+    text = TEXT_START.decode() + (line + "\n") * 20 + "a-1 [000] 2.0: b: c\n"
+    info = report("info", save(text), **capped())
+    assert info["events"] + info["odd_lines"] == 21
 
 
 @pytest.fixture(scope="module")

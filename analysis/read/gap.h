@@ -1,0 +1,28 @@
+/*
+ * Losses that no event's `after_loss` tells of: damage to the file, what was lost after a CPU's
+ * last event, and a marked loss whose event lies past the window.
+ */
+#pragma once
+
+#include "analysis/read/trace.h"
+
+enum {
+	GAP_ALL_CPUS = -1 /* and all buffers */
+};
+
+struct gap {
+	/* Both belong to it. 0 is before the trace, and UINT64_MAX after it. */
+	uint64_t start_ns, end_ns;
+	int32_t cpu;
+	const char *buffer; /* its name */
+	uint64_t lost;      /* 0 if unknown */
+	/* Events are missing somewhere, so this casts doubt on the whole and on no one part. */
+	bool is_unplaced;
+	const char *reason;
+};
+
+/* Gives those that meet the window, cut to it, in order of their ends. `position` starts at 0. */
+bool trace_next_gap(const struct trace *trace, size_t *position, struct gap *gap);
+
+/* How exports state one, so that the readers find it again. */
+struct summary_line gap_line(const struct gap *gap);

@@ -1,0 +1,48 @@
+/* The formats that are read, and those that are known and refused. */
+#include <errno.h>
+
+#include "analysis/read/chrome/chrome.h"
+#include "analysis/read/dat/dat.h"
+#include "analysis/read/html/html.h"
+#include "analysis/read/input/input.h"
+#include "analysis/read/text/text.h"
+#include "common/util/scan.h"
+
+/* The first that recognises a file reads it. Text comes last, since the others may hold some. */
+static const struct input_format *const formats[] = {
+	&dat_format,
+	&chrome_format,
+	&html_format,
+	&text_format,
+};
+
+const struct input_format *input_format_of(struct span head)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (formats[i]->recognises(head))
+			return formats[i];
+	return NULL;
+}
+
+int input_refuse(struct span head, struct error *err)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	if (head.length == 0)
+		return error_set(err, EINVAL, "it is empty");
+	if (span_starts_with(head, "PERFILE2"))
+		return error_set(err, EINVAL,
+				 "it is a perf.data file, which ringtap does not read");
+	if (span_starts_with(head, "\xfd"
+				   "7zXZ") ||
+	    span_starts_with(head, "BZh"))
+		return error_set(err, EINVAL, "it is packed with xz or bzip2; unpack it first");
+	if (head.data[0] == '\n' && memchr(head.data, 0, head.length))
+		return error_set(
+			err, EINVAL,
+			"it looks like a Perfetto trace, which ringtap writes but does not read");
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i]->name);
+	return error_set(err, EINVAL, "it is no trace; ringtap reads %s, also in gzip, zstd or zip",
+			 names->str);
+}
