@@ -117,6 +117,10 @@ static void explain_absence(const struct trace *trace, const struct frame_option
 	g_autofree char *slices = g_strjoinv("', '", report->slices);
 	const char *path = trace_info(trace)->path;
 
+	if (trace_counts_ticks(trace)) {
+		cli_warn("%s has no frame times; record with a clock such as mono", path);
+		return;
+	}
 	if (options->slice)
 		cli_warn("%s has no frames: the slice '%s' does not start twice in %s process",
 			 path, options->slice, options->pid || options->app ? "that" : "any");

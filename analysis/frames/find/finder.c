@@ -131,7 +131,8 @@ int frame_finder_finish(struct frame_finder *finder, const struct found_frames *
 	found->slices = notebook_suggest_slices(finder->notebook);
 	found->activity = finder->activity;
 	activity_finish(finder->activity, found->end_ns);
-	draft_all(finder);
+	if (!trace_counts_ticks(found->trace))
+		draft_all(finder);
 	intervals_merge(found->losses);
 	/* Until the last CPU's events begin, a frame on that CPU would go unseen. */
 	for (size_t i = 0; summary->covered_start_ns > summary->start_ns && i < found->drafts->len;
