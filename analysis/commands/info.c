@@ -45,7 +45,8 @@ static void print_json(const struct trace *trace, const struct trace_summary *su
 	json_set_text(root, "uname", *info->uname ? info->uname : NULL);
 	json_set_text(root, "clock", *info->clock ? info->clock : NULL);
 	json_set_uint(root, "cpus", info->cpu_count);
-	json_set_uint(root, "events", summary->events);
+	json_set_uint(root, "events", summary->events - summary->added);
+	json_set_uint(root, "added_events", summary->added);
 	json_set_uint(root, "start_ns", summary->start_ns);
 	json_set_uint(root, "end_ns", summary->end_ns);
 	json_set_uint(root, "covered_start_ns", summary->covered_start_ns);
@@ -113,6 +114,7 @@ static void print_table(const struct trace *trace, const struct trace_summary *s
 			const GArray *counts)
 {
 	const struct trace_info *info = trace_info(trace);
+	const uint64_t added = summary->added;
 
 	print_text_row("Format", info->description);
 	print_text_row("Kernel", info->uname);
@@ -120,7 +122,9 @@ static void print_table(const struct trace *trace, const struct trace_summary *s
 	printf("CPUs      %u\n", info->cpu_count);
 	for (uint32_t i = 1; i < info->buffer_count; i++)
 		print_text_row(i == 1 ? "Instances" : "", info->buffers[i]);
-	printf("Events    %" PRIu64 "\n", summary->events);
+	printf("Events    %" PRIu64 "\n", summary->events - added);
+	if (added)
+		printf("Added     %" PRIu64 " rows of ringtap's own tables and counters\n", added);
 	if (summary->events) {
 		print_interval("Times", summary->start_ns, summary->end_ns);
 		print_interval("Covered", summary->covered_start_ns, summary->covered_end_ns);

@@ -16,7 +16,6 @@ from .daemon import report_text, wait_for
 from .paths import BUILD
 
 TIMEOUT = 120
-OWN_EVENTS = ("task", "clock_snapshot", "coverage")
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 # Makes some 40,000 context switches.
 PING_PONG = ("taskset", "-c", str(min(os.sched_getaffinity(0))),
@@ -30,11 +29,6 @@ def ping_pong():
 def markers(path, pattern=".*"):
     """The markers that match, as trace-cmd reads them."""
     return re.findall(rf" print: +\S+ ({pattern})$", report_text(path), re.MULTILINE)
-
-
-def kernel_events(info):
-    """How many of the events that `ringtap info` counts are not the daemon's own."""
-    return sum(count for name, count in info["counts"].items() if name not in OWN_EVENTS)
 
 
 def is_running(pid):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from support import analysis
-from support.client import AS_NOBODY, kernel_events, markers, ping_pong
+from support.client import AS_NOBODY, markers, ping_pong
 from support.paths import BUILD
 
 
@@ -77,7 +77,7 @@ def test_limits_keep_the_newest_events(client):
         assert markers(plain, "old|new") == ["new"]
     last = client.report("fetch", "own", "--last", "5ms", "-o", "last.dat")
     assert (last["start_ns"], last["end_ns"]) == (whole["end_ns"] - 5_000_000, whole["end_ns"])
-    assert kernel_events(analysis.report("info", client.folder / "last.dat")) == last["events"]
+    assert analysis.report("info", client.folder / "last.dat")["events"] == last["events"]
 
 
 def test_a_vanished_reader_costs_no_data(client):

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from support import analysis
-from support.client import PING_PONG, Terminal, is_running, kernel_events, markers, ping_pong
+from support.client import PING_PONG, Terminal, is_running, markers, ping_pong
 from support.daemon import TRACEFS, report_text, wait_for
 from support.paths import BUILD
 
@@ -34,7 +34,7 @@ def test_the_json_summary_agrees_with_the_file(client):
     assert (summary["file"], summary["format"], summary["reason"]) == ("a.dat", "dat", "duration")
     assert summary["size"] == (client.folder / "a.dat").stat().st_size
     assert summary["lost"] == info["lost"] == 0
-    assert summary["events"] == kernel_events(info)
+    assert summary["events"] == info["events"]
     assert summary["end_ns"] - summary["start_ns"] >= 190_000_000
     assert "kgsl:adreno_cmdbatch_queued" in summary["missing"]
 
