@@ -1,7 +1,7 @@
 #include "analysis/frames/explain.h"
 
-#include "analysis/frames/evidence.h"
-#include "analysis/frames/tally.h"
+#include "analysis/frames/causes/evidence.h"
+#include "analysis/frames/causes/tally.h"
 #include "analysis/model/sorted.h"
 #include "common/util/units.h"
 
@@ -271,7 +271,7 @@ static void consider_clock(struct finding *finding, struct frame_explanation *wh
 		return;
 	drop.cost_ns = MIN(late->ns * (1 - drop.khz / drop.usual_khz), why->spent_ns[why->cause]);
 
-	bool would_fit = why->spent_ns[why->cause] - drop.cost_ns <= finding->frame->pace_ns;
+	bool would_fit = why->spent_ns[why->cause] - drop.cost_ns <= finding->habits->period_ns;
 
 	if (drop.cost_ns < (would_fit ? excess / 2 : excess / 3 * 2))
 		return;
@@ -289,7 +289,7 @@ static void explain_frame(const struct habits *habits, struct frame *frame,
 	size_t pacing = find_pacing(habits, path);
 	struct account account = account_for(habits->timeline, path, pacing);
 	struct frame_explanation *why = frame->why;
-	struct finding finding = { .habits = habits, .frame = frame, .path = path };
+	struct finding finding = { .habits = habits, .lost = frame->lost, .path = path };
 
 	memcpy(why->spent_ns, account.spent_ns, sizeof(why->spent_ns));
 	memcpy(why->usual_ns, usual->spent_ns, sizeof(why->usual_ns));
@@ -330,7 +330,7 @@ void explain_series(struct frame_series *series, const struct frame_mark *marks,
 		struct references references = references_for(on_time, i, &cursor);
 		struct habits habits = {
 			.timeline = timeline,
-			.kind = series->kind,
+			.displayed = series->kind == FRAMES_DISPLAYED,
 			.pipelined = series->kind == FRAMES_DISPLAYED || series->on_demand,
 			.on_time = g_array_set_size(intervals, 0),
 			.period_ns = frame->pace_ns,

@@ -1,7 +1,8 @@
 /* Why frames were late: each one's path, set against those of the frames on time before it. */
 #pragma once
 
-#include "analysis/frames/path.h"
+#include "analysis/frames/causes/path.h"
+#include "analysis/frames/frames.h"
 
 /* About how many events are looked at for the frame `late`. */
 uint64_t explain_cost(const struct frame_mark *marks, size_t late);

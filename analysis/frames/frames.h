@@ -4,10 +4,8 @@
  * The work goes through these files in turn:
  *   find/     walks the trace for flips, threads' holds and the signs that adapters/ know
  *   series    selects and orders the series; gaps judges each interval, and figures sums them up
- *   timeline  walks the trace again, and keeps what happened around those
- *   path      follows one frame back through threads; device_waits, through fences and GPU jobs
- *   explain   sets that path against those of frames on time, and picks the cause
- *   evidence  puts it into words; whereabouts adds slices and functions
+ *   explain   chooses the frames to explain, and those on time with which to compare them
+ *   causes/   walks the trace again, and finds why
  *
  * A report owns all that it points to, and does not need the trace. Its strings hold users' text:
  * any bytes, not always UTF-8.
@@ -18,47 +16,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "analysis/frames/causes/cause.h"
 #include "common/util/error.h"
 #include "common/util/units.h"
 
 struct trace;
-
-enum frame_cause {
-	CAUSE_CPU,
-	CAUSE_PREEMPTED,
-	CAUSE_BLOCKED,
-	CAUSE_IO,
-	CAUSE_GPU,
-	CAUSE_FENCE,
-	CAUSE_CLOCK,
-	CAUSE_UNKNOWN,
-	CAUSE_COUNT,
-};
-
-/* "cpu", "preempted", "blocked", "io", "gpu", "fence", "clock" or "unknown". */
-const char *frame_cause_name(enum frame_cause cause);
-
-struct frame_thread {
-	int32_t tid; /* 0 for none */
-	const char *name;
-};
-
-struct frame_explanation {
-	enum frame_cause cause;
-	struct frame_thread thread; /* where the time was lost */
-	struct frame_thread by;     /* its preemptor or waker, or the owner of the job ahead */
-	char **evidence;            /* sentences, then NULL; the first stands alone as a summary */
-	const char *missing[5];     /* events that would have told more, then NULL */
-	/* The interval by cause, and the same of the frames on time around it. What is left of an
-	 * interval is the wait for the next refresh. */
-	uint64_t spent_ns[CAUSE_COUNT], usual_ns[CAUSE_COUNT];
-};
-
-/* How much longer than usual the frame spent on `cause`, or 0. */
-static inline uint64_t frame_excess_ns(const struct frame_explanation *why, enum frame_cause cause)
-{
-	return why->spent_ns[cause] - MIN(why->usual_ns[cause], why->spent_ns[cause]);
-}
 
 /* The interval from one frame to the next. A late one leaves out any idle time at its start. */
 struct frame {
@@ -81,12 +43,6 @@ struct frame {
 static inline uint64_t frame_duration_ns(const struct frame *frame)
 {
 	return frame->end_ns - frame->start_ns;
-}
-
-/* Every report of frames gives its times so. */
-static inline double in_ms(uint64_t ns)
-{
-	return (double)ns / NS_PER_MS;
 }
 
 /* Of the intervals that are not idle. Without any, the rates and times are 0. */

@@ -3,6 +3,7 @@
 
 #include "analysis/frames/figures.h"
 #include "analysis/frames/output.h"
+#include "analysis/frames/output_causes.h"
 #include "common/util/json.h"
 #include "common/util/units.h"
 
@@ -11,40 +12,9 @@ static const char *kind_name(const struct frame_series *series)
 	return series->kind == FRAMES_PRODUCED ? "produced" : "displayed";
 }
 
-static struct json_object *json_lines(const char *const *lines)
-{
-	struct json_object *array = json_object_new_array();
-
-	for (; *lines; lines++)
-		json_object_array_add(array, json_text(*lines));
-	return array;
-}
-
-static struct json_object *json_thread(struct frame_thread thread)
-{
-	struct json_object *object = thread.tid ? json_object_new_object() : NULL;
-
-	if (object) {
-		json_set_int(object, "tid", thread.tid);
-		json_set_text(object, "name", thread.name);
-	}
-	return object;
-}
-
-static struct json_object *json_causes(const uint64_t ns[CAUSE_COUNT])
-{
-	struct json_object *object = json_object_new_object();
-
-	for (enum frame_cause cause = 0; cause < CAUSE_COUNT; cause++)
-		if (ns[cause])
-			json_set_uint(object, frame_cause_name(cause), ns[cause]);
-	return object;
-}
-
 static struct json_object *json_late_frame(const struct frame_series *series, size_t index)
 {
 	const struct frame *frame = &series->frames[index];
-	const struct frame_explanation *why = frame->why;
 	struct json_object *object = json_object_new_object();
 
 	json_set_uint(object, "frame", index);
@@ -54,15 +24,8 @@ static struct json_object *json_late_frame(const struct frame_series *series, si
 	json_set_bool(object, "lost", frame->lost);
 	json_set_bool(object, "freeze", frame->freeze);
 	json_set_bool(object, "open", frame->open);
-	if (!why)
-		return object;
-	json_set_text(object, "cause", frame_cause_name(why->cause));
-	json_set(object, "thread", json_thread(why->thread));
-	json_set(object, "by", json_thread(why->by));
-	json_set(object, "evidence", json_lines((const char *const *)why->evidence));
-	json_set(object, "missing", json_lines(why->missing));
-	json_set(object, "spent_ns", json_causes(why->spent_ns));
-	json_set(object, "usual_ns", json_causes(why->usual_ns));
+	if (frame->why)
+		causes_set_json(object, frame->why);
 	return object;
 }
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "analysis/frames/adapters/draft.h"
-#include "analysis/frames/frames.h"
-#include "analysis/frames/timeline.h"
+#include "analysis/frames/causes/cause.h"
+#include "analysis/frames/causes/timeline.h"
 
 enum step_kind {
 	STEP_RUNNING,
@@ -66,7 +66,7 @@ static inline void path_add_within(GArray *path, struct step step, uint64_t star
 /* What the frames on time show of how one series is made. */
 struct habits {
 	const struct timeline *timeline;
-	enum frame_kind kind;
+	bool displayed;
 	bool pipelined;                 /* a frame passes from thread to thread */
 	const struct thread *presenter; /* the thread that wakes with most flips, or NULL */
 	GArray *on_time;                /* struct interval: frames to compare with */

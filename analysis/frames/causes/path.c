@@ -1,6 +1,6 @@
-#include "analysis/frames/path.h"
+#include "analysis/frames/causes/path.h"
 
-#include "analysis/frames/device_waits.h"
+#include "analysis/frames/causes/device_waits.h"
 #include "analysis/model/sorted.h"
 #include "common/util/units.h"
 
@@ -427,7 +427,7 @@ GArray *path_of_frame(const struct habits *habits, uint64_t start_ns, const stru
 	const struct thread *thread =
 		model_find_thread_at(timeline->model, end->tid, end->event_ns);
 
-	if (habits->kind == FRAMES_DISPLAYED) {
+	if (habits->displayed) {
 		struct cue flip = { end->event_ns, end->cpu, end->tid,
 				    .in_interrupt = end->in_interrupt };
 

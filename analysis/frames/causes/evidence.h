@@ -1,7 +1,7 @@
 /* Putting the cause of a late frame into words. */
 #pragma once
 
-#include "analysis/frames/path.h"
+#include "analysis/frames/causes/path.h"
 
 struct clock_drop {
 	bool of_gpu;
@@ -11,7 +11,7 @@ struct clock_drop {
 
 struct finding {
 	const struct habits *habits;
-	const struct frame *frame;
+	bool lost;
 	GArray *path;            /* without the wait for the next refresh */
 	struct clock_drop clock; /* for CAUSE_CLOCK */
 };

@@ -1,4 +1,4 @@
-#include "analysis/frames/tally.h"
+#include "analysis/frames/causes/tally.h"
 
 #include <stdbool.h>
 

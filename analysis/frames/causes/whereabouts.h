@@ -1,7 +1,7 @@
 /* Where in its own code a thread was, by its markers and its samples. */
 #pragma once
 
-#include "analysis/frames/path.h"
+#include "analysis/frames/causes/path.h"
 
 /*
  * `steps` is an array of struct step, latest first, all of one thread. Both return text for

@@ -1,9 +1,9 @@
-#include "analysis/frames/evidence.h"
+#include "analysis/frames/causes/evidence.h"
 
 #include <inttypes.h>
 
-#include "analysis/frames/tally.h"
-#include "analysis/frames/whereabouts.h"
+#include "analysis/frames/causes/tally.h"
+#include "analysis/frames/causes/whereabouts.h"
 #include "analysis/model/sorted.h"
 #include "common/util/units.h"
 
@@ -454,7 +454,7 @@ void evidence_write(const struct finding *finding, struct frame_explanation *why
 	subject.usual_ns = why->usual_ns[cause];
 	why->thread = keep_thread(job && job->submitter ? job->submitter : subject.thread, strings);
 	why->by = keep_thread(NULL, strings);
-	if (finding->frame->lost) {
+	if (finding->lost) {
 		say(&writer, "events were lost here, perhaps frames too; record with a larger "
 			     "--cpu-buffer or fewer events");
 		end_line(&writer);

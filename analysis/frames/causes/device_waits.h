@@ -1,7 +1,7 @@
 /* The parts of a path that belong to fences and GPU jobs. Each call adds steps, latest first. */
 #pragma once
 
-#include "analysis/frames/path.h"
+#include "analysis/frames/causes/path.h"
 
 /* Adds `wait`, a STEP_FENCE, giving to the GPU whatever the fence's job explains of it. */
 void path_add_fence(const struct habits *habits, GArray *path, struct step wait,

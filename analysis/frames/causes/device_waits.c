@@ -1,4 +1,4 @@
-#include "analysis/frames/device_waits.h"
+#include "analysis/frames/causes/device_waits.h"
 
 #include "analysis/model/sorted.h"
 #include "common/util/units.h"

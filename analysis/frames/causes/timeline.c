@@ -1,4 +1,4 @@
-#include "analysis/frames/timeline.h"
+#include "analysis/frames/causes/timeline.h"
 
 #include "analysis/model/sorted.h"
 #include "analysis/read/trace.h"

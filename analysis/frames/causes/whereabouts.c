@@ -1,8 +1,8 @@
-#include "analysis/frames/whereabouts.h"
+#include "analysis/frames/causes/whereabouts.h"
 
 #include <inttypes.h>
 
-#include "analysis/frames/tally.h"
+#include "analysis/frames/causes/tally.h"
 #include "analysis/model/sorted.h"
 
 enum {
