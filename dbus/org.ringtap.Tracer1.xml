@@ -39,6 +39,8 @@
         duration_ms t       stop after this long
         clock s             "mono" (default), "mono_raw", "boot", "tai", "local" or "global"
         date b              put the offset to wall-clock time in the file
+        arguments b         record whole command lines. By default there is only each program, and
+                            what tells its processes apart
         pids au             narrow scheduling and samples to these processes and their children
         memory_period_ms t  of the memory counters: 1000; 0 is off
         cpu_period_ms t     of the CPU times and the fork count: 2500; 0 is off

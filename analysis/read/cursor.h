@@ -109,9 +109,10 @@ struct field *type_add_field(struct type *type, struct span name);
 /* As trace_find_thread(), but adds a tid that is new. NULL past LIMIT_THREADS. */
 struct listed_thread *trace_add_thread(struct trace *trace, int32_t tid, uint64_t ts_ns);
 struct listed_thread *trace_add_thread_in_process(struct trace *trace, int32_t tid, int32_t pid);
-/* Returns `holder` itself unless that is its tid's last, and older, and there is room. */
+/* These two return the given thread if the new one would be out of order, or past the limit. */
 struct listed_thread *trace_add_successor(struct trace *trace, struct listed_thread *holder,
 					  uint64_t born_ns);
+struct listed_thread *trace_add_predecessor(struct trace *trace, struct listed_thread *first);
 /* Whether the daemon recorded it with a pid filter. */
 bool trace_has_filtered_buffer(const struct trace *trace);
 /* Learns from a ringtap:task event. */

@@ -10,6 +10,8 @@
 
 /* A thread can block once more after the switch that reports its death. */
 #define LAST_BREATH_NS (100 * NS_PER_MS)
+/* How long after the time that the daemon gives for a birth its events may come. */
+#define LONGEST_BIRTH_NS NS_PER_S
 
 enum role {
 	ROLE_NONE,
@@ -98,16 +100,16 @@ static struct life *life_of(struct survey *survey, struct listed_thread *thread)
 	return survey->recent[(uint32_t)thread->tid % RECENT_SLOTS] = *life;
 }
 
-/* The tid has passed to a new thread, and with it what the file's tables say. */
+/* The tid has passed to a new thread, and with it what tables without lifetimes say. */
 static struct life *succeed(struct survey *survey, struct life *life)
 {
 	struct listed_thread *before = life->thread, *after;
 
-	if (survey->trace->lifetimes_stated)
-		return life;
 	after = trace_add_successor(survey->trace, before, survey->event->ts_ns);
 	if (after == before)
 		return life;
+	if (survey->trace->lifetimes_stated)
+		return life_of(survey, after);
 	after->tgid = TAKE_VALUE(before->tgid, 0);
 	after->ppid = TAKE_VALUE(before->ppid, 0);
 	after->comm = TAKE_VALUE(before->comm, "");
@@ -115,15 +117,26 @@ static struct life *succeed(struct survey *survey, struct life *life)
 	return life_of(survey, after);
 }
 
+/* Such a thread ends only at a birth, for one that has called exec seems to outlive its exit. */
+static bool is_described(const struct survey *survey, const struct life *life)
+{
+	return survey->trace->lifetimes_stated && life->thread->stated;
+}
+
 /* NULL for an idle thread, and past LIMIT_THREADS. */
 static struct life *holder_of(struct survey *survey, int32_t tid)
 {
 	struct life *life = survey->recent[(uint32_t)tid % RECENT_SLOTS];
+	const uint64_t ts_ns = survey->event->ts_ns;
 	struct listed_thread *thread;
 
-	if (life && life->thread->tid == tid && !life->thread->later)
+	if (life && life->thread->tid == tid && !life->thread->later &&
+	    life->thread->born_ns <= ts_ns)
 		return life;
-	thread = tid > 0 ? trace_add_thread(survey->trace, tid, survey->event->ts_ns) : NULL;
+	thread = tid > 0 ? trace_add_thread(survey->trace, tid, ts_ns) : NULL;
+	/* The daemon's table has forgotten the holder before it. */
+	if (thread && thread->stated && thread->born_ns > ts_ns + NS_PER_MS)
+		thread = trace_add_predecessor(survey->trace, thread);
 	return thread ? life_of(survey, thread) : NULL;
 }
 
@@ -142,7 +155,7 @@ static struct life *sight(struct survey *survey, int32_t tid, struct span name)
 
 	if (!life)
 		return NULL;
-	if (life->exiting &&
+	if (life->exiting && !is_described(survey, life) &&
 	    ((life->died_ns && survey->event->ts_ns - life->died_ns > LAST_BREATH_NS) ||
 	     (name.length && *life->comm && !span_is(name, life->comm))))
 		life = succeed(survey, life);
@@ -167,9 +180,11 @@ static void on_birth(struct survey *survey, const struct binding *binding,
 		return;
 	/* A second instance may repeat each event of a birth. */
 	if (life->exiting || binding->role < life->birth ||
-	    (life->active && (!life->birth || binding->role == life->birth)))
+	    (life->active && (!life->birth || binding->role == life->birth)) ||
+	    (is_described(survey, life) && !life->birth &&
+	     event->ts_ns > life->thread->born_ns + LONGEST_BIRTH_NS))
 		life = succeed(survey, life);
-	if (!life->birth && !survey->trace->lifetimes_stated && !life->thread->earlier)
+	if (!life->birth && !is_described(survey, life) && !life->thread->earlier)
 		life->thread->born_ns = event->ts_ns;
 	if (creator && !life->creator)
 		g_ptr_array_add(survey->births, life);
@@ -247,7 +262,8 @@ static void feed(struct survey *survey)
 		break;
 	case ROLE_MARKER:
 		/* An exiting thread never returns to its program. */
-		if (writer && writer->exiting && !(event->flags & (EVENT_HARDIRQ | EVENT_SOFTIRQ)))
+		if (writer && writer->exiting && !is_described(survey, writer) &&
+		    !(event->flags & (EVENT_HARDIRQ | EVENT_SOFTIRQ)))
 			succeed(survey, writer)->active = true;
 		break;
 	default:
@@ -282,7 +298,8 @@ static void describe_threads(struct survey *survey)
 {
 	for (guint i = 0; i < survey->lives->len; i++) {
 		const struct life *life = survey->lives->pdata[i];
-		struct listed_thread *thread = life ? life->thread : NULL;
+		struct listed_thread *thread =
+			life && !is_described(survey, life) ? life->thread : NULL;
 
 		if (thread && *life->comm && (!*thread->comm || thread->earlier))
 			thread->comm = trace_intern(survey->trace, span_of(life->comm));
@@ -293,6 +310,8 @@ static void describe_threads(struct survey *survey)
 		const struct life *life = survey->births->pdata[i];
 		const struct listed_thread *creator = life->creator->thread;
 
+		if (is_described(survey, life))
+			continue;
 		if (life->thread->tgid == life->thread->tid && life->leads)
 			life->thread->ppid = creator->tgid ?: creator->tid;
 		else if (life->joins && creator->tgid)
@@ -319,14 +338,15 @@ static void walk(struct survey *survey)
 		feed(survey);
 	trace->window = window;
 	trace_rewind(trace);
-	if (!trace->lifetimes_stated)
-		describe_threads(survey);
+	describe_threads(survey);
 	pid_filter_conclude(survey->filter);
 }
 
 void trace_survey(struct trace *trace)
 {
+	/* In a gap, the daemon may have missed births. */
 	const bool tells_all = trace->lifetimes_stated && trace->info.kind == TRACE_DAT &&
+			       !trace_own_type(trace, RINGTAP_GAP) &&
 			       !trace_has_filtered_buffer(trace);
 	g_autofree struct survey *survey = NULL;
 

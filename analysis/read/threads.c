@@ -51,17 +51,34 @@ struct listed_thread *trace_add_thread(struct trace *trace, int32_t tid, uint64_
 	return find(trace, tid, ts_ns) ?: append_holder(trace, tid);
 }
 
+static struct listed_thread *insert(struct trace *trace, int32_t tid, uint64_t born_ns,
+				    struct listed_thread *earlier, struct listed_thread *later)
+{
+	struct listed_thread *thread = append(trace, tid);
+
+	if (!thread)
+		return earlier ?: later;
+	thread->born_ns = born_ns;
+	thread->earlier = earlier;
+	thread->later = later;
+	if (earlier)
+		earlier->later = thread;
+	if (later)
+		later->earlier = thread;
+	return thread;
+}
+
 struct listed_thread *trace_add_successor(struct trace *trace, struct listed_thread *holder,
 					  uint64_t born_ns)
 {
-	const bool follows = !holder->later && born_ns > holder->born_ns;
-	struct listed_thread *thread = follows ? append_holder(trace, holder->tid) : NULL;
-
-	if (!thread)
+	if (born_ns <= holder->born_ns || (holder->later && born_ns >= holder->later->born_ns))
 		return holder;
-	thread->born_ns = born_ns;
-	thread->earlier = holder;
-	return holder->later = thread;
+	return insert(trace, holder->tid, born_ns, holder, holder->later);
+}
+
+struct listed_thread *trace_add_predecessor(struct trace *trace, struct listed_thread *first)
+{
+	return insert(trace, first->tid, 0, NULL, first);
 }
 
 static guint hash_ids(const void *pointer)
@@ -134,7 +151,8 @@ void trace_note_task_event(struct trace *trace, const struct event *event)
 	struct listed_thread *thread =
 		trace_add_thread(trace, (int32_t)integer(event, "tid"), born_ns);
 
-	trace->lifetimes_stated |= event_has(event, event_type_field(event->type, "start_ns"));
+	/* Without any birth it may be from a store that kept only each tid's last holder. */
+	trace->lifetimes_stated |= born_ns > 0;
 	if (!thread)
 		return;
 	if (thread->stated)
@@ -144,7 +162,7 @@ void trace_note_task_event(struct trace *trace, const struct event *event)
 	thread->stated = true;
 	thread->tgid = (int32_t)integer(event, "tgid") ?: thread->tgid;
 	thread->ppid = (int32_t)integer(event, "ppid");
-	/* Stated lifetimes outrank the header's tables, which name only a tid's last holder. */
-	thread->comm = string(trace, event, "comm", trace->lifetimes_stated ? "" : thread->comm);
+	/* The header's tables describe only a tid's last holder. */
+	thread->comm = string(trace, event, "comm", start_ns ? "" : thread->comm);
 	thread->cmdline = string(trace, event, "cmdline", "");
 }

@@ -27,6 +27,7 @@ enum option_id {
 	OPTION_DURATION,
 	OPTION_CLOCK,
 	OPTION_DATE,
+	OPTION_ARGUMENTS,
 	OPTION_PIDS,
 	OPTION_MEMORY_PERIOD,
 	OPTION_CPU_PERIOD,
@@ -85,7 +86,7 @@ struct capture_options {
 	uint64_t buffer_bytes, cpu_buffer_bytes, subbuffer_bytes, saved_bytes;
 	uint64_t duration_ms, memory_period_ms, cpu_period_ms, sample_hz;
 	uint64_t before_ms, after_ms, min_history_ms, cooldown_ms, idle_gap_ms;
-	bool date, replace, stop_with_caller;
+	bool date, arguments, replace, stop_with_caller;
 	bool given[OPTION_COUNT];
 };
 

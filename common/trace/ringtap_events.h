@@ -15,6 +15,8 @@ struct task_record {
 	struct own_header header;
 	int32_t tid, tgid, ppid;
 	own_location comm, cmdline;
+	uint32_t unused;
+	uint64_t start_ns;
 };
 
 struct cpu_frequency_record {

@@ -1,4 +1,4 @@
-/* Task names and markers are arbitrary bytes, often cut in the middle of a character. */
+/* Thread names and markers are arbitrary bytes, often cut in the middle of a character. */
 #pragma once
 
 #include <stdbool.h>

@@ -62,7 +62,7 @@ static uint64_t stopped_bytes(const struct capture *capture)
 	uint64_t bytes = manifest->contents.held_bytes;
 
 	if (manifest->state == CAPTURE_STOPPED)
-		bytes += inventory_find(&manifest->inventory, STORE_TASKS).size +
+		bytes += inventory_find(&manifest->inventory, STORE_THREADS).size +
 			 inventory_find(&manifest->inventory, STORE_LEDGER).size;
 	return bytes + (capture->store ? store_pinned_bytes(capture->store) : 0);
 }

@@ -14,7 +14,7 @@ enum {
  * after the kernel's rings needs their instance.
  */
 static const struct source_type *const types[] = {
-	&task_source_type,       &kernel_source_type,  &marker_source_type,
+	&thread_source_type,     &kernel_source_type,  &marker_source_type,
 	&statistics_source_type, &sampler_source_type, &watch_source_type,
 };
 

@@ -119,20 +119,23 @@ static void add_threads(struct parts *parts, const struct subject *subject,
 {
 	struct string_list names = { 0 }, tgids = { 0 };
 
-	for (const struct task *task = subject->tasks.tasks; task; task = task->hh.next) {
-		char comm[TASK_COMM_SIZE];
+	for (size_t i = 0; i < subject->threads.count; i++) {
+		const struct thread *thread = &subject->threads.items[i];
+		char comm[THREAD_COMM_SIZE];
 
-		if (!excerpt_needs_task(excerpt, task))
+		/* These tables have one row for a tid, which goes to its last holder. */
+		if (!excerpt_needs_thread(excerpt, thread) ||
+		    thread->replaced_ns <= excerpt->interval.end_ns)
 			continue;
 		/* One line that libtraceevent cannot parse costs all the names after it. */
-		memcpy(comm, task->note.comm, sizeof(comm));
+		memcpy(comm, thread->note.comm, sizeof(comm));
 		for (char *newline = comm; (newline = strchr(newline, '\n'));)
 			*newline = ' ';
 		parts->failed |=
-			string_list_addf(&names, "%d %s\n", task->note.tid,
+			string_list_addf(&names, "%d %s\n", thread->note.tid,
 					 comm[strspn(comm, " \t\r\v\f")] ? comm : "<...>") < 0;
-		parts->failed |=
-			string_list_addf(&tgids, "%d %d\n", task->note.tid, task->note.tgid) < 0;
+		parts->failed |= string_list_addf(&tgids, "%d %d\n", thread->note.tid,
+						  thread->note.tgid) < 0;
 	}
 	parts->header.cmdlines = bytes_of(concatenate(parts, &names));
 	add_option(parts, TRACEDAT_TGIDS, concatenate(parts, &tgids));

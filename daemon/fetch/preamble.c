@@ -48,16 +48,18 @@ static void add_coverage(struct preamble *preamble, struct excerpt *excerpt)
 	add(preamble, excerpt, BUFFER_RINGTAP, &payload);
 }
 
-static void add_task(struct preamble *preamble, struct excerpt *excerpt, const struct task *task)
+static void add_thread(struct preamble *preamble, struct excerpt *excerpt,
+		       const struct thread *thread)
 {
-	const struct task_record record = { .tid = task->note.tid,
-					    .tgid = task->note.tgid,
-					    .ppid = task->note.ppid };
+	const struct task_record record = { .start_ns = thread_born_ns(thread),
+					    .tid = thread->note.tid,
+					    .tgid = thread->note.tgid,
+					    .ppid = thread->note.ppid };
 	struct own_payload payload;
 
 	own_payload_init(&payload, &ringtap_events[RINGTAP_TASK], &record);
-	own_payload_attach_string(&payload, offsetof(struct task_record, comm), task->note.comm);
-	own_payload_attach_string(&payload, offsetof(struct task_record, cmdline), task->cmdline);
+	own_payload_attach_string(&payload, offsetof(struct task_record, comm), thread->note.comm);
+	own_payload_attach_string(&payload, offsetof(struct task_record, cmdline), thread->cmdline);
 	add(preamble, excerpt, BUFFER_RINGTAP, &payload);
 }
 
@@ -104,9 +106,9 @@ int preamble_build(struct preamble *preamble, const struct subject *subject,
 	add_coverage(preamble, excerpt);
 	for (size_t i = 0; i < subject->ledger.count; i++)
 		add_ledger_item(preamble, excerpt, &subject->ledger.items[i]);
-	for (const struct task *task = subject->tasks.tasks; task; task = task->hh.next)
-		if (excerpt_needs_task(excerpt, task))
-			add_task(preamble, excerpt, task);
+	for (size_t i = 0; i < subject->threads.count; i++)
+		if (excerpt_needs_thread(excerpt, &subject->threads.items[i]))
+			add_thread(preamble, excerpt, &subject->threads.items[i]);
 	if (preamble->failed || excerpt->mentions.failed)
 		return error_set(err, ENOMEM, "out of memory for the trace's tables");
 	return 0;

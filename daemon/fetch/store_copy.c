@@ -45,7 +45,7 @@ static int copy_excerpt(const struct stream_excerpt *excerpt, struct stream *cop
 int store_copy(const struct subject *subject, const struct excerpt *excerpt, uint64_t hit_ns,
 	       const char *reason, int dir, struct inventory *inventory, struct error *err)
 {
-	CLEANUP(journal_records_deinit) struct journal_records ledger = { 0 }, tasks = { 0 };
+	CLEANUP(journal_records_deinit) struct journal_records ledger = { 0 }, threads = { 0 };
 	const struct snapshot *snapshot = subject->snapshot;
 
 	for (size_t i = 0; i < snapshot_stream_count(snapshot); i++) {
@@ -62,13 +62,16 @@ int store_copy(const struct subject *subject, const struct excerpt *excerpt, uin
 	ledger_select(&subject->ledger, excerpt->interval.start_ns, excerpt->interval.end_ns,
 		      &ledger);
 	ledger_add_trigger(&ledger, hit_ns, reason);
-	for (const struct task *task = subject->tasks.tasks; task; task = task->hh.next)
-		if (excerpt_needs_task(excerpt, task))
-			task_note_add(&tasks, TASK_SEEN, &task->note, task->cmdline);
+	for (size_t i = 0; i < subject->threads.count; i++) {
+		const struct thread *thread = &subject->threads.items[i];
+
+		if (excerpt_needs_thread(excerpt, thread))
+			thread_note_add(&threads, THREAD_SEEN, &thread->note, thread->cmdline);
+	}
 	if (write_journal(dir, STORE_CATALOG, &subject->catalog, inventory, err) < 0 ||
 	    write_journal(dir, STORE_SPARE_CATALOG, &subject->catalog, inventory, err) < 0 ||
 	    write_journal(dir, STORE_LEDGER, &ledger, inventory, err) < 0 ||
-	    write_journal(dir, STORE_TASKS, &tasks, inventory, err) < 0)
+	    write_journal(dir, STORE_THREADS, &threads, inventory, err) < 0)
 		return error_result(err);
 	return write_journal(dir, STORE_SYMBOLS, &subject->symbols.known, inventory, err);
 }

@@ -11,7 +11,7 @@ int subject_load(struct subject *subject, struct snapshot *snapshot,
 	    journal_load(&snapshot->catalog, &subject->catalog, err) < 0 ||
 	    snapshot_load_ledger(snapshot, facts->interval, &subject->ledger, err) < 0)
 		return error_result(err);
-	return task_table_load(&snapshot->tasks, &subject->tasks, err);
+	return thread_table_load(&snapshot->threads, &subject->threads, err);
 }
 
 void subject_deinit(struct subject *subject)
@@ -19,22 +19,17 @@ void subject_deinit(struct subject *subject)
 	chunk_reader_deinit(&subject->reader);
 	journal_records_deinit(&subject->catalog);
 	ledger_deinit(&subject->ledger);
-	task_table_deinit(&subject->tasks);
+	thread_table_deinit(&subject->threads);
 	kernel_symbols_deinit(&subject->symbols);
 }
 
 /* A thread that is mentioned brings in its process. */
-static void mention_processes(struct mention_set *mentions, const struct task_table *tasks)
+static void mention_processes(struct excerpt *excerpt, const struct thread_table *threads)
 {
-	for (uint32_t i = 0; i < mentions->count; i++) {
-		const struct task *task =
-			mention_kind(mentions->items[i]) == MENTION_TID
-				? task_table_find(tasks, (int32_t)mentions->items[i])
-				: NULL;
-
-		if (task)
-			mention_set_add(mentions, mention_of(MENTION_TID, task->note.tgid));
-	}
+	for (size_t i = 0; i < threads->count; i++)
+		if (excerpt_needs_thread(excerpt, &threads->items[i]))
+			mention_set_add(&excerpt->mentions,
+					mention_of(MENTION_TID, threads->items[i].note.tgid));
 }
 
 int excerpt_take(struct excerpt *excerpt, struct subject *subject, struct interval interval,
@@ -58,7 +53,7 @@ int excerpt_take(struct excerpt *excerpt, struct subject *subject, struct interv
 		if (!stream->is_uncounted)
 			tally_add(&excerpt->tally, &stream->tally);
 	}
-	mention_processes(&excerpt->mentions, &subject->tasks);
+	mention_processes(excerpt, &subject->threads);
 	return kernel_symbols_learn(&subject->symbols, &excerpt->mentions, err);
 }
 
@@ -68,11 +63,14 @@ void excerpt_deinit(struct excerpt *excerpt)
 	mention_set_deinit(&excerpt->mentions);
 }
 
-bool excerpt_needs_task(const struct excerpt *excerpt, const struct task *task)
+bool excerpt_needs_thread(const struct excerpt *excerpt, const struct thread *thread)
 {
 	const bool had_ended =
-		task->note.dead_by && task->note.dead_by < excerpt->interval.start_ns;
+		thread->note.dead_by && thread->note.dead_by < excerpt->interval.start_ns;
 
-	return (task->note.was_there_first && !had_ended) ||
-	       mention_set_has(&excerpt->mentions, mention_of(MENTION_TID, task->note.tid));
+	if (thread_born_ns(thread) > excerpt->interval.end_ns ||
+	    thread->replaced_ns <= excerpt->interval.start_ns)
+		return false;
+	return (thread->note.flags & THREAD_WAS_THERE_FIRST && !had_ended) ||
+	       mention_set_has(&excerpt->mentions, mention_of(MENTION_TID, thread->note.tid));
 }

@@ -5,7 +5,7 @@
 #include "daemon/store/excerpt.h"
 #include "daemon/store/ledger.h"
 #include "daemon/store/snapshot.h"
-#include "daemon/store/task_table.h"
+#include "daemon/store/thread_table.h"
 
 /* What the capture says of its store. */
 struct subject_facts {
@@ -22,7 +22,7 @@ struct subject {
 	struct chunk_reader reader;
 	struct journal_records catalog;
 	struct ledger ledger;
-	struct task_table tasks;
+	struct thread_table threads;
 	struct kernel_symbols symbols;
 };
 
@@ -45,4 +45,4 @@ int excerpt_take(struct excerpt *excerpt, struct subject *subject, struct interv
 void excerpt_deinit(struct excerpt *excerpt);
 
 /* Whether a trace of the excerpt names that thread. */
-bool excerpt_needs_task(const struct excerpt *excerpt, const struct task *task);
+bool excerpt_needs_thread(const struct excerpt *excerpt, const struct thread *thread);

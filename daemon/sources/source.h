@@ -55,12 +55,12 @@ struct source_type {
 	void (*free)(void *source);
 };
 
-extern const struct source_type task_source_type, kernel_source_type, marker_source_type,
+extern const struct source_type thread_source_type, kernel_source_type, marker_source_type,
 	statistics_source_type, watch_source_type, sampler_source_type;
 
 /* Every instance that a capture may have is its instance name and one of these. */
 #define INSTANCE_OF_SCHED "-sched"
-#define INSTANCE_OF_TASKS "-tasks"
+#define INSTANCE_OF_THREADS "-tasks"
 #define INSTANCE_OF_WATCH "-watch"
 
 /* Opens that instance when adopting, and otherwise, or if it is gone, makes it. Returns 1 if new.

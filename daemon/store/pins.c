@@ -63,7 +63,7 @@ uint64_t store_pinned_bytes(const struct store *store)
 
 	for (const struct snapshot *each = store->snapshots; each; each = each->next)
 		if (!each->is_revoked)
-			bytes += nameless_bytes(each->ledger.fd) + nameless_bytes(each->tasks.fd);
+			bytes += nameless_bytes(each->ledger.fd) + nameless_bytes(each->threads.fd);
 	return bytes;
 }
 

@@ -65,7 +65,7 @@ int snapshot_take(struct store *store, struct snapshot **out, struct error *err)
 		.catalog.fd = -1,
 		.spare_catalog.fd = -1,
 		.ledger.fd = -1,
-		.tasks.fd = -1,
+		.threads.fd = -1,
 		.unplaced_lost = store->unplaced_lost,
 		.pins = TAKE(pins),
 		.store = store,
@@ -79,7 +79,7 @@ int snapshot_take(struct store *store, struct snapshot **out, struct error *err)
 	if (open_journal(&snapshot->catalog, store, &store->catalog, err) < 0 ||
 	    open_journal(&snapshot->spare_catalog, store, &store->spare_catalog, err) < 0 ||
 	    open_journal(&snapshot->ledger, store, &store->ledger, err) < 0 ||
-	    open_journal(&snapshot->tasks, store, &store->tasks, err) < 0)
+	    open_journal(&snapshot->threads, store, &store->threads, err) < 0)
 		return error_result(err);
 	if (store->spare_catalog.sound_bytes > store->catalog.sound_bytes)
 		use_spare_catalog(snapshot);
@@ -98,7 +98,7 @@ void snapshot_free(struct snapshot *snapshot)
 	closep(&snapshot->catalog.fd);
 	closep(&snapshot->spare_catalog.fd);
 	closep(&snapshot->ledger.fd);
-	closep(&snapshot->tasks.fd);
+	closep(&snapshot->threads.fd);
 	closep(&snapshot->dir);
 	free(snapshot->streams);
 	free(snapshot->pins);
@@ -108,7 +108,7 @@ void snapshot_free(struct snapshot *snapshot)
 static int verify_journals(struct snapshot *snapshot, struct error *err)
 {
 	struct journal_view *const views[] = { &snapshot->catalog, &snapshot->spare_catalog,
-					       &snapshot->ledger, &snapshot->tasks };
+					       &snapshot->ledger, &snapshot->threads };
 	uint64_t sound_bytes[ARRAY_SIZE(views)];
 
 	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
@@ -190,7 +190,7 @@ int snapshot_load_ledger(const struct snapshot *snapshot, struct interval whole,
 	if (snapshot->ledger.is_damaged)
 		ledger_add_gap(records, "gaps and states", "the store's ledger is damaged",
 			       whole.start_ns, whole.end_ns);
-	if (snapshot->tasks.is_damaged)
+	if (snapshot->threads.is_damaged)
 		ledger_add_gap(records, "names", "the store's table of threads is damaged",
 			       whole.start_ns, whole.end_ns);
 	return ledger_index(ledger, err);

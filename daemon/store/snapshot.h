@@ -16,7 +16,7 @@ struct snapshot {
 	struct page_layout layout;
 	uint32_t cpus;
 	struct stream_view *streams; /* buffer by buffer */
-	struct journal_view catalog, spare_catalog, ledger, tasks;
+	struct journal_view catalog, spare_catalog, ledger, threads;
 	uint64_t unplaced_lost;
 	atomic_bool found_damage; /* that its store does not know of yet */
 	atomic_bool is_revoked;   /* chunks that it needs may have been freed */

@@ -36,13 +36,13 @@ static int open_journals(int dir, int stage_dir, const struct inventory *invento
 	}
 	store->dir = dir;
 	store->stage_dir = stage_dir;
-	store->catalog.fd = store->spare_catalog.fd = store->ledger.fd = store->tasks.fd = -1;
+	store->catalog.fd = store->spare_catalog.fd = store->ledger.fd = store->threads.fd = -1;
 	store->policy.limit_bytes = UINT64_MAX;
 	if (open_journal(store, &store->catalog, STORE_CATALOG, inventory, err) < 0 ||
 	    open_journal(store, &store->spare_catalog, STORE_SPARE_CATALOG, inventory, err) < 0 ||
 	    open_journal(store, &store->ledger, STORE_LEDGER, inventory, err) < 0)
 		return error_result(err);
-	return open_journal(store, &store->tasks, STORE_TASKS, inventory, err);
+	return open_journal(store, &store->threads, STORE_THREADS, inventory, err);
 }
 
 static int init_streams(struct store *store, struct error *err)
@@ -124,7 +124,7 @@ int store_survey(struct store *store, struct error *err)
 			return error_result(err);
 	if (survey_journal(&store->catalog, err) < 0 ||
 	    survey_journal(&store->spare_catalog, err) < 0 ||
-	    survey_journal(&store->ledger, err) < 0 || survey_journal(&store->tasks, err) < 0)
+	    survey_journal(&store->ledger, err) < 0 || survey_journal(&store->threads, err) < 0)
 		return error_result(err);
 	store->is_suspect = false;
 	return 0;
@@ -133,7 +133,7 @@ int store_survey(struct store *store, struct error *err)
 int store_take_inventory(const struct store *store, struct inventory *inventory, struct error *err)
 {
 	const struct journal *const journals[] = { &store->catalog, &store->spare_catalog,
-						   &store->ledger, &store->tasks };
+						   &store->ledger, &store->threads };
 	int result = 0;
 
 	inventory->horizon = store->horizon;
@@ -160,7 +160,7 @@ void store_close(struct store *store)
 	closep(&store->catalog.fd);
 	closep(&store->spare_catalog.fd);
 	closep(&store->ledger.fd);
-	closep(&store->tasks.fd);
+	closep(&store->threads.fd);
 	closep(&store->stage_dir);
 	mention_rules_deinit(&store->rules);
 	mention_set_deinit(&store->mentions);
@@ -205,7 +205,7 @@ uint64_t store_thread_table_bytes(uint64_t limit_bytes)
 uint64_t store_journal_bytes(const struct store *store)
 {
 	return store->catalog.size + store->spare_catalog.size + store->ledger.size +
-	       store->tasks.size;
+	       store->threads.size;
 }
 
 void store_report(struct store *store, const struct error *err)

@@ -14,7 +14,7 @@
 #define STORE_CATALOG "catalog"
 #define STORE_SPARE_CATALOG "catalog.spare"
 #define STORE_LEDGER "ledger"
-#define STORE_TASKS "tasks"
+#define STORE_THREADS "tasks"
 #define STORE_SYMBOLS "symbols"
 
 struct snapshot;
@@ -43,7 +43,7 @@ struct store {
 	uint64_t horizon;
 	uint64_t unplaced_lost; /* events that it once held, of no known stream or time */
 	/* No event can be read without the catalog, so there are two. */
-	struct journal catalog, spare_catalog, ledger, tasks;
+	struct journal catalog, spare_catalog, ledger, threads;
 	struct mention_rules rules;
 	struct mention_set mentions;
 	struct chunk_reader reader; /* whose packer also packs */

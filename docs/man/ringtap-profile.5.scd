@@ -77,6 +77,10 @@ bytes, or takes *K*, *M* or *G*, which are powers of 1024.
 *date* = yes|no
 	Has viewers show wall-clock times.
 
+*arguments* = yes|no
+	Records whole command lines, with any secrets in them. By default a trace has only each
+	program and what tells its processes apart, such as an interpreter's script.
+
 # TRIGGERS
 
 *trigger* = _SPEC_

@@ -85,6 +85,10 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 *--name* _NAME_; *--replace*; *--clock* _CLOCK_; *--date*
 	The capture's name and clock.
 
+*--arguments*
+	Records whole command lines, with any secrets in them. By default a trace has only each
+	program and what tells its processes apart, such as an interpreter's script.
+
 *--trigger* _SPEC_; *--before* _TIME_; *--after* _TIME_; *--saved-quota* _SIZE_
 	What is saved when something happens.
 

@@ -16,7 +16,7 @@ bus starts it at the first call.
 
 Root and members of the group *ringtap* may call. A capture belongs to the user who started it, but
 the group may fetch, mark and trigger root's capture *background*, and fetch what that saved. Traces
-hold kernel addresses and the command line of every process, so membership grants those. The signals
+hold kernel addresses and, if asked, the command line of every process, so membership grants those. The signals
 *Stopped* and *Saved* reach only those who may fetch the capture.
 
 # OPTIONS

@@ -32,7 +32,7 @@ struct perf_comm {
 	int32_t tgid, tid;
 };
 
-struct perf_task {
+struct perf_fork {
 	struct perf_event_header header;
 	int32_t tgid, parent_tgid, tid, parent_tid;
 };
@@ -67,7 +67,7 @@ static void take_sample(struct record_reader *reader, uint32_t cpu, uint64_t ts,
 	uint64_t sites[MAX_STACK_DEPTH];
 	struct own_payload payload;
 
-	/* 0 is the idle task; -1 is a thread in its last moments, which has given up its id. */
+	/* 0 is the idle thread; -1 is a thread in its last moments, which has given up its id. */
 	if (sample->tid <= 0)
 		return;
 	user_depth = spaces_translate(&reader->spaces, &place, user, user_depth, sites);
@@ -129,7 +129,7 @@ static void take_record(struct record_reader *reader, uint32_t cpu, void *record
 {
 	const struct perf_event_header *header = record;
 	struct record_lane *lane = &reader->lanes[cpu];
-	const struct perf_task *task = record;
+	const struct perf_fork *change = record;
 
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
@@ -143,10 +143,10 @@ static void take_record(struct record_reader *reader, uint32_t cpu, void *record
 			spaces_exec(&reader->spaces, ((const struct perf_comm *)record)->tgid);
 		break;
 	case PERF_RECORD_FORK:
-		spaces_fork(&reader->spaces, task->parent_tgid, task->tgid);
+		spaces_fork(&reader->spaces, change->parent_tgid, change->tgid);
 		break;
 	case PERF_RECORD_EXIT:
-		spaces_exit(&reader->spaces, task->tgid);
+		spaces_exit(&reader->spaces, change->tgid);
 		break;
 	case PERF_RECORD_LOST:
 		lane->reported_lost += ((const struct perf_lost *)record)->count;
@@ -224,14 +224,14 @@ bool records_show_birth(struct record_reader *reader, int32_t tid)
 {
 	for (uint32_t cpu = 0; cpu < reader->output->store->cpus; cpu++) {
 		struct perf_ring ring = reader->lanes[cpu].ring;
-		struct perf_task task;
+		struct perf_fork change;
 
-		for (perf_ring_refresh(&ring); perf_ring_peek(&ring, &task.header);
-		     ring.tail += task.header.size) {
-			if (task.header.type != PERF_RECORD_FORK)
+		for (perf_ring_refresh(&ring); perf_ring_peek(&ring, &change.header);
+		     ring.tail += change.header.size) {
+			if (change.header.type != PERF_RECORD_FORK)
 				continue;
-			perf_ring_copy(&ring, 0, &task, sizeof(task));
-			if (task.tid == tid)
+			perf_ring_copy(&ring, 0, &change, sizeof(change));
+			if (change.tid == tid)
 				return true;
 		}
 	}

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <sys/uio.h>
 
+#include "common/util/units.h"
 #include "daemon/fetch/plan.h"
 #include "daemon/fetch/store_copy.h"
 #include "daemon/store/catalog.h"
@@ -61,13 +62,15 @@ struct tick {
 	uint32_t number;
 };
 
-static const struct own_event tick =
-	OWN_EVENT(OWN_FIRST_SAMPLER_ID, "tick", tick, OWN_U32(tick, number));
+static const struct own_event tick = {
+	OWN_EVENT(OWN_FIRST_SAMPLER_ID, "tick", tick, OWN_U32(tick, number)), false
+};
 static const struct subject_facts facts = { .interval = { 1, EVENTS }, .clock = "mono" };
 
 static int record(int dir, bool is_ring, struct inventory *inventory, struct error *err)
 {
 	CLEANUP(store_freep) struct store *store = NULL;
+	CLEANUP(journal_records_deinit) struct journal_records notes = { 0 };
 	struct event_writer *writer;
 
 	if (store_create(dup(dir), dup(dir), &(struct page_layout){ .size = 4096, .long_size = 8 },
@@ -88,6 +91,13 @@ static int record(int dir, bool is_ring, struct inventory *inventory, struct err
 			event_writer_flush(writer);
 	}
 	event_writer_free(writer);
+	thread_note_add(
+		&notes, THREAD_SEEN,
+		&(struct thread_note){ .tid = 1, .tgid = 1, .flags = THREAD_WAS_THERE_FIRST },
+		"init --secret");
+	thread_notes_store(store, &notes, EVENTS);
+	if (thread_notes_drop_arguments(store, err) < 0)
+		return error_result(err);
 	ledger_put_gap(store, "markers", "taken", EVENTS - 20, EVENTS - 10);
 	store_seal(store, EVENTS);
 	return store_take_inventory(store, inventory, err);
@@ -120,6 +130,8 @@ static int fetch(int dir, const struct inventory *inventory, int copy_dir,
 	assert_int_equal(tally->events + tally->lost + tally->evicted, EVENTS);
 	assert_in_range(tally->lost, 0, calls_left > 0 ? 0 : EVENTS_OF_CHUNK);
 	assert_true(subject.ledger.count > 0); /* the gap, or one for the ledger that lacks it */
+	assert_true(subject.threads.count == 1 || snapshot->threads.is_damaged ||
+		    subject.ledger.count > 1);
 	return copy_dir < 0 ? 0
 			    : store_copy(&subject, &plan.excerpt, EVENTS, "test", copy_dir,
 					 copy_inventory, err);
@@ -147,17 +159,24 @@ static bool live_with_failure(int turn, bool is_ring)
 	return has_failed;
 }
 
+static int count_descriptors(void)
+{
+	int count = 0;
+
+	for (int fd = 0; fd < 1024; fd++)
+		count += fcntl(fd, F_GETFD) >= 0;
+	return count;
+}
+
 static void fail_each_call(bool is_ring)
 {
-	const int first_free_fd = dup(0);
+	const int descriptors = count_descriptors();
 	int turn = 1;
 
-	close(first_free_fd);
 	while (live_with_failure(turn, is_ring))
 		turn++;
 	assert_in_range(turn, 100, 10000);
-	for (int fd = first_free_fd; fd < first_free_fd + 32; fd++)
-		assert_int_equal(fcntl(fd, F_GETFD), -1);
+	assert_int_equal(count_descriptors(), descriptors);
 }
 
 TEST(a_stream_survives_each_failure)

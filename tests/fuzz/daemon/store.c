@@ -10,7 +10,7 @@
 #include "daemon/store/catalog.h"
 #include "daemon/store/excerpt.h"
 #include "daemon/store/ledger.h"
-#include "daemon/store/task_table.h"
+#include "daemon/store/thread_table.h"
 #include "tests/fuzz/fuzz.h"
 
 XXH64_hash_t XXH3_64bits(UNUSED const void *data, UNUSED size_t len)
@@ -30,7 +30,7 @@ XXH32_hash_t XXH32(UNUSED const void *input, UNUSED size_t length, UNUSED XXH32_
 	return 1;
 }
 
-static const char *const files[] = { STORE_CATALOG, STORE_LEDGER, STORE_TASKS,
+static const char *const files[] = { STORE_CATALOG, STORE_LEDGER, STORE_THREADS,
 				     "main.0",      "main.1",     STORE_SPARE_CATALOG };
 
 struct tick {
@@ -69,9 +69,9 @@ static void create(int dir)
 	for (uint32_t n = 0; n < 6; n++)
 		add_chunk(store, n % 2, 100 * (uint64_t)(n + 1));
 	ledger_put_gap(store, "markers", "taken", 150, 250);
-	task_note_add(&notes, TASK_SEEN, &(struct task_note){ .tid = 1, .tgid = 1 }, "init");
-	task_note_add(&notes, TASK_FORKED, &(struct task_note){ 1, .tid = 2, .ppid = 1 }, "");
-	task_notes_store(store, &notes, 100);
+	thread_note_add(&notes, THREAD_SEEN, &(struct thread_note){ .tid = 1, .tgid = 1 }, "init");
+	thread_note_add(&notes, THREAD_FORKED, &(struct thread_note){ 1, .tid = 2, .ppid = 1 }, "");
+	thread_notes_store(store, &notes, 100);
 }
 
 /* Each edit is a file, an offset, a length, and that many bytes. A length of 0 cuts the file. */
@@ -115,7 +115,7 @@ static void load(int dir)
 {
 	CLEANUP(store_freep) struct store *store = NULL;
 	CLEANUP(ledger_deinit) struct ledger ledger = { 0 };
-	CLEANUP(task_table_deinit) struct task_table tasks = { 0 };
+	CLEANUP(thread_table_deinit) struct thread_table threads = { 0 };
 	CLEANUP(string_list_clear) struct string_list gaps = { 0 };
 	struct journal_view view;
 	struct error err;
@@ -127,8 +127,8 @@ static void load(int dir)
 	view = journal_borrow_view(&store->ledger);
 	if (ledger_load(&view, &ledger, &err) == 0)
 		ledger_describe_gaps(&ledger, 0, UINT64_MAX, &gaps);
-	view = journal_borrow_view(&store->tasks);
-	task_table_load(&view, &tasks, &err);
+	view = journal_borrow_view(&store->threads);
+	thread_table_load(&view, &threads, &err);
 	store_set_policy(store, &(struct store_policy){ .limit_bytes = 300, .evicts = true });
 }
 
