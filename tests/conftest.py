@@ -1,6 +1,7 @@
 """What every test shares: the daemon, the emulated devices and the closing count."""
 from support.daemon import bus, daemon, start_daemon, tracefs  # noqa: F401
-from support.device_fixtures import device, each_device, old_device, systemd_device  # noqa: F401
+from support.device_fixtures import (  # noqa: F401
+    booted_desktop, desktop, device, each_device, old_device, systemd_device)
 
 
 def pytest_itemcollected(item):

@@ -1,6 +1,7 @@
 """Emulated devices that boot once for each run. Tests leave them as they found them."""
 import pytest
 
+from .desktop import Desktop
 from .device import Device
 
 
@@ -34,3 +35,17 @@ def systemd_device():
     with Device("old", "systemd") as booted:
         booted.install_build(product=False)
         yield booted
+
+
+@pytest.fixture(scope="session")
+def booted_desktop():
+    with Desktop() as booted:
+        booted.install_build()
+        yield booted
+
+
+@pytest.fixture
+def desktop(booted_desktop):
+    """The device with compositors. What a test starts on its display ends with the test."""
+    yield booted_desktop
+    booted_desktop.end_session()

@@ -25,6 +25,10 @@ ROOT_PACKAGES = """
     libarchive13 libdw1 libevent-2.1-7 libevent-core-2.1-7 libinih1 libjson-c5 libpopt0
     libseccomp2 libtraceevent1 libtracefs1 libxxhash0 libyajl2
 """.split()
+DESKTOP_PACKAGES = """
+    weston sway seatd xwayland xserver-xorg-core x11-apps xterm fonts-dejavu-core
+    libgl1-mesa-dri libegl1 mesa-vulkan-drivers mesa-utils vulkan-tools mpv chromium
+""".split()
 ROOT_SIZE = "4G"
 
 
@@ -110,11 +114,11 @@ def initrd(of_kernel):
     return cached("initrd", (of_kernel.image, BOOT_MODULES, scripts), build) / "initrd"
 
 
-def root_disk():
-    """Debian 12 with systemd, the bus, sshd, trace-cmd, and the libraries that we link with."""
+def _disk(name, packages):
     def build(folder):
-        tool("mmdebstrap", "--variant=minbase", f"--include={','.join(ROOT_PACKAGES)}",
+        tool("mmdebstrap", "--variant=minbase", f"--include={','.join(packages)}",
              "--aptopt=Acquire::Retries 5", "--dpkgopt=force-unsafe-io",
+             *(f"--dpkgopt=path-exclude=/usr/share/{each}/*" for each in ("doc", "locale")),
              "bookworm", folder / "root.tar",
              source_line("bookworm"), source_line("bookworm-backports"))
         tool("fakeroot", "sh", "-ec", f"""
@@ -123,4 +127,14 @@ def root_disk():
             /sbin/mkfs.ext4 -q -E lazy_itable_init=0 -d root root.img {ROOT_SIZE}
             rm -rf root root.tar""", cwd=folder)
 
-    return cached("root", (ROOT_PACKAGES, ROOT_SIZE), build) / "root.img"
+    return cached(name, (packages, ROOT_SIZE), build) / "root.img"
+
+
+def root_disk():
+    """Debian 12 with systemd, the bus, sshd, trace-cmd, and the libraries that we link with."""
+    return _disk("root", ROOT_PACKAGES)
+
+
+def desktop_disk():
+    """The same with compositors, Xorg, Mesa's software renderers and programs that draw."""
+    return _disk("desktop", ROOT_PACKAGES + DESKTOP_PACKAGES)

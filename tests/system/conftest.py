@@ -29,3 +29,8 @@ def old(old_device):
 @pytest.fixture
 def each(each_device):
     yield from _with_daemon(each_device)
+
+
+@pytest.fixture
+def desktop_daemon(desktop):
+    yield from _with_daemon(desktop)
