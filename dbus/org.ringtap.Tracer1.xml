@@ -18,6 +18,7 @@
       lost t        events missing from that interval
       evicted t     events that a ring dropped before it
       gaps as       what was not recorded for a part of that interval, and why
+      missing as    what the options ask for and the device lacks now, or lacked at the end
       expires_ms t  until a stopped capture is deleted; 0 if it is not going to be
       sample_hz u   the rate of stack samples; 0 if there are none
       parent s      of a saved capture, the capture that it was cut from
@@ -89,7 +90,7 @@
         start_ns t, end_ns t  the interval that every CPU covers, on the capture's clock
         events t, lost t      events in that interval, and missing from it
         evicted t             events before it
-        gaps as               as in a status
+        gaps as, missing as   as in a status
         size t                the exact number of bytes to come; absent when compressed
         raw_size t            the size of the trace.dat before any compression
     -->

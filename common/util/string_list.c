@@ -58,6 +58,15 @@ int string_list_add(struct string_list *list, const char *text)
 	return string_list_addf(list, "%s", text);
 }
 
+int string_list_assign(struct string_list *list, const struct string_list *from)
+{
+	string_list_clear(list);
+	for (size_t i = 0; i < from->count; i++)
+		if (string_list_add(list, from->items[i]) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
 bool string_list_has(const struct string_list *list, const char *text)
 {
 	for (size_t i = 0; i < list->count; i++)

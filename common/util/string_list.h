@@ -27,6 +27,8 @@ static inline const char **string_list_argv(const struct string_list *list)
 {
 	return (const char **)list->items;
 }
+/* Makes `list` a copy of `from`. */
+int string_list_assign(struct string_list *list, const struct string_list *from);
 
 bool string_list_has(const struct string_list *list, const char *text);
 /* Removes the first item that is `text`, and returns whether there was one. */

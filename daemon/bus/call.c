@@ -26,6 +26,7 @@ void call_free(struct call *call)
 	service_review_soon(call->service);
 	drop_messages(call);
 	dbus_connection_unref(call->connection);
+	string_list_clear(&call->missing);
 	free(call);
 }
 

@@ -19,6 +19,7 @@ struct call {
 
 	/* For a Fetch, which lives on in service->fetches. */
 	struct fetch *fetch;
+	struct string_list missing; /* the capture's, which may be gone by the answer */
 	struct call *prev, *next;
 };
 

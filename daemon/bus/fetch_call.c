@@ -75,6 +75,7 @@ static void on_answer(void *context, const struct fetch_report *report, const st
 	dict_put_u64(&dict, "lost", report->tally.lost);
 	dict_put_u64(&dict, "evicted", report->tally.evicted);
 	dict_put_texts(&dict, "gaps", &report->gaps);
+	dict_put_texts(&dict, "missing", &call->missing);
 	dict_put_u64(&dict, "raw_size", report->raw_size);
 	if (!report->is_compressed)
 		dict_put_u64(&dict, "size", report->raw_size);
@@ -103,6 +104,7 @@ int fetch_call_handle(struct call *call, struct error *err)
 	    fetch_start(service->loop, snapshot, &facts, &request, &observer, &call->fetch, err) <
 		    0)
 		return error_result(err);
+	string_list_assign(&call->missing, capture_missing(call->capture));
 	DL_APPEND(service->fetches, call);
 	return CALL_GOES_ON;
 }

@@ -33,6 +33,7 @@ static bool append_status(DBusMessageIter *parent, struct capture *capture, uint
 	dict_put_u64(&dict, "lost", contents->tally.lost);
 	dict_put_u64(&dict, "evicted", contents->tally.evicted);
 	dict_put_texts(&dict, "gaps", &contents->gaps);
+	dict_put_texts(&dict, "missing", capture_missing(capture));
 	dict_put_u64(&dict, "expires_ms", capture_expires_ms(capture));
 	dict_put_u32(&dict, "sample_hz", manifest->options.sample_hz);
 	dict_put_text(&dict, "parent", manifest->parent);

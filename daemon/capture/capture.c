@@ -57,6 +57,7 @@ void capture_free(struct capture *capture)
 	timer_free(capture->timer);
 	timer_free(capture->trigger.due);
 	registry_retire_store(capture->registry, capture);
+	string_list_clear(&capture->sources.context.missing);
 	manifest_deinit(&capture->manifest);
 	free(capture);
 }
@@ -101,11 +102,13 @@ int capture_start_sources(struct capture *capture, struct selection *selection,
 	const struct manifest *manifest = &capture->manifest;
 	int result;
 
+	string_list_clear(&context->missing);
 	*context = (struct source_context){
 		.loop = capture->registry->loop,
 		.store = capture->store,
 		.options = &manifest->options,
 		.instance_name = manifest->instance,
+		.sets_dir = capture->registry->settings->sets_dir,
 		.clock = trace_clock_named(manifest->options.clock, manifest->instance),
 		.relay = capture->registry->relay,
 		.statistics = manifest->statistics,
@@ -212,6 +215,7 @@ void capture_stop(struct capture *capture, const char *reason)
 	source_group_halt(&capture->sources);
 	source_group_flush(&capture->sources);
 	halted_ns = now_ns(capture);
+	string_list_assign(&manifest->contents.missing, &capture->sources.context.missing);
 	capture_end_checkpoints(capture);
 	source_group_deinit(&capture->sources);
 	leftovers_remove(&capture->registry->leftovers, manifest->instance);

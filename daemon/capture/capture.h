@@ -85,6 +85,13 @@ static inline bool capture_is_running(const struct capture *capture)
 	return capture->manifest.state == CAPTURE_RUNNING;
 }
 
+/* What its options ask for and the device lacks, or lacked at its end. */
+static inline const struct string_list *capture_missing(const struct capture *capture)
+{
+	return capture_is_running(capture) ? &capture->sources.context.missing
+					   : &capture->manifest.contents.missing;
+}
+
 static inline bool options_are_of_stream(const struct capture_options *options)
 {
 	return strcmp(options->mode, "stream") == 0;

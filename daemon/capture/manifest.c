@@ -112,6 +112,8 @@ static void print_manifest(FILE *out, const struct manifest *manifest)
 		fprintf(out, "file = %s %" PRIu64 " %" PRIu64 "\n", entry->name, entry->size,
 			entry->evicted);
 	}
+	for (size_t i = 0; i < manifest->contents.missing.count; i++)
+		fprintf(out, "missing = \"%s\"\n", manifest->contents.missing.items[i]);
 	/* Defaults are written too, since a later release may have others. */
 	for (enum option_id id = 0; id < OPTION_COUNT; id++)
 		if (id != OPTION_NAME &&
@@ -226,6 +228,8 @@ static int read_pair(void *context, const char *key, char *value, struct error *
 		return read_inventory_entry(&manifest->inventory, value, err);
 	if (strcmp(key, "gap") == 0)
 		string_list_add(&manifest->contents.gaps, value);
+	if (strcmp(key, "missing") == 0)
+		string_list_add(&manifest->contents.missing, unquote(value));
 	for (size_t i = 0; i < CAPTURE_DAMAGED; i++) {
 		if (strcmp(key, "state") == 0 && strcmp(value, state_names[i]) == 0) {
 			manifest->state = i;
@@ -270,4 +274,5 @@ void manifest_deinit(struct manifest *manifest)
 	options_deinit(&manifest->options);
 	string_list_clear(&manifest->contents.gaps);
 	inventory_deinit(&manifest->inventory);
+	string_list_clear(&manifest->contents.missing);
 }

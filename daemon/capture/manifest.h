@@ -31,6 +31,7 @@ struct contents {
 	uint64_t held_bytes, held_ms;
 	struct tally tally;
 	struct string_list gaps;
+	struct string_list missing; /* what the device lacked of the options, at the end */
 };
 
 /* Zeroed, it is fit for manifest_deinit(). */

@@ -173,6 +173,7 @@ static int describe(struct manifest *manifest, const struct capture *parent, str
 	memcpy(manifest->parent, parent->name, sizeof(manifest->parent));
 	memcpy(manifest->boot_id, parent->manifest.boot_id, sizeof(manifest->boot_id));
 	reason_set(manifest->reason, "", parent->manifest.hit);
+	string_list_assign(&manifest->contents.missing, capture_missing(parent));
 	if (options_set_text(&manifest->options, OPTION_MODE, options->mode, err) < 0 ||
 	    options_set_text(&manifest->options, OPTION_CLOCK, options->clock, err) < 0 ||
 	    options_set_number(&manifest->options, OPTION_DATE, options->date, err) < 0)

@@ -255,6 +255,15 @@ static void reconcile(struct ring_drain *drain, uint32_t cpu)
 			       view->last_ts);
 }
 
+int ring_drain_rebase(struct ring_drain *drain, struct error *err)
+{
+	memset(drain->told, 0, rings_cpus(drain->rings) * sizeof(*drain->told));
+	for (uint32_t cpu = 0; cpu < rings_cpus(drain->rings); cpu++)
+		if (stream_rebase(stream_of(drain, cpu), err) < 0)
+			return error_result(err);
+	return 0;
+}
+
 static int init(struct ring_drain *drain, bool is_new, struct error *err)
 {
 	struct store *store = drain->context->store;
@@ -273,12 +282,10 @@ static int init(struct ring_drain *drain, bool is_new, struct error *err)
 	if (stage_init(&drain->stage, store, buffer_name(drain->buffer), store_chunk_pages(store),
 		       err) < 0)
 		return error_result(err);
-	for (uint32_t cpu = 0; cpu < store->cpus; cpu++) {
-		if (!is_new)
-			reconcile(drain, cpu);
-		else if (stream_rebase(stream_of(drain, cpu), err) < 0)
-			return error_result(err);
-	}
+	if (is_new && ring_drain_rebase(drain, err) < 0)
+		return error_result(err);
+	for (uint32_t cpu = 0; !is_new && cpu < store->cpus; cpu++)
+		reconcile(drain, cpu);
 	ring_drain_retune(drain);
 	return 0;
 }

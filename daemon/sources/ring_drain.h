@@ -15,6 +15,8 @@ void ring_drain_free(struct ring_drain *drain);
 
 /* Call when the size of the rings has changed. */
 void ring_drain_retune(struct ring_drain *drain);
+/* Call when the kernel has emptied the rings, and begun its counts anew. */
+int ring_drain_rebase(struct ring_drain *drain, struct error *err);
 /* Stores every event up to now. After `is_last`, all loss has been accounted for. */
 void ring_drain_flush(struct ring_drain *drain, bool is_last);
 

@@ -42,7 +42,7 @@ void source_destroy_instance(struct instance *instance)
 bool source_remove_instances(const char *instance_name)
 {
 	static const char *const suffixes[] = { "", INSTANCE_OF_SCHED, INSTANCE_OF_THREADS,
-						INSTANCE_OF_WATCH };
+						INSTANCE_OF_WATCH, INSTANCE_OF_MODULES };
 	char name[INSTANCE_NAME_SIZE];
 	bool are_gone = true;
 

@@ -12,6 +12,7 @@
 #include "daemon/tracefs/selection.h"
 #include "daemon/tracefs/trace_clock.h"
 
+struct kernel_source;
 struct marker_relay;
 struct trigger_watch;
 
@@ -21,6 +22,7 @@ struct source_context {
 	struct store *store;
 	const struct capture_options *options; /* with defaults filled in */
 	const char *instance_name;             /* further instances add a word to it */
+	const char *sets_dir;
 	struct trace_clock clock;
 	struct marker_relay *relay;
 	uint32_t statistics; /* enum statistic bits */
@@ -33,7 +35,10 @@ struct source_context {
 
 	/* When events began to flow; set by the kernel source. */
 	uint64_t started_ns;
+	/* What the options ask for and the device lacks now. The kernel source keeps it true. */
+	struct string_list missing;
 	/* Set by the source that makes them, while they exist. */
+	struct kernel_source *kernel;
 	struct trigger_watch *watch;
 	const struct instance *instance; /* the main one */
 
@@ -58,7 +63,15 @@ struct source_type {
 extern const struct source_type thread_source_type, kernel_source_type, marker_source_type,
 	statistics_source_type, watch_source_type, sampler_source_type;
 
+/*
+ * Adds to the capture whichever events of its options have appeared, before it returns. Without
+ * this, a new module or probe is noticed a moment later. It also drains the rings, so call it
+ * before removing a probe that the capture once recorded: the kernel empties them then.
+ */
+void source_look_for_events(const struct source_context *context);
+
 /* Every instance that a capture may have is its instance name and one of these. */
+#define INSTANCE_OF_MODULES "-modules"
 #define INSTANCE_OF_SCHED "-sched"
 #define INSTANCE_OF_THREADS "-tasks"
 #define INSTANCE_OF_WATCH "-watch"

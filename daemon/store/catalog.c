@@ -25,21 +25,38 @@ int catalog_add_text(struct store *store, enum catalog_record type, const char *
 	return append(store, type, text, strlen(text) + 1, NULL, err);
 }
 
+static int add_format(struct store *store, const char *system, const char *text, struct error *err)
+{
+	if (append(store, CATALOG_FORMAT, system, strlen(system) + 1, text, err) < 0)
+		return error_result(err);
+	return event_ids_add(&store->ids, system, text, err);
+}
+
 int catalog_add_format(struct store *store, const char *system, const char *text, struct error *err)
 {
-	const int added = mention_rules_add(&store->rules, system, text, err);
+	CLEANUP(freep) char *new_text = NULL;
+	struct event_renumbering choice;
+	const int is_change = event_ids_choose(&store->ids, system, text, &choice, &new_text, err);
 
-	return added <= 0 ? added
-			  : append(store, CATALOG_FORMAT, system, strlen(system) + 1, text, err);
+	if (is_change < 0 ||
+	    (new_text && (mention_rules_add(&store->rules, system, new_text, err) < 0 ||
+			  add_format(store, system, new_text, err) < 0)))
+		return error_result(err);
+	if (!is_change)
+		return 0;
+	return append(store, CATALOG_RENUMBERING, &choice, sizeof(choice), NULL, err)
+		       ?: event_ids_apply(&store->ids, choice, err);
 }
 
 int catalog_add_own(struct store *store, const struct own_event *event, struct error *err)
 {
 	CLEANUP(freep) char *text = own_event_format(event);
+	int added;
 
 	if (!text)
 		return error_set(err, ENOMEM, "out of memory for an event's format");
-	return catalog_add_format(store, OWN_SYSTEM, text, err);
+	added = mention_rules_add(&store->rules, OWN_SYSTEM, text, err);
+	return added <= 0 ? added : add_format(store, OWN_SYSTEM, text, err);
 }
 
 int catalog_begin(struct store *store, struct error *err)
@@ -61,7 +78,8 @@ const char *catalog_record_text(const struct journal_record *record, const char 
 {
 	const char *text = (const char *)record->data;
 
-	if (record->type == CATALOG_SHAPE || record->size == 0 || text[record->size - 1] != '\0')
+	if (record->type == CATALOG_SHAPE || record->type == CATALOG_RENUMBERING ||
+	    record->size == 0 || text[record->size - 1] != '\0')
 		return NULL;
 	if (record->type != CATALOG_FORMAT)
 		return text;
@@ -120,7 +138,14 @@ int catalog_restore(struct store *store, struct error *err)
 	while (journal_records_next(&records, &offset, &record)) {
 		const char *system = NULL, *text = catalog_record_text(&record, &system);
 
-		if (text && system && mention_rules_add(&store->rules, system, text, err) < 0)
+		if (text && system &&
+		    (mention_rules_add(&store->rules, system, text, err) < 0 ||
+		     event_ids_add(&store->ids, system, text, err) < 0))
+			return error_result(err);
+		if (record.type == CATALOG_RENUMBERING &&
+		    record.size == sizeof(struct event_renumbering) &&
+		    event_ids_apply(&store->ids, *(const struct event_renumbering *)record.data,
+				    err) < 0)
 			return error_result(err);
 	}
 	return match_catalogs(store, worse, better, &records, err);

@@ -1,6 +1,6 @@
 /*
- * What it takes to read a store's pages, copied from the kernel when the capture starts: a store
- * stays readable after a module is unloaded, or a reboot into another kernel.
+ * What it takes to read a store's pages, copied from the kernel as events join the capture: a
+ * store stays readable after a module is unloaded, or a reboot into another kernel.
  */
 #pragma once
 
@@ -15,13 +15,14 @@ enum {
 	STORE_FORMAT_VERSION = 1
 };
 
-/* Stored: the numbers never change. Each is a string, but for the first. */
+/* Stored: the numbers never change. Each is a string, but for the first and the last. */
 enum catalog_record {
 	CATALOG_SHAPE = 1,
 	CATALOG_HEADER_PAGE,
 	CATALOG_HEADER_EVENT,
 	CATALOG_UNAME,
-	CATALOG_FORMAT, /* the system, then the text */
+	CATALOG_FORMAT,      /* the system, then the text */
+	CATALOG_RENUMBERING, /* struct event_renumbering */
 };
 
 struct catalog_shape {
@@ -30,7 +31,7 @@ struct catalog_shape {
 
 int catalog_add_text(struct store *store, enum catalog_record type, const char *text,
 		     struct error *err);
-/* Adding an event again changes nothing. */
+/* Call before the event is turned on, with its id in no unread page. Repeats change nothing. */
 int catalog_add_format(struct store *store, const char *system, const char *text,
 		       struct error *err);
 int catalog_add_own(struct store *store, const struct own_event *event, struct error *err);

@@ -162,6 +162,7 @@ void store_close(struct store *store)
 	closep(&store->ledger.fd);
 	closep(&store->threads.fd);
 	closep(&store->stage_dir);
+	event_ids_deinit(&store->ids);
 	mention_rules_deinit(&store->rules);
 	mention_set_deinit(&store->mentions);
 	chunk_reader_deinit(&store->reader);
@@ -301,7 +302,10 @@ static int pack_and_add(struct store *store, struct stream *stream, const uint8_
 	const struct pack_observer observer = { observe_payload, store };
 	struct packed packed;
 
-	if (!store->reader.packer && !(store->reader.packer = packer_new()))
+	/* Only that buffer has the events of modules and probes. */
+	if (stream < store_stream(store, BUFFER_MAIN, 0) + store->cpus)
+		pages = event_ids_renumber(&store->ids, &store->layout, pages, chunk->pages);
+	if (!pages || (!store->reader.packer && !(store->reader.packer = packer_new())))
 		return error_set(err, ENOMEM, "out of memory for packing");
 	mention_set_clear(&store->mentions);
 	if (packer_pack(store->reader.packer, &store->layout, pages, chunk->pages, &observer,

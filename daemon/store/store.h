@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "daemon/store/event_ids.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/mentions.h"
 #include "daemon/store/stream.h"
@@ -44,6 +45,7 @@ struct store {
 	uint64_t unplaced_lost; /* events that it once held, of no known stream or time */
 	/* No event can be read without the catalog, so there are two. */
 	struct journal catalog, spare_catalog, ledger, threads;
+	struct event_ids ids;
 	struct mention_rules rules;
 	struct mention_set mentions;
 	struct chunk_reader reader; /* whose packer also packs */

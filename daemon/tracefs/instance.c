@@ -160,21 +160,21 @@ static int set_subbuffer(const struct instance *instance, uint64_t bytes, struct
 }
 
 /*
- * Until its first use the top-level buffer is two pages, and names the size that it will grow to.
- * Linux 6.1 takes the resizing of any instance for that use, and would leave it tiny for every
- * later tracer. So on kernels whose markers need that buffer anyway, it grows first, for good.
+ * Until its first use the top-level buffer is two pages. Before Linux 6.7, an event in any instance
+ * counts as that use, and grows it for good. Setting the size that it has prevents that, so that it
+ * can be given back at that size after it has carried markers.
  */
-static void expand_top_level(void)
+static void keep_top_level_small(void)
 {
 	CLEANUP(instance_close) struct instance top = INSTANCE_INIT;
-	char text[64], kib[16];
+	char text[64];
 	struct error err;
 
 	if (instance_open(&top, NULL, &err) < 0 || instance_can_copy_markers(&top))
 		return;
 	file_read_short(top.dir, "buffer_size_kb", text, sizeof(text));
-	if (sscanf(text, "%*s (expanded: %15[0-9]", kib) == 1 &&
-	    instance_write(&top, "buffer_size_kb", &err, "%s", kib) < 0)
+	if (strstr(text, "(expanded:") &&
+	    instance_write(&top, "buffer_size_kb", &err, "%.*s", (int)strcspn(text, " "), text) < 0)
 		log_warning("%s", err.message);
 }
 
@@ -227,7 +227,7 @@ static int configure(const struct instance *instance, const struct instance_sett
 			       ? error_set(err, ENOTSUP, "this kernel has no trace clock '%s'",
 					   settings->clock)
 			       : error_result(err);
-	expand_top_level();
+	keep_top_level_small();
 	return set_subbuffer(instance, settings->subbuffer_bytes, err)
 		       ?: size_rings(instance, settings, err);
 }
@@ -306,6 +306,28 @@ char *instance_read_event(const struct instance *instance, const char *event, co
 	if (!text)
 		explain("read", path, err);
 	return text;
+}
+
+bool instance_has_event(const struct instance *instance, const char *event)
+{
+	char path[PATH_MAX];
+
+	event_path(path, event, "format");
+	return instance_has(instance, path);
+}
+
+int instance_list_events(const struct instance *instance, const char *file,
+			 struct string_list *events, struct error *err)
+{
+	CLEANUP(freep) char *text = file_read_text(instance->dir, file);
+	char *rest;
+
+	if (!text)
+		return error_errno(err, "cannot list the events of %s", instance->name);
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+		if (strchr(line, ':') && string_list_add(events, line) < 0)
+			return error_set(err, ENOMEM, "out of memory for the list of events");
+	return 0;
 }
 
 bool instance_can_copy_markers(const struct instance *instance)

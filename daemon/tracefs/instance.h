@@ -6,6 +6,7 @@
 
 #include "common/trace/page.h"
 #include "common/util/error.h"
+#include "common/util/string_list.h"
 
 enum {
 	INSTANCE_NAME_SIZE = 96
@@ -56,6 +57,11 @@ int instance_write_event(const struct instance *instance, const char *event, con
 /* For the caller to free; NULL on failure. */
 char *instance_read_event(const struct instance *instance, const char *event, const char *file,
 			  struct error *err);
+
+bool instance_has_event(const struct instance *instance, const char *event);
+/* Adds those that a file such as `set_event` lists. */
+int instance_list_events(const struct instance *instance, const char *file,
+			 struct string_list *events, struct error *err);
 
 /* Whether this kernel can copy top-level markers into the instance. */
 bool instance_can_copy_markers(const struct instance *instance);

@@ -10,7 +10,8 @@
 #include "daemon/tracefs/instance.h"
 #include "daemon/tracefs/near_names.h"
 #include "daemon/tracefs/trace_clock.h"
-#include "daemon/util/files.h"
+
+#define DELIVERY_EVENT "drm:drm_vblank_event_delivered"
 
 enum {
 	MAX_INCLUDE_DEPTH = 8,
@@ -29,22 +30,21 @@ bool event_is_switchable(const char *event)
 int selection_list_available(struct selection *selection, struct error *err)
 {
 	CLEANUP(instance_close) struct instance top = INSTANCE_INIT;
-	CLEANUP(freep) char *text = NULL;
-	char *rest;
 	int result;
 
 	if (instance_open(&top, NULL, err) < 0)
 		return error_result(err);
-	text = file_read_text(top.dir, "available_events");
-	if (!text)
-		return error_errno(err, "cannot list the kernel's events");
 	result = string_list_add(&selection->available, MARKER_EVENT);
 	for (size_t i = 0; i < ARRAY_SIZE(statistic_events); i++)
 		result |= string_list_add(&selection->available, statistic_events[i]);
-	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-		if (strchr(line, ':'))
-			result |= string_list_add(&selection->available, line);
-	return result ? error_set(err, ENOMEM, "out of memory for the list of events") : 0;
+	if (result)
+		return error_set(err, ENOMEM, "out of memory for the list of events");
+	return instance_list_events(&top, "available_events", &selection->available, err);
+}
+
+bool selection_may_grow(const struct selection *selection)
+{
+	return string_list_has(&selection->available, MODULE_LOAD_EVENT);
 }
 
 /* Most patterns are plain names, for which fnmatch is needlessly slow. */
@@ -94,7 +94,7 @@ int selection_match(const struct selection *selection, const char *pattern,
 }
 
 struct expansion {
-	struct selection *selection;
+	const struct selection *selection;
 	const char *sets_dir;
 	unsigned int sets_read;
 };
@@ -121,11 +121,11 @@ static void add_all(struct string_list *list, const struct string_list *more)
 
 /* Returns whether the device has any of the set's events, or an error. */
 static int expand(struct expansion *expansion, const char *name, int depth,
-		  struct string_list *missing, struct error *err)
+		  struct string_list *enabled, struct string_list *missing, struct error *err)
 {
 	CLEANUP(event_set_deinit) struct event_set set = { 0 };
 	CLEANUP(string_list_clear) struct string_list of_absent_sets = { 0 };
-	struct selection *selection = expansion->selection;
+	const struct selection *selection = expansion->selection;
 	bool present = false;
 
 	if (depth > MAX_INCLUDE_DEPTH || ++expansion->sets_read > MAX_SETS_READ)
@@ -136,29 +136,33 @@ static int expand(struct expansion *expansion, const char *name, int depth,
 	if (load_set(expansion->sets_dir, name, &set, err) < 0)
 		return error_result(err);
 	for (size_t i = 0; i < set.events.count; i++) {
-		if (add_matches(selection, set.events.items[i], &selection->enabled))
+		if (add_matches(selection, set.events.items[i], enabled))
 			present = true;
 		else
 			string_list_add(missing, set.events.items[i]);
 	}
 	for (size_t i = 0; i < set.optional.count; i++)
-		present |= add_matches(selection, set.optional.items[i], &selection->enabled) > 0;
+		present |= add_matches(selection, set.optional.items[i], enabled) > 0;
 
 	/* amdgpu includes fence, which does not make every device with fences one of AMD's. */
 	const bool judged_by_includes = !set.events.count || depth == 0;
 
 	for (size_t i = 0; i < set.include.count + set.include_present.count; i++) {
-		CLEANUP(string_list_clear) struct string_list its_missing = { 0 };
+		CLEANUP(string_list_clear)
+		struct string_list its_events = { 0 }, its_missing = { 0 };
 		const bool is_required = i < set.include.count;
 		const int result =
 			expand(expansion,
 			       is_required ? set.include.items[i]
 					   : set.include_present.items[i - set.include.count],
-			       depth + 1, &its_missing, err);
+			       depth + 1, &its_events, &its_missing, err);
 
 		if (result < 0)
 			return result;
 		present |= result && judged_by_includes;
+		if (result || is_required)
+			add_all(enabled, &its_events);
+		string_list_sort_unique(enabled);
 		add_all(result || is_required ? missing : &of_absent_sets, &its_missing);
 	}
 	/* Someone who asked for just this set should see what it looked for. */
@@ -171,32 +175,47 @@ int selection_add_set(struct selection *selection, const char *sets_dir, const c
 		      struct error *err)
 {
 	struct expansion expansion = { selection, sets_dir, 0 };
-	const int result = expand(&expansion, name, 0, &selection->missing, err);
+	const int result =
+		expand(&expansion, name, 0, &selection->enabled, &selection->missing, err);
 
 	string_list_sort_unique(&selection->enabled);
 	string_list_sort_unique(&selection->missing);
 	return MIN(result, 0);
 }
 
-void selection_flip_events(const struct selection *selection, struct string_list *events)
+bool selection_flip_events(const struct selection *selection, struct string_list *events)
 {
-	add_matches(selection, "drm:drm_vblank_event_queued", events);
-	add_matches(selection, "drm:drm_vblank_event_delivered", events);
+	const size_t of_drm = add_matches(selection, "drm:drm_vblank_event_queued", events) +
+			      add_matches(selection, DELIVERY_EVENT, events);
+
 	for (size_t i = 0; i < flip_event_count; i++)
 		if (add_matches(selection, flip_events[i].name, events))
-			break;
+			return true;
+	return of_drm > 0;
 }
 
-static int add_trigger_events(struct selection *selection, const char *text, struct error *err)
+/* Of a running capture, what matches nothing has gone with its module, and may come back. */
+static int add_pattern(struct selection *selection, const char *pattern, bool is_running,
+		       struct error *err)
+{
+	if (!is_running)
+		return selection_match(selection, pattern, &selection->enabled, err);
+	if (!add_matches(selection, pattern, &selection->enabled))
+		string_list_add(&selection->missing, pattern);
+	return 0;
+}
+
+static int add_trigger_events(struct selection *selection, const char *text, bool is_running,
+			      struct error *err)
 {
 	struct trigger_spec trigger;
 
 	if (trigger_spec_parse(text, &trigger, err) < 0)
 		return error_result(err);
 	if (trigger.kind == TRIGGER_EVENT)
-		return selection_match(selection, trigger.subject, &selection->enabled, err);
-	if (trigger.kind == TRIGGER_FLIP)
-		selection_flip_events(selection, &selection->enabled);
+		return add_pattern(selection, trigger.subject, is_running, err);
+	if (trigger.kind == TRIGGER_FLIP && !selection_flip_events(selection, &selection->enabled))
+		string_list_add(&selection->missing, DELIVERY_EVENT);
 	return 0;
 }
 
@@ -228,28 +247,28 @@ static int check_effort(uint64_t began_ns, struct error *err)
 			 "these patterns take too long to match; give fewer, or simpler");
 }
 
-int selection_resolve(struct selection *selection, const char *sets_dir,
-		      const struct capture_options *options, struct error *err)
+static int match_options(struct selection *selection, const char *sets_dir,
+			 const struct capture_options *options, bool is_running, struct error *err)
 {
 	CLEANUP(string_list_clear) struct string_list sets = { 0 };
-	uint64_t began_ns;
+	const uint64_t began_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	if (selection_list_available(selection, err) < 0)
-		return error_result(err);
-	began_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
 	add_all(&sets, &options->sets);
 	if (options->sets.count + options->events.count == 0)
 		string_list_add(&sets, "default");
 	string_list_sort_unique(&sets);
-	for (size_t i = 0; i < sets.count; i++)
-		if (selection_add_set(selection, sets_dir, sets.items[i], err) < 0)
+	for (size_t i = 0; i < sets.count; i++) {
+		if (selection_add_set(selection, sets_dir, sets.items[i], err) == 0)
+			continue;
+		if (!is_running)
 			return error_result(err);
+		string_list_add(&selection->missing, sets.items[i]);
+	}
 	for (size_t i = 0; i < options->events.count; i++)
 		if (check_effort(began_ns, err) < 0 ||
-		    selection_match(selection, options->events.items[i], &selection->enabled, err) <
-			    0)
+		    add_pattern(selection, options->events.items[i], is_running, err) < 0)
 			return error_result(err);
-	if (selection->enabled.count == 0)
+	if (selection->enabled.count == 0 && !is_running)
 		return error_set(
 			err, EINVAL,
 			"this device has no event of the set%s %s, so nothing would be "
@@ -257,12 +276,26 @@ int selection_resolve(struct selection *selection, const char *sets_dir,
 			sets.count > 1 ? "s" : "", string_list_join(&sets).text);
 	for (size_t i = 0; i < options->triggers.count; i++)
 		if (check_effort(began_ns, err) < 0 ||
-		    add_trigger_events(selection, options->triggers.items[i], err) < 0)
+		    add_trigger_events(selection, options->triggers.items[i], is_running, err) < 0)
 			return error_prefix(err, "trigger");
 	string_list_sort_unique(&selection->enabled);
 	choose_statistics(selection, options);
 	string_list_sort_unique(&selection->enabled);
+	string_list_sort_unique(&selection->missing);
 	return 0;
+}
+
+int selection_resolve(struct selection *selection, const char *sets_dir,
+		      const struct capture_options *options, struct error *err)
+{
+	return selection_list_available(selection, err)
+		       ?: match_options(selection, sets_dir, options, false, err);
+}
+
+int selection_rematch(struct selection *selection, const char *sets_dir,
+		      const struct capture_options *options, struct error *err)
+{
+	return match_options(selection, sets_dir, options, true, err);
 }
 
 void selection_deinit(struct selection *selection)

@@ -4,6 +4,7 @@
 #include "common/options/options.h"
 
 #define MARKER_EVENT "ftrace:print"
+#define MODULE_LOAD_EVENT "module:module_load"
 
 /* Events that the daemon makes itself, and that are chosen like the kernel's. Stored. */
 enum statistic {
@@ -24,6 +25,8 @@ struct selection {
 };
 
 int selection_list_available(struct selection *selection, struct error *err);
+/* Whether a module may yet bring more. */
+bool selection_may_grow(const struct selection *selection);
 /* These two need `available`. Errors are EINVAL, and suggest near names. */
 int selection_add_set(struct selection *selection, const char *sets_dir, const char *name,
 		      struct error *err);
@@ -31,11 +34,17 @@ int selection_add_set(struct selection *selection, const char *sets_dir, const c
 int selection_match(const struct selection *selection, const char *pattern,
 		    struct string_list *events, struct error *err);
 
-/* The events from which a late flip is told; none if the device has no display. */
-void selection_flip_events(const struct selection *selection, struct string_list *events);
+/* Adds the events from which a late flip is told. False if the device has none. */
+bool selection_flip_events(const struct selection *selection, struct string_list *events);
 
 /* All of the above for a request, the events of its triggers included. */
 int selection_resolve(struct selection *selection, const char *sets_dir,
+		      const struct capture_options *options, struct error *err);
+/*
+ * The same for a capture that runs, given `available`. A pattern that matches nothing by now, or a
+ * set that can no longer be read, is `missing`.
+ */
+int selection_rematch(struct selection *selection, const char *sets_dir,
 		      const struct capture_options *options, struct error *err);
 void selection_deinit(struct selection *selection);
 

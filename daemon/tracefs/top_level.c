@@ -1,7 +1,6 @@
 #include "daemon/tracefs/top_level.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <sys/file.h>
 #include <sys/inotify.h>
 #include <tracefs.h>
@@ -25,12 +24,13 @@ struct settings {
 	int64_t ring_kib; /* -1 if the CPUs differ */
 };
 
-static int watch(struct top_level *top, const char *file, uint32_t mask)
+int top_level_file_watch(int inotify, const char *file, uint32_t mask)
 {
-	char path[PATH_MAX];
+	char *path = tracefs_get_tracing_file(file);
+	const int watch = path ? inotify_add_watch(inotify, path, mask) : -1;
 
-	snprintf(path, sizeof(path), "%s/%s", tracefs_tracing_dir(), file);
-	return inotify_add_watch(top->changes, path, mask);
+	tracefs_put_tracing_file(path);
+	return watch;
 }
 
 int top_level_init(struct top_level *top, int run_dir, struct error *err)
@@ -47,8 +47,8 @@ int top_level_init(struct top_level *top, int run_dir, struct error *err)
 	if (top->lock < 0 || top->changes < 0)
 		return error_errno(err, "watching the top-level trace buffer");
 	for (size_t i = 0; i < ARRAY_SIZE(controls); i++)
-		watch(top, controls[i], IN_MODIFY);
-	top->pipe_watch = watch(top, "trace_pipe", IN_OPEN | IN_CLOSE);
+		top_level_file_watch(top->changes, controls[i], IN_MODIFY);
+	top->pipe_watch = top_level_file_watch(top->changes, "trace_pipe", IN_OPEN | IN_CLOSE);
 	return 0;
 }
 

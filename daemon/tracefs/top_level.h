@@ -15,6 +15,9 @@ struct top_level {
 	bool claimed;
 };
 
+/* Adds a top-level file to an inotify descriptor, as inotify_add_watch() does. */
+int top_level_file_watch(int inotify, const char *file, uint32_t mask);
+
 int top_level_init(struct top_level *top, int run_dir, struct error *err);
 void top_level_deinit(struct top_level *top);
 

@@ -15,22 +15,6 @@ pytestmark = pytest.mark.device
 READING = r"\[(\d+)\] +([\d.]+): perf_counter: +name=(\S+) count=(\d+) interval_ns=(\d+)"
 
 
-def serving(device):
-    daemon = device.start_daemon()
-    yield device
-    daemon.stop(check=True)
-
-
-@pytest.fixture
-def new(device):
-    yield from serving(device)
-
-
-@pytest.fixture
-def old(old_device):
-    yield from serving(old_device)
-
-
 def test_over_ssh_the_host_needs_no_binaries(old, tmp_path):
     """One program was there before the capture, and both are gone before its end."""
     old.run("mkdir -p /opt/far; cp /usr/local/bin/split /opt/far; cp /bin/dd /opt/far/copier")

@@ -27,13 +27,17 @@ def test_a_new_kernel_needs_no_global_change(new):
     assert fetch(new, "a").numbers() == list(range(100))
 
 
-def test_an_unused_buffer_keeps_its_promised_size():
-    """It is two pages after a boot, and this kernel forgets to expand it once an instance grows."""
-    with Device("old") as just_booted:
+@pytest.mark.parametrize("kernel", ["old", pytest.param("6.12", marks=pytest.mark.long)])
+def test_an_unused_buffer_grows_only_while_it_carries_markers(kernel):
+    """It is two pages after a boot, and Linux 6.1 grows it when any instance gets an event."""
+    size = f"cut -d' ' -f1 {TRACING}/buffer_size_kb"
+    with Device(kernel) as just_booted:
         just_booted.install_build()
         assert "expanded" in just_booted.out(f"cat {TRACING}/buffer_size_kb")
-        just_booted.run("ringtap start --name a; ringtap release a")
-        assert int(just_booted.out(f"cat {TRACING}/buffer_size_kb")) >= 1408
+        before = just_booted.out(size)
+        just_booted.run(f"ringtap record -o burst.dat -- markers {MARKER} 5000")
+        assert read(just_booted, "burst.dat").numbers() == list(range(5000))
+        assert just_booted.out(size) == before
 
 
 def test_every_capture_gets_them_and_the_settings_come_back(old, settings):

@@ -5,10 +5,13 @@
 #include <errno.h>
 
 #include "common/util/units.h"
+#include "daemon/sources/kernel/change_watch.h"
 #include "daemon/sources/kernel/pid_filter.h"
+#include "daemon/sources/kernel/switchboard.h"
 #include "daemon/sources/ring_drain.h"
 #include "daemon/store/catalog.h"
 #include "daemon/store/ledger.h"
+#include "daemon/tracefs/rings.h"
 #include "daemon/util/files.h"
 
 struct lane {
@@ -21,28 +24,11 @@ struct kernel_source {
 	struct source_context *context;
 	struct lane lanes[2]; /* by enum buffer_id */
 	size_t lane_count;
+	struct switchboard board;
+	struct change_watch *changes;
+	uint64_t drained_ns; /* every event before this time is stored, or counted */
 	bool halted;
 };
-
-static const struct instance *instance_for(const struct kernel_source *source, const char *event)
-{
-	const bool is_narrowed = source->lane_count > 1 && strncmp(event, "sched:", 6) == 0;
-
-	return &source->lanes[is_narrowed ? BUFFER_SCHED : BUFFER_MAIN].instance;
-}
-
-static int catalog_event(struct kernel_source *source, const char *event, struct error *err)
-{
-	CLEANUP(freep)
-	char *text = instance_read_event(instance_for(source, event), event, "format", err);
-	CLEANUP(freep) char *system = text ? strndup(event, strcspn(event, ":")) : NULL;
-
-	if (!text)
-		return error_result(err);
-	if (!system)
-		return error_set(err, ENOMEM, "out of memory for an event's format");
-	return catalog_add_format(source->context->store, system, text, err);
-}
 
 static int catalog_headers(struct kernel_source *source, struct error *err)
 {
@@ -52,51 +38,9 @@ static int catalog_headers(struct kernel_source *source, struct error *err)
 
 	if (!page || !event)
 		return error_errno(err, "reading the description of the kernel's pages");
-	if (catalog_add_text(source->context->store, CATALOG_HEADER_PAGE, page, err) < 0 ||
-	    catalog_add_text(source->context->store, CATALOG_HEADER_EVENT, event, err) < 0)
-		return error_result(err);
-	return catalog_event(source, MARKER_EVENT, err);
-}
-
-/* An event that the kernel refuses moves to the missing ones, unless it was the only one. */
-static int enable_events(struct kernel_source *source, struct error *err)
-{
-	struct selection *selection = source->context->selection;
-
-	for (size_t i = selection->enabled.count; i-- > 0;) {
-		const char *event = selection->enabled.items[i];
-
-		if (!event_is_switchable(event))
-			continue;
-		if (catalog_event(source, event, err) < 0)
-			return error_result(err);
-		if (instance_write_event(instance_for(source, event), event, "enable", "1", err) ==
-		    0)
-			continue;
-		if (selection->enabled.count == 1)
-			return error_result(err);
-		string_list_addf(source->context->warnings, "the kernel refuses to record %s: %s",
-				 event, strerror(err->code));
-		string_list_add(&selection->missing, event);
-		string_list_remove(&selection->enabled, event);
-	}
-	return 0;
-}
-
-static int disable_unwanted(const struct lane *lane, const struct selection *selection,
-			    struct error *err)
-{
-	CLEANUP(freep) char *enabled = file_read_text(lane->instance.dir, "set_event");
-	char *rest;
-
-	if (!enabled)
-		return error_errno(err, "reading the events of %s", lane->instance.name);
-	for (char *event = strtok_r(enabled, "\n", &rest); event;
-	     event = strtok_r(NULL, "\n", &rest))
-		if (!string_list_has(&selection->enabled, event) &&
-		    instance_write_event(&lane->instance, event, "enable", "0", err) < 0)
-			return error_result(err);
-	return 0;
+	return catalog_add_text(source->context->store, CATALOG_HEADER_PAGE, page, err)
+		       ?: catalog_add_text(source->context->store, CATALOG_HEADER_EVENT, event,
+					   err);
 }
 
 /* The kernel rounds up to whole pages, of which a ring has at least two. */
@@ -130,7 +74,116 @@ static int open_lane(struct kernel_source *source, enum buffer_id buffer, struct
 	if (is_new && buffer == BUFFER_SCHED &&
 	    pid_filter_apply(&lane->instance, &options->pids, err) < 0)
 		return error_result(err);
-	return ring_drain_new(context, &lane->instance, buffer, is_new, &lane->drain, err);
+	return 0;
+}
+
+/* The time up to which the store has every event of the rings that the kernel has emptied. */
+static uint64_t whole_until_ns(const struct kernel_source *source)
+{
+	struct store *store = source->context->store;
+	uint64_t whole_ns = UINT64_MAX;
+
+	for (uint32_t cpu = 0; cpu < store->cpus; cpu++) {
+		/* Its counts began anew. If it was read since, its last event tells nothing. */
+		if (instance_ring_stats(&source->lanes[BUFFER_MAIN].instance, cpu).read)
+			return source->drained_ns;
+		if (cpu_is_present(cpu))
+			whole_ns =
+				MIN(whole_ns, store_stream(store, BUFFER_MAIN, cpu)->view.last_ts);
+	}
+	return MAX(whole_ns == UINT64_MAX ? 0 : whole_ns, source->drained_ns);
+}
+
+/*
+ * When an event that an instance has recorded goes, the kernel empties that instance and zeroes its
+ * counts, lest the next owner of the id be blamed. Returns whether that has happened.
+ */
+static bool state_emptying(struct kernel_source *source)
+{
+	const struct source_context *context = source->context;
+
+	if (!switchboard_find_gone(&source->board))
+		return false;
+	ledger_put_gap(context->store, "events",
+		       "the kernel emptied its rings when a module was unloaded",
+		       whole_until_ns(source), trace_clock_now(&context->clock));
+	return true;
+}
+
+static void account_for_emptying(struct kernel_source *source)
+{
+	struct error err;
+
+	if (!state_emptying(source))
+		return;
+	if (ring_drain_rebase(source->lanes[BUFFER_MAIN].drain, &err) < 0)
+		store_report(source->context->store, &err);
+	switchboard_save(&source->board);
+}
+
+/* The second look is for an unloading that comes during the flush. */
+static void drain_lanes(struct kernel_source *source)
+{
+	const uint64_t began_ns = trace_clock_now(&source->context->clock);
+
+	account_for_emptying(source);
+	for (size_t i = 0; i < source->lane_count; i++)
+		ring_drain_flush(source->lanes[i].drain, source->halted);
+	account_for_emptying(source);
+	source->drained_ns = MAX(source->drained_ns, began_ns);
+}
+
+/* The rings are drained first, since an id in them may be about to mean another event. */
+static void look_for_events(void *argument)
+{
+	struct kernel_source *source = argument;
+
+	if (source->halted)
+		return;
+	drain_lanes(source);
+	switchboard_admit(&source->board);
+}
+
+void source_look_for_events(const struct source_context *context)
+{
+	if (context->kernel)
+		look_for_events(context->kernel);
+}
+
+static int open_drains(struct kernel_source *source, bool is_main_new, struct error *err)
+{
+	for (size_t i = 0; i < source->lane_count; i++) {
+		struct lane *lane = &source->lanes[i];
+		const bool is_new = i == BUFFER_MAIN ? is_main_new : !source->context->adopting;
+
+		if (ring_drain_new(source->context, &lane->instance, i, is_new, &lane->drain, err) <
+		    0)
+			return error_result(err);
+	}
+	return 0;
+}
+
+static int adopt(struct kernel_source *source, struct error *err)
+{
+	if (switchboard_adopt(&source->board, err) < 0)
+		return error_result(err);
+	source->drained_ns = source->board.roster.since_ns;
+	return open_drains(source, state_emptying(source), err);
+}
+
+static int start_recording(struct kernel_source *source, struct error *err)
+{
+	struct source_context *context = source->context;
+
+	if (open_drains(source, true, err) < 0 || catalog_headers(source, err) < 0 ||
+	    switchboard_apply(&source->board, err) < 0)
+		return error_result(err);
+	context->started_ns = trace_clock_now(&context->clock);
+	source->drained_ns = source->board.roster.since_ns = context->started_ns;
+	for (size_t i = 0; i < source->lane_count; i++)
+		if (instance_start(&source->lanes[i].instance, i == BUFFER_MAIN, err) < 0)
+			return error_result(err);
+	return 0;
 }
 
 static int begin(struct kernel_source *source, struct error *err)
@@ -140,14 +193,14 @@ static int begin(struct kernel_source *source, struct error *err)
 	if (open_lane(source, BUFFER_MAIN, err) < 0 ||
 	    (context->options->pids.count && open_lane(source, BUFFER_SCHED, err) < 0))
 		return error_result(err);
-	if (context->adopting)
-		return 0;
-	if (catalog_headers(source, err) < 0 || enable_events(source, err) < 0)
+	source->board.main = &source->lanes[BUFFER_MAIN].instance;
+	source->board.sched = source->lane_count > 1 ? &source->lanes[BUFFER_SCHED].instance : NULL;
+	if (change_watch_new(context, look_for_events, source, &source->changes, err) < 0 ||
+	    (context->adopting ? adopt : start_recording)(source, err) < 0)
 		return error_result(err);
-	context->started_ns = trace_clock_now(&context->clock);
-	for (size_t i = 0; i < source->lane_count; i++)
-		if (instance_start(&source->lanes[i].instance, i == BUFFER_MAIN, err) < 0)
-			return error_result(err);
+	switchboard_save(&source->board);
+	/* For what came before the watch, or while there was no daemon. */
+	switchboard_admit(&source->board);
 	return 0;
 }
 
@@ -156,6 +209,9 @@ static void kernel_free(void *argument)
 	struct kernel_source *source = argument;
 
 	source->context->instance = NULL;
+	source->context->kernel = NULL;
+	change_watch_free(source->changes);
+	switchboard_deinit(&source->board);
 	for (size_t i = 0; i < source->lane_count; i++) {
 		ring_drain_free(source->lanes[i].drain);
 		source_destroy_instance(&source->lanes[i].instance);
@@ -169,13 +225,13 @@ static int kernel_start(struct source_context *context, void **out, struct error
 
 	if (!source)
 		return error_set(err, ENOMEM, "out of memory for the rings");
-	source->context = context;
+	source->context = source->board.context = context;
 	if (begin(source, err) < 0) {
 		kernel_free(source);
 		return error_result(err);
 	}
 	context->instance = &source->lanes[BUFFER_MAIN].instance;
-	*out = source;
+	*out = context->kernel = source;
 	return 0;
 }
 
@@ -204,22 +260,22 @@ static int resize(const struct source_context *context, struct lane *lane, struc
 static int kernel_update(void *argument, struct error *err)
 {
 	struct kernel_source *source = argument;
-	const struct source_context *context = source->context;
 
-	for (size_t i = 0; i < source->lane_count; i++) {
-		struct lane *lane = &source->lanes[i];
-
-		if (resize(context, lane, err) < 0 ||
-		    disable_unwanted(lane, context->selection, err) < 0)
+	drain_lanes(source);
+	for (size_t i = 0; i < source->lane_count; i++)
+		if (resize(source->context, &source->lanes[i], err) < 0)
 			return error_result(err);
-	}
-	return enable_events(source, err);
+	if (switchboard_apply(&source->board, err) < 0)
+		return error_result(err);
+	switchboard_save(&source->board);
+	return 0;
 }
 
 static void kernel_halt(void *argument)
 {
 	struct kernel_source *source = argument;
 
+	change_watch_poll(source->changes);
 	for (size_t i = 0; i < source->lane_count; i++)
 		instance_halt(&source->lanes[i].instance);
 	source->halted = true;
@@ -229,8 +285,8 @@ static void kernel_flush(void *argument)
 {
 	struct kernel_source *source = argument;
 
-	for (size_t i = 0; i < source->lane_count; i++)
-		ring_drain_flush(source->lanes[i].drain, source->halted);
+	change_watch_poll(source->changes);
+	drain_lanes(source);
 }
 
 const struct source_type kernel_source_type = {

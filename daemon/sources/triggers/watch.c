@@ -7,7 +7,7 @@
 #include "daemon/sources/source.h"
 #include "daemon/sources/triggers/judge.h"
 #include "daemon/tracefs/tap.h"
-#include "daemon/util/files.h"
+#include "daemon/util/log.h"
 
 enum {
 	MAX_TRIGGERS = 32,
@@ -179,25 +179,35 @@ static int plan_trigger(struct trigger_watch *watch, const struct selection *sel
 {
 	CLEANUP(string_list_clear) struct string_list names = { 0 };
 
+	/* The request was checked, so an event that matches nothing has gone with its module. */
+	if (trigger->kind == TRIGGER_EVENT)
+		selection_match(selection, trigger->subject, &names, err);
+	if (trigger->kind == TRIGGER_FLIP)
+		selection_flip_events(selection, &names);
+	for (size_t i = 0; i < names.count; i++)
+		if (plan_event(watch, names.items[i], trigger, err) < 0)
+			return error_result(err);
+	return 0;
+}
+
+static int check_trigger(const struct trigger_watch *watch, const struct selection *selection,
+			 const struct trigger_spec *trigger, struct error *err)
+{
+	CLEANUP(string_list_clear) struct string_list names = { 0 };
+
 	if (trigger->limit_ns >= watch->tapped.idle_gap_ns)
 		return error_set(
 			err, EINVAL,
 			"a gap of over %s counts as idle, so the limit must be below that; "
 			"see --idle-gap",
 			format_time_ns(watch->tapped.idle_gap_ns).text);
-	if (trigger->kind == TRIGGER_EVENT &&
-	    selection_match(selection, trigger->subject, &names, err) < 0)
-		return error_result(err);
-	if (trigger->kind == TRIGGER_FLIP) {
-		selection_flip_events(selection, &names);
-		if (names.count == 0)
-			return error_set(
-				err, ENOTSUP,
-				"this device has no events for page flips; try slice:NAME:TIME");
-	}
-	for (size_t i = 0; i < names.count; i++)
-		if (plan_event(watch, names.items[i], trigger, err) < 0)
-			return error_result(err);
+	if (trigger->kind != TRIGGER_FLIP || selection_flip_events(selection, &names))
+		return 0;
+	if (!selection_may_grow(selection))
+		return error_set(err, ENOTSUP,
+				 "this device has no events for page flips; try slice:NAME:TIME");
+	string_list_add(watch->context->warnings,
+			"a flip trigger cannot fire until a display driver is loaded");
 	return 0;
 }
 
@@ -248,6 +258,48 @@ static int enable_event(struct trigger_watch *watch, struct watched_event *watch
 	return instance_write_event(&watch->instance, watched->name, "enable", "1", err);
 }
 
+static void forget_events(struct trigger_watch *watch)
+{
+	while (watch->event_count) {
+		struct watched_event *watched = &watch->events[--watch->event_count];
+
+		free(watched->name);
+		free(watched->filter);
+		*watched = (struct watched_event){ 0 };
+	}
+}
+
+/* One that cannot be watched, such as for a filter that no longer fits, must stop no other. */
+static void enable_what_can_be(struct trigger_watch *watch, struct string_list *missing)
+{
+	struct error err;
+
+	for (size_t i = 0; i < watch->event_count; i++) {
+		struct watched_event *watched = &watch->events[i];
+
+		if (enable_event(watch, watched, &err) == 0)
+			continue;
+		log_warning("%s: %s", watch->instance.name, err.message);
+		string_list_addf(missing, "%s (as a trigger)", watched->name);
+		watched->is_hit = watched->tells_frames = false;
+	}
+}
+
+void watch_follow_events(struct trigger_watch *watch, struct selection *selection)
+{
+	struct error err;
+
+	if (!watch)
+		return;
+	tap_drain(watch->tap);
+	forget_events(watch);
+	for (size_t i = 0; i < watch->tapped.trigger_count; i++)
+		if (plan_trigger(watch, selection, &watch->triggers[i], &err) < 0)
+			string_list_addf(&selection->missing, "%s (as a trigger)",
+					 watch->context->options->triggers.items[i]);
+	enable_what_can_be(watch, &selection->missing);
+}
+
 static int plan(struct trigger_watch *watch, bool *needs_markers, struct error *err)
 {
 	const struct string_list *texts = &watch->context->options->triggers;
@@ -273,6 +325,7 @@ static int plan(struct trigger_watch *watch, bool *needs_markers, struct error *
 		struct trigger_spec *trigger = &watch->triggers[i];
 
 		if (trigger_spec_parse(texts->items[i], trigger, err) < 0 ||
+		    check_trigger(watch, &selection, trigger, err) < 0 ||
 		    plan_trigger(watch, &selection, trigger, err) < 0)
 			return error_prefix(err, "trigger '%.200s'", texts->items[i]);
 		*needs_markers |= trigger->kind == TRIGGER_MARKER || trigger->kind == TRIGGER_SLICE;
@@ -298,7 +351,9 @@ static int begin(struct trigger_watch *watch, struct error *err)
 		return error_result(err);
 	watch->marker_id = marker.id;
 	watch->marker_text = event_format_field(&marker, "buf");
-	for (size_t i = 0; i < watch->event_count; i++)
+	if (context->adopting)
+		enable_what_can_be(watch, &context->missing);
+	for (size_t i = 0; i < watch->event_count && !context->adopting; i++)
 		if (enable_event(watch, &watch->events[i], err) < 0)
 			return error_result(err);
 	return instance_start(&watch->instance, needs_markers, err)
@@ -316,10 +371,7 @@ static void watch_free(void *argument)
 	trigger_judge_deinit(&watch->tapped);
 	trigger_judge_deinit(&watch->relayed);
 	trigger_judge_deinit(&watch->own);
-	for (size_t i = 0; i < watch->event_count; i++) {
-		free(watch->events[i].name);
-		free(watch->events[i].filter);
-	}
+	forget_events(watch);
 	free(watch->events);
 	free(watch->triggers);
 	free(watch);
