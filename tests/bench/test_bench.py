@@ -5,13 +5,15 @@ import subprocess
 import sys
 
 import pytest
-from support.paths import BUILD, ROOT, peer
+from support.paths import BUILD, ROOT
+from support.peers import peer
 
 
 def bench(*arguments, **env):
+    usual = {"RINGTAP_BUILD": str(BUILD), "RINGTAP_PEERS": str(peer("bin/perfetto").parents[1])}
     return subprocess.run([sys.executable, "-B", ROOT / "tests/bench/run.py", "--quick",
                            "--rounds", "1", *arguments], capture_output=True, text=True,
-                          env=os.environ | {"RINGTAP_BUILD": str(BUILD)} | env)
+                          env=os.environ | usual | env)
 
 
 def verdicts(done):
@@ -20,7 +22,6 @@ def verdicts(done):
 
 
 def test_scheduler_events_are_held_in_fewer_bytes_than_perfetto_needs(tracefs):
-    peer("bin/perfetto")
     assert verdicts(bench("pipe"))["Pipe: bytes held per event"] == "yes"
 
 
@@ -35,5 +36,4 @@ def test_a_missing_peer_is_named_and_fails_the_run(tracefs, tmp_path):
     ("compile", 3), ("long", 5), ("neighbours", 1), ("quiet", 1), ("frames", 3),
     pytest.param("emulated", 1, marks=pytest.mark.device)])
 def test_each_part_judges_its_targets(tracefs, part, targets):
-    peer("bin/perfetto")
     assert len(verdicts(bench(part))) == targets

@@ -9,7 +9,8 @@ import tempfile
 from pathlib import Path
 
 from .debian import tool, unpacked
-from .paths import peer, trace_file
+from .paths import trace_file
+from .peers import peer
 
 ROOT = "/opt/android"
 LIBRARIES = "usr/lib/x86_64-linux-gnu"

@@ -1,4 +1,4 @@
-"""Where the tests find the build, other people's files and other people's programs."""
+"""Where the tests find the build, their cache and other people's files."""
 import os
 from pathlib import Path
 
@@ -15,7 +15,8 @@ def scaled(short, long):
     return long if os.environ.get("RINGTAP_LONG") else short
 
 
-def _below(variable, relative):
+def below(variable, relative):
+    """A file in the folder that the variable names. Skips the test where it is not set."""
     if not os.environ.get(variable):
         pytest.skip(f"needs {relative}: set {variable}")
     path = Path(os.environ[variable]) / relative
@@ -25,7 +26,7 @@ def _below(variable, relative):
 
 def shared(relative):
     """Another project's trace or formats. Skips the test where there is no such collection."""
-    return _below("RINGTAP_SHARED", relative)
+    return below("RINGTAP_SHARED", relative)
 
 
 def trace_file(name):
@@ -33,8 +34,3 @@ def trace_file(name):
     if name.startswith("public/"):
         return shared(f"traces/{name}")
     return ROOT / "tests/support/traces" / name
-
-
-def peer(relative):
-    """One of the programs we are compared with, such as bin/trace_processor."""
-    return _below("RINGTAP_PEERS", relative)

@@ -1,7 +1,7 @@
 """Perfetto files, through protoc and Perfetto's own schema."""
 import subprocess
 
-from .paths import peer
+from .peers import peer
 
 
 def _protoc(action, data):

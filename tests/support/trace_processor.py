@@ -3,7 +3,7 @@ import json
 import re
 import subprocess
 
-from .paths import peer
+from .peers import peer
 
 ERRORS = "SELECT name, value FROM stats WHERE severity = 'error' AND value > 0"
 

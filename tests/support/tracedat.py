@@ -18,6 +18,7 @@ import subprocess
 import tarfile
 from collections import defaultdict
 
+from .debian_formats import debian_formats
 from .paths import shared
 
 STATES = {"R": 0, "S": 1, "D": 2, "T": 4, "t": 8, "X": 16, "Z": 32, "P": 64, "I": 128, "R+": 256}
@@ -60,18 +61,20 @@ _COMMON = [("unsigned short", "common_type", 0, 2, 0), ("unsigned char", "common
 
 @functools.cache
 def real_formats(archive):
-    """{"system:event": text} of one of the shared archives, such as "linux-7.2".
+    """{"system:event": text} of a Debian kernel, such as "linux-7.2", or of "android-devices".
 
-    Of "android-devices" the keys are "folder/system:event", as in "synthetic/kgsl:gpu_frequency".
+    Of the latter the keys are "folder/system:event", as in "synthetic/kgsl:gpu_frequency".
     """
+    if archive != "android-devices":
+        return debian_formats(archive)
     packed = subprocess.run(["zstd", "-dc", shared(f"formats/{archive}.tar.zst")], check=True,
                             capture_output=True).stdout
     formats = {}
     with tarfile.open(fileobj=io.BytesIO(packed)) as tar:
         for member in tar:
             if match := re.search(r"([^/]+)/events/([^/]+)/([^/]+)/format$", member.name):
-                folder = f"{match[1]}/" if archive == "android-devices" else ""
-                formats[f"{folder}{match[2]}:{match[3]}"] = tar.extractfile(member).read().decode()
+                formats["{}/{}:{}".format(*match.groups())] = (
+                    tar.extractfile(member).read().decode())
     return formats
 
 

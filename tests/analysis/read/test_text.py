@@ -6,7 +6,8 @@ import pytest
 from support.text_lines import events, lines_of, text_of, trace_cmd
 from support.game_trace import SECOND
 from support.analysis import convert, report, run
-from support.paths import peer, trace_file
+from support.paths import trace_file
+from support.peers import peer
 
 MARKER = "tracing_mark_write: B|7|draw"
 COLUMNS = {

@@ -8,7 +8,7 @@ from support.text_lines import events, lines_of, parse, reported, text_of, trace
 from support.game_trace import RENDER, SECOND, US, game
 from support.analysis import convert, report, run
 from support.busy_trace import write_busy_trace
-from support.paths import peer
+from support.peers import peer
 from support.tracedat import TraceBuilder
 
 DATE, CPUSTAT, OFFSET, TSC2NSEC = 1, 2, 7, 14

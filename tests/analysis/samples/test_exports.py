@@ -7,7 +7,7 @@ import pytest
 
 from support import trace_processor
 from support.analysis import convert, report, run
-from support.paths import peer
+from support.peers import peer
 from support.tracedat import TraceBuilder
 
 MS = 1_000_000

@@ -6,7 +6,8 @@ import pytest
 
 from support.confinement import SHARED_OUT, assert_names_a_running_program, capabilities
 from support.device_trace import MARKER, fetch, instances
-from support.paths import BUILD, ROOT, peer
+from support.paths import BUILD, ROOT
+from support.peers import peer
 
 PRELOAD = "env LD_PRELOAD=/usr/local/bin/forbidden_call.so"
 

@@ -4,7 +4,8 @@ import os
 import pytest
 
 from support.client import Client
-from support.paths import BUILD, peer
+from support.paths import BUILD
+from support.peers import peer
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ import pytest
 from support import trace_processor
 from support.client import Client, is_running
 from support.daemon import wait_for
-from support.paths import BUILD, peer
+from support.paths import BUILD
+from support.peers import peer
 from support.producers import chromium, started
 
 MS = 1_000_000
