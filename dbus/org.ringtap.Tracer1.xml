@@ -47,13 +47,14 @@
         cpu_period_ms t     of the CPU times and the fork count: 2500; 0 is off
         sample_hz u         sample call stacks
         counters as         performance counters
-        triggers as         "SYSTEM:EVENT [if FILTER]", "marker:PATTERN", "flip:TIME" or
-                            "slice:NAME:TIME"
+        triggers as         "hitch[:TIME]", "flip:TIME", "slice:NAME:TIME", "gpu-fault",
+                            "marker:PATTERN" or "SYSTEM:EVENT [if FILTER]"; after "optional:",
+                            one is not refused for what the device lacks
         before_ms t         saved before a hit: 5000
         after_ms t          saved after a hit: 1000
         min_history_ms t    hits are ignored until this much is recorded: 0
         cooldown_ms t       hits are ignored for this long after a saved interval: 1000
-        idle_gap_ms t       a longer gap between frames is idle, not late: 1000
+        idle_gap_ms t       judge gaps between frames by length; a longer one is idle
         saved_bytes t       disk for this capture's saves; the oldest are dropped: 256 MiB
         replace b           if the name is in use, give that capture these options, resume it if
                             it has stopped, and keep its history

@@ -36,6 +36,18 @@ int trigger_spec_parse(const char *text, struct trigger_spec *spec, struct error
 	const char *rest, *colon;
 
 	*spec = (struct trigger_spec){ .kind = TRIGGER_EVENT };
+	if ((rest = after_prefix(text, "optional:"))) {
+		spec->is_optional = true;
+		text = rest;
+	}
+	if (strcasecmp(text, "gpu-fault") == 0) {
+		spec->kind = TRIGGER_GPU_FAULT;
+		return 0;
+	}
+	if ((rest = after_prefix(text, "hitch")) && strchr(":", *rest)) {
+		spec->kind = TRIGGER_HITCH;
+		return *rest ? parse_limit(rest + 1, spec, err) : 0;
+	}
 	if ((rest = after_prefix(text, "flip:"))) {
 		spec->kind = TRIGGER_FLIP;
 		return parse_limit(rest, spec, err);
@@ -57,7 +69,8 @@ int trigger_spec_parse(const char *text, struct trigger_spec *spec, struct error
 		return 0;
 	}
 	return error_set(err, EINVAL,
-			 "'%.200s' is no trigger: use 'SYSTEM:EVENT', 'SYSTEM:EVENT if FILTER', "
-			 "'marker:PATTERN', 'flip:TIME' or 'slice:NAME:TIME'",
+			 "'%.200s' is no trigger: use 'hitch', 'hitch:TIME', 'flip:TIME', "
+			 "'slice:NAME:TIME', 'gpu-fault', 'marker:PATTERN', 'SYSTEM:EVENT' or "
+			 "'SYSTEM:EVENT if FILTER'",
 			 text);
 }

@@ -80,6 +80,12 @@ static inline uint32_t event_pid(const struct page_event *event)
 	return event->size >= 8 ? page_u32(event->data + 4, false) : 0;
 }
 
+/* Whether it fired in a hard, soft or non-maskable interrupt, by its common_flags. */
+static inline bool event_is_of_interrupt(const struct page_event *event)
+{
+	return event->size > 2 && event->data[2] & (0x08 | 0x10 | 0x40);
+}
+
 /* A field that is absent, or beyond the event's end, reads as empty or as 0. */
 struct span event_field_bytes(struct event_field field, const struct page_event *event);
 uint64_t event_field_number(struct event_field field, const struct page_event *event);

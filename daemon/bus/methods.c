@@ -92,7 +92,10 @@ static int handle_trigger(struct call *call, struct error *err)
 		return error_set(err, EINVAL, "a reason may have at most %d bytes", MAX_MARK_BYTES);
 	if (!capture_is_running(capture))
 		return error_set(err, EAGAIN, "the capture '%s' is not running", capture->name);
-	return capture_hit(capture, trace_clock_now(&capture->sources.context.clock), reason, err);
+
+	const uint64_t now_ns = trace_clock_now(&capture->sources.context.clock);
+
+	return capture_hit(capture, &(struct hit){ now_ns, now_ns, reason }, err);
 }
 
 static int handle_list_captures(struct call *call, struct error *err)

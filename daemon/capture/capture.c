@@ -86,13 +86,13 @@ int capture_open_store(struct capture *capture, const struct page_layout *layout
 	return 0;
 }
 
-static void on_triggered(struct source_context *context, uint64_t ts, const char *reason)
+static bool on_triggered(struct source_context *context, const struct hit *hit)
 {
 	struct capture *capture =
 		(struct capture *)((char *)context - offsetof(struct capture, sources.context));
 	struct error ignored;
 
-	capture_hit(capture, ts, reason, &ignored);
+	return capture_hit(capture, hit, &ignored) != -EAGAIN;
 }
 
 int capture_start_sources(struct capture *capture, struct selection *selection,
@@ -260,6 +260,6 @@ int capture_mark(struct capture *capture, const char *text, struct error *err)
 				 MAX_MARK_BYTES);
 	if (instance_write(context->instance, "trace_marker", err, "%s", text) < 0)
 		return error_result(err);
-	watch_own_marker(context->watch, now_ns(capture), text);
+	watch_marker(context->watch, now_ns(capture), text);
 	return 0;
 }

@@ -217,8 +217,8 @@ void capture_refresh(struct capture *capture);
 
 /* triggers.c */
 
-/* A hit at `ts`. One that is ignored is EAGAIN. */
-int capture_hit(struct capture *capture, uint64_t ts, const char *reason, struct error *err);
+/* One that is ignored is EAGAIN. */
+int capture_hit(struct capture *capture, const struct hit *hit, struct error *err);
 /* Waits for the end of the interval of the manifest's hit, then saves it. */
 int capture_await_save(struct capture *capture, struct error *err);
 /* If a hit waits for the end of its interval, saves what there is. */

@@ -41,6 +41,7 @@ static const struct field {
 	NUMBER("evicted", contents.tally.evicted),
 	NUMBER("updating_ns", updating_ns),
 	NUMBER("hit_ns", hit_ns),
+	NUMBER("hit_length_ns", hit_length_ns),
 	NUMBER("stamp", stamp),
 	NUMBER("synced_ns", synced_ns),
 	NUMBER("horizon_ns", inventory.horizon),

@@ -14,8 +14,8 @@ enum {
  * after the kernel's rings needs their instance.
  */
 static const struct source_type *const types[] = {
-	&thread_source_type,     &kernel_source_type,  &marker_source_type,
-	&statistics_source_type, &sampler_source_type, &watch_source_type,
+	&thread_source_type,  &kernel_source_type, &marker_source_type, &statistics_source_type,
+	&sampler_source_type, &watch_source_type,  &hitch_source_type,
 };
 
 _Static_assert(ARRAY_SIZE(types) <= SOURCE_GROUP_MAX_MEMBERS, "too many sources");
@@ -49,8 +49,15 @@ static void watch_cpus(struct source_group *group)
 	timer_start(group->cpu_watch, CPU_WATCH_MS);
 }
 
+static void flush_all(struct source_context *context)
+{
+	source_group_flush(
+		(struct source_group *)((char *)context - offsetof(struct source_group, context)));
+}
+
 int source_group_start(struct source_group *group, struct error *err)
 {
+	group->context.flush_all = flush_all;
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
 		if (types[i]->start(&group->context, &group->members[i], err) == 0)
 			continue;
@@ -92,6 +99,7 @@ int source_group_update(struct source_group *group, struct error *err)
 
 void source_group_flush(struct source_group *group)
 {
+	group->context.flushed_ns = trace_clock_now(&group->context.clock);
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
 		if (group->members[i])
 			types[i]->flush(group->members[i]);

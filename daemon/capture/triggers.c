@@ -6,6 +6,16 @@
 #include "daemon/capture/save.h"
 #include "daemon/util/timer.h"
 
+/* However long a freeze lasts, the save has what led up to it. */
+static uint64_t interval_start_ns(const struct capture *capture)
+{
+	const struct manifest *manifest = &capture->manifest;
+	const uint64_t before_ns = manifest->options.before_ms * NS_PER_MS;
+	const uint64_t lead_ns = MAX(before_ns, manifest->hit_length_ns + before_ns / 2);
+
+	return manifest->hit_ns - MIN(lead_ns, manifest->hit_ns);
+}
+
 static uint64_t interval_end_ns(const struct capture *capture)
 {
 	return capture->manifest.hit_ns + capture->manifest.options.after_ms * NS_PER_MS;
@@ -19,16 +29,14 @@ bool capture_is_saving(const struct capture *capture)
 void capture_save_now(struct capture *capture)
 {
 	struct trigger_state *trigger = &capture->trigger;
-	const struct capture_options *options = &capture->manifest.options;
-	const uint64_t hit_ns = capture->manifest.hit_ns;
-	const uint64_t before_ns = MIN(options->before_ms * NS_PER_MS, hit_ns);
 
 	if (!trigger->due)
 		return;
 	timer_free(TAKE(trigger->due));
 	/* Taking the snapshot drains the watch, whose hits must not begin another save. */
 	trigger->armed_ns = UINT64_MAX;
-	save_start(capture, (struct interval){ hit_ns - before_ns, interval_end_ns(capture) });
+	save_start(capture,
+		   (struct interval){ interval_start_ns(capture), interval_end_ns(capture) });
 }
 
 static void on_due(int fd UNUSED, short what UNUSED, void *argument)
@@ -56,16 +64,22 @@ int capture_await_save(struct capture *capture, struct error *err)
 	return timer_start(trigger->due, 0);
 }
 
-int capture_hit(struct capture *capture, uint64_t ts, const char *reason, struct error *err)
+int capture_hit(struct capture *capture, const struct hit *hit, struct error *err)
 {
 	struct trigger_state *trigger = &capture->trigger;
 	struct manifest *manifest = &capture->manifest;
 	const uint64_t history_ns = manifest->options.min_history_ms * NS_PER_MS;
+	const uint64_t ts = hit->ts_ns;
 
 	if (manifest->state >= CAPTURE_STOPPED || ts > manifest->interval.end_ns)
 		return error_set(err, EAGAIN, "the capture '%s' is not running", capture->name);
-	if (trigger->due && ts <= interval_end_ns(capture))
+	if (trigger->due && ts <= interval_end_ns(capture)) {
+		/* Hits are found CPU by CPU, and late frames last, so this may be the earlier. */
+		if (ts >= trigger->armed_ns && hit->onset_ns < manifest->hit_ns)
+			manifest->hit_length_ns =
+				MAX(manifest->hit_length_ns, manifest->hit_ns - hit->onset_ns);
 		return 0;
+	}
 	if (ts < manifest->interval.start_ns + history_ns)
 		return error_set(err, EAGAIN, "'%s' has not yet recorded its minimum history of %s",
 				 capture->name, format_time_ns(history_ns).text);
@@ -77,7 +91,8 @@ int capture_hit(struct capture *capture, uint64_t ts, const char *reason, struct
 		return error_result(err);
 	}
 	manifest->hit_ns = ts;
-	reason_set(manifest->hit, "", reason);
+	manifest->hit_length_ns = ts - hit->onset_ns;
+	reason_set(manifest->hit, "", hit->reason);
 	capture_try_writing_manifest(capture);
 	return capture_await_save(capture, err);
 }

@@ -7,11 +7,13 @@
 #include <event2/event.h>
 
 #include "common/options/options.h"
+#include "daemon/sources/hit.h"
 #include "daemon/store/store.h"
 #include "daemon/tracefs/instance.h"
 #include "daemon/tracefs/selection.h"
 #include "daemon/tracefs/trace_clock.h"
 
+struct hitch_source;
 struct kernel_source;
 struct marker_relay;
 struct trigger_watch;
@@ -40,10 +42,23 @@ struct source_context {
 	/* Set by the source that makes them, while they exist. */
 	struct kernel_source *kernel;
 	struct trigger_watch *watch;
+	struct hitch_source *hitches;
 	const struct instance *instance; /* the main one */
 
-	void (*triggered)(struct source_context *context, uint64_t ts, const char *reason);
+	/* When the latest flush of all sources began. */
+	uint64_t flushed_ns;
+	/* Until when events may be missing that no page counts as lost. */
+	uint64_t broken_ns;
+
+	void (*flush_all)(struct source_context *context);
+	/* Returns false if the hit is ignored for now, as during a cool-down. */
+	bool (*triggered)(struct source_context *context, const struct hit *hit);
 };
+
+static inline void source_note_break(struct source_context *context)
+{
+	context->broken_ns = trace_clock_now(&context->clock);
+}
 
 struct source_type {
 	/* Leaves *source NULL if the options do not ask for it. */
@@ -61,7 +76,7 @@ struct source_type {
 };
 
 extern const struct source_type thread_source_type, kernel_source_type, marker_source_type,
-	statistics_source_type, watch_source_type, sampler_source_type;
+	statistics_source_type, watch_source_type, hitch_source_type, sampler_source_type;
 
 /*
  * Adds to the capture whichever events of its options have appeared, before it returns. Without

@@ -347,6 +347,9 @@ void store_append(struct store *store, struct stream *stream, const uint8_t *pag
 		if (i == 0)
 			chunk.leading_lost = reader.lost;
 	}
+	if (store->observer.pages && count)
+		store->observer.pages(store->observer.context, stream - store->streams, pages,
+				      count);
 	if (pack_and_add(store, stream, pages, &chunk, &err) == 0) {
 		store->failing = false;
 		enforce_limit(store);

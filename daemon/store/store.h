@@ -34,12 +34,19 @@ struct store_policy {
 	void *context;
 };
 
+/* Is shown pages as they are added, with the kernel's own ids, whether or not they can be kept. */
+struct page_observer {
+	void (*pages)(void *context, size_t stream, const uint8_t *pages, uint32_t count);
+	void *context;
+};
+
 struct store {
 	int dir, stage_dir;
 	struct page_layout layout;
 	uint32_t cpus; /* possible ones */
 	struct store_policy policy;
-	struct stream *streams; /* buffer by buffer */
+	struct page_observer observer; /* optional */
+	struct stream *streams;        /* buffer by buffer */
 	uint64_t held_bytes;
 	uint64_t horizon;
 	uint64_t unplaced_lost; /* events that it once held, of no known stream or time */

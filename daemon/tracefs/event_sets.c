@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/options/trigger_spec.h"
 #include "common/util/ini_file.h"
 #include "daemon/util/files.h"
 
@@ -42,6 +43,17 @@ void event_set_names(const char *dir, struct string_list *names)
 	string_list_sort_unique(names);
 }
 
+static int add_fault(struct event_set *set, const char *text, struct error *err)
+{
+	struct trigger_spec trigger;
+
+	if (trigger_spec_parse(text, &trigger, err) < 0 || trigger.kind != TRIGGER_EVENT)
+		return error_set(err, EINVAL,
+				 "a fault is 'SYSTEM:EVENT' or 'SYSTEM:EVENT if FILTER'");
+	return string_list_add(&set->faults, text) < 0 ? error_set(err, ENOMEM, "out of memory")
+						       : 0;
+}
+
 static int set_key(void *context, const char *key, char *value, struct error *err)
 {
 	struct event_set *set = context;
@@ -63,6 +75,8 @@ static int set_key(void *context, const char *key, char *value, struct error *er
 		set->description = strdup(value);
 		return 0;
 	}
+	if (strcmp(key, "fault") == 0)
+		return add_fault(set, value, err);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		if (strcmp(key, lists[i].key) != 0)
 			continue;
@@ -72,10 +86,11 @@ static int set_key(void *context, const char *key, char *value, struct error *er
 				return error_set(err, ENOMEM, "out of memory");
 		return 0;
 	}
-	return error_set(err, ENOENT,
-			 "unknown key '%.80s'; the keys are description, events, optional, include "
-			 "and include_present, and a long list repeats its key on each line",
-			 key);
+	return error_set(
+		err, ENOENT,
+		"unknown key '%.80s'; the keys are description, events, optional, include, "
+		"include_present and fault, and a long list repeats its key on each line",
+		key);
 }
 
 int event_set_load(const char *dir, const char *name, struct event_set *set, struct error *err)
@@ -108,4 +123,5 @@ void event_set_deinit(struct event_set *set)
 	string_list_clear(&set->optional);
 	string_list_clear(&set->include);
 	string_list_clear(&set->include_present);
+	string_list_clear(&set->faults);
 }

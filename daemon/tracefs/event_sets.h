@@ -15,6 +15,7 @@ struct event_set {
 	struct string_list optional;        /* never reported */
 	struct string_list include;         /* other sets */
 	struct string_list include_present; /* other sets, if the device has any event of them */
+	struct string_list faults; /* triggers on events, which say that a GPU has failed */
 };
 
 /* Sorted, and in lower case. */

@@ -11,7 +11,7 @@
 #include "daemon/tracefs/near_names.h"
 #include "daemon/tracefs/trace_clock.h"
 
-#define DELIVERY_EVENT "drm:drm_vblank_event_delivered"
+#define VBLANK_EVENTS "drm:drm_vblank_event*"
 
 enum {
 	MAX_INCLUDE_DEPTH = 8,
@@ -40,11 +40,6 @@ int selection_list_available(struct selection *selection, struct error *err)
 	if (result)
 		return error_set(err, ENOMEM, "out of memory for the list of events");
 	return instance_list_events(&top, "available_events", &selection->available, err);
-}
-
-bool selection_may_grow(const struct selection *selection)
-{
-	return string_list_has(&selection->available, MODULE_LOAD_EVENT);
 }
 
 /* Most patterns are plain names, for which fnmatch is needlessly slow. */
@@ -96,6 +91,7 @@ int selection_match(const struct selection *selection, const char *pattern,
 struct expansion {
 	const struct selection *selection;
 	const char *sets_dir;
+	struct string_list *faults; /* of the sets that are present; may be NULL */
 	unsigned int sets_read;
 };
 
@@ -168,13 +164,15 @@ static int expand(struct expansion *expansion, const char *name, int depth,
 	/* Someone who asked for just this set should see what it looked for. */
 	if (!present && depth == 0)
 		add_all(missing, &of_absent_sets);
+	if (present && expansion->faults)
+		add_all(expansion->faults, &set.faults);
 	return present;
 }
 
 int selection_add_set(struct selection *selection, const char *sets_dir, const char *name,
 		      struct error *err)
 {
-	struct expansion expansion = { selection, sets_dir, 0 };
+	struct expansion expansion = { selection, .sets_dir = sets_dir };
 	const int result =
 		expand(&expansion, name, 0, &selection->enabled, &selection->missing, err);
 
@@ -185,13 +183,22 @@ int selection_add_set(struct selection *selection, const char *sets_dir, const c
 
 bool selection_flip_events(const struct selection *selection, struct string_list *events)
 {
-	const size_t of_drm = add_matches(selection, "drm:drm_vblank_event_queued", events) +
-			      add_matches(selection, DELIVERY_EVENT, events);
+	size_t count = add_matches(selection, VBLANK_EVENTS, events);
 
 	for (size_t i = 0; i < flip_event_count; i++)
-		if (add_matches(selection, flip_events[i].name, events))
-			return true;
-	return of_drm > 0;
+		count += add_matches(selection, flip_events[i].name, events);
+	return count > 0;
+}
+
+void selection_gpu_faults(const struct selection *selection, const char *sets_dir,
+			  struct string_list *faults)
+{
+	CLEANUP(string_list_clear) struct string_list events = { 0 }, missing = { 0 };
+	struct expansion expansion = { selection, sets_dir, .faults = faults };
+	struct error ignored;
+
+	expand(&expansion, "gpu", 0, &events, &missing, &ignored);
+	string_list_sort_unique(faults);
 }
 
 /* Of a running capture, what matches nothing has gone with its module, and may come back. */
@@ -205,17 +212,43 @@ static int add_pattern(struct selection *selection, const char *pattern, bool is
 	return 0;
 }
 
-static int add_trigger_events(struct selection *selection, const char *text, bool is_running,
-			      struct error *err)
+/* One with a filter may be any line of the kernel's log, which a trace should not hold. */
+static void add_fault_events(struct selection *selection, const char *sets_dir)
 {
+	CLEANUP(string_list_clear) struct string_list faults = { 0 };
+	struct trigger_spec fault;
+	struct error ignored;
+
+	selection_gpu_faults(selection, sets_dir, &faults);
+	if (!faults.count)
+		string_list_add(&selection->missing, "gpu-fault (as a trigger)");
+	for (size_t i = 0; i < faults.count; i++)
+		if (trigger_spec_parse(faults.items[i], &fault, &ignored) == 0 && !*fault.filter)
+			add_matches(selection, fault.subject, &selection->enabled);
+}
+
+static int add_trigger_events(struct selection *selection, const char *sets_dir,
+			      const struct capture_options *options, const char *text,
+			      bool is_running, struct error *err)
+{
+	static const char *const of_threads[] = { "sched:sched_switch", "sched:sched_waking",
+						  "task:task_newtask", "*fence:*fence_wait_*" };
 	struct trigger_spec trigger;
 
 	if (trigger_spec_parse(text, &trigger, err) < 0)
 		return error_result(err);
 	if (trigger.kind == TRIGGER_EVENT)
-		return add_pattern(selection, trigger.subject, is_running, err);
-	if (trigger.kind == TRIGGER_FLIP && !selection_flip_events(selection, &selection->enabled))
-		string_list_add(&selection->missing, DELIVERY_EVENT);
+		return add_pattern(selection, trigger.subject, is_running || trigger.is_optional,
+				   err);
+	if (trigger.kind == TRIGGER_GPU_FAULT)
+		add_fault_events(selection, sets_dir);
+	if (!trigger_is_on_frames(&trigger))
+		return 0;
+	if (trigger.kind != TRIGGER_SLICE && !selection_flip_events(selection, &selection->enabled))
+		string_list_add(&selection->missing, VBLANK_EVENTS);
+	for (size_t i = 0; i < ARRAY_SIZE(of_threads); i++)
+		if (!options->idle_gap_ms || trigger.kind == TRIGGER_HITCH)
+			add_matches(selection, of_threads[i], &selection->enabled);
 	return 0;
 }
 
@@ -276,7 +309,8 @@ static int match_options(struct selection *selection, const char *sets_dir,
 			sets.count > 1 ? "s" : "", string_list_join(&sets).text);
 	for (size_t i = 0; i < options->triggers.count; i++)
 		if (check_effort(began_ns, err) < 0 ||
-		    add_trigger_events(selection, options->triggers.items[i], is_running, err) < 0)
+		    add_trigger_events(selection, sets_dir, options, options->triggers.items[i],
+				       is_running, err) < 0)
 			return error_prefix(err, "trigger");
 	string_list_sort_unique(&selection->enabled);
 	choose_statistics(selection, options);

@@ -25,8 +25,6 @@ struct selection {
 };
 
 int selection_list_available(struct selection *selection, struct error *err);
-/* Whether a module may yet bring more. */
-bool selection_may_grow(const struct selection *selection);
 /* These two need `available`. Errors are EINVAL, and suggest near names. */
 int selection_add_set(struct selection *selection, const char *sets_dir, const char *name,
 		      struct error *err);
@@ -36,6 +34,9 @@ int selection_match(const struct selection *selection, const char *pattern,
 
 /* Adds the events from which a late flip is told. False if the device has none. */
 bool selection_flip_events(const struct selection *selection, struct string_list *events);
+/* Adds the triggers on events that stand for `gpu-fault`, by the GPU families that are present. */
+void selection_gpu_faults(const struct selection *selection, const char *sets_dir,
+			  struct string_list *faults);
 
 /* All of the above for a request, the events of its triggers included. */
 int selection_resolve(struct selection *selection, const char *sets_dir,

@@ -42,7 +42,7 @@ static bool drain_cpu(struct tap *tap, uint32_t cpu, uint64_t until_ns)
 			break;
 		any = true;
 		page_reader_init(&reader, rings_layout(tap->rings), page);
-		if (reader.loss)
+		if (reader.loss && handler->lost)
 			tell_loss(tap, cpu, &reader);
 		while (page_reader_next(&reader, &event))
 			handler->event(tap->context, cpu, &event);
@@ -59,7 +59,8 @@ bool tap_drain(struct tap *tap)
 		return false;
 	for (uint32_t cpu = 0; cpu < rings_cpus(tap->rings); cpu++)
 		any |= drain_cpu(tap, cpu, until_ns);
-	tap->handler->end(tap->context, until_ns);
+	if (tap->handler->end)
+		tap->handler->end(tap->context, until_ns);
 	return any;
 }
 

@@ -13,10 +13,10 @@ struct tap_handler {
 	bool (*begin)(void *context);
 	/* Optional. Where to read that CPU's next page. */
 	uint8_t *(*page)(void *context, uint32_t cpu);
-	/* Events were lost on that CPU before its next one. */
+	/* Optional. Events were lost on that CPU before its next one. */
 	void (*lost)(void *context, uint32_t cpu, uint64_t count);
 	void (*event)(void *context, uint32_t cpu, const struct page_event *event);
-	/* Every event up to `until_ns` has been shown, CPU by CPU, and maybe some later ones. */
+	/* Optional. All up to `until_ns` has been shown, CPU by CPU, and maybe some more. */
 	void (*end)(void *context, uint64_t until_ns);
 };
 

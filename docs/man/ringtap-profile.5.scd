@@ -85,11 +85,14 @@ bytes, or takes *K*, *M* or *G*, which are powers of 1024.
 
 *trigger* = _SPEC_
 	Saves the surroundings of each hit as a capture of its own, and keeps recording. _SPEC_ is
-	_SYSTEM_:_EVENT_ [*if* _FILTER_], *marker:*_PATTERN_, *flip:*_TIME_ for a longer gap
-	between page flips, or *slice:*_NAME_:_TIME_ for one between starts of that slice.
+	*hitch* for a freeze of any display or application; *hitch:*_TIME_ for any late frame that
+	is longer; *flip:*_TIME_ for one of a display; *slice:*_NAME_:_TIME_ for one between starts
+	of that slice; *gpu-fault*; *marker:*_PATTERN_; or _SYSTEM_:_EVENT_ [*if* _FILTER_]. One
+	that can never fire on this device is refused, unless *optional:* comes before it.
 
 *before* = _TIME_, *after* = _TIME_
-	How much is saved around a hit. Defaults 5s and 1s.
+	How much is saved around a hit. Defaults 5s and 1s. At least half of *before* lies ahead
+	of a late frame's start.
 
 *min-history* = _TIME_
 	Hits are ignored until this much is recorded. Default 0.
@@ -98,7 +101,8 @@ bytes, or takes *K*, *M* or *G*, which are powers of 1024.
 	Hits are ignored for this long after a saved interval. Default 1s.
 
 *idle-gap* = _TIME_
-	A longer gap between frames is idle, not late. Default 1s.
+	Judges gaps between frames by their length: a longer one is idle, not late. By default,
+	what the threads did during a gap decides.
 
 *saved-quota* = _SIZE_
 	Disk for the saves; the oldest are dropped. Default 256M.

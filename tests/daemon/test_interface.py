@@ -73,7 +73,8 @@ def test_bad_requests_name_their_cause_and_leave_nothing(daemon):
             ({"events": [f"*[h{'#' * 900}]"] * 1000}, "InvalidArgument.*too long to match"),
             ({"pids": [4194303]}, "4194303"),
             ({"triggers": ["slice:frame"]}, "InvalidArgument"),
-            ({"triggers": ["slice:frame:2s"]}, "InvalidArgument.*idle")]:
+            ({"triggers": ["marker:a"], "duration_ms": 9, "min_history_ms": 9}, "never fire"),
+            ({"triggers": ["slice:frame:2s"], "idle_gap_ms": 1000}, "InvalidArgument.*idle")]:
         with pytest.raises(CallError, match=error):
             daemon.start(**options)
     for call, error in [

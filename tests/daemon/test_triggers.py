@@ -98,6 +98,24 @@ def test_a_late_slice_is_a_hit_and_an_idle_gap_is_not(daemon):
     assert set(daemon.captures()) == {"idle", "late", saved}
 
 
+def test_a_long_frame_is_saved_from_before_its_start(daemon, tmp_path):
+    daemon.start(name="c", triggers=["slice:frame:100ms"], before_ms=1000, **QUICK)
+    for text, pause_s in [("lead-up", 0), ("B|7|frame", 1.5), ("E|7", 0), ("B|7|frame", 0)]:
+        daemon.mark("c", text)
+        time.sleep(pause_s)
+    _, saved, reason = daemon.next_signal("Saved")
+    daemon.fetch(saved, tmp_path / "saved.dat")
+    assert re.fullmatch(r"freeze: .* between starts of frame", reason)
+    assert "lead-up" in report_text(tmp_path / "saved.dat")
+
+
+def test_an_optional_trigger_is_missing_and_not_refused(daemon):
+    daemon.start(name="c", triggers=["optional:nothing:ever", "optional:marker:hit"], **QUICK)
+    assert daemon.captures()["c"]["missing"] == ["nothing:ever"]
+    daemon.mark("c", "hit")
+    assert daemon.next_signal("Saved")[2] == "marker: hit"
+
+
 def test_minimum_history_and_cool_down(daemon):
     daemon.start(name="young", min_history_ms=3600_000, **QUICK)
     with pytest.raises(CallError, match="Unavailable.*minimum history"):

@@ -162,7 +162,8 @@ def profile(_):
     yield (b"\xef\xbb\xbfTitle\r\n[capture]\r\nset = sched, gpu\nevent = a:b*\nmode = ring\n"
            b"buffer = 1.5M ; comment\ntime = 20ms\npid = 1,2\ndate = yes\nsample = 99\n"
            b"trigger = flip:30ms\nname = \"x\"\nclock = boot\ncounter = cycles\n")
-    yield from (b"slice:frame:20ms", b"marker:a*", b"sched:sched_switch if prev_pid == 1")
+    yield from (b"slice:frame:20ms", b"marker:a*", b"optional:hitch:50ms", b"gpu-fault",
+                b"sched:sched_switch if prev_pid == 1")
 
 
 SEEDS = {

@@ -1,4 +1,5 @@
 """Traces from the emulated device, read by trace-cmd so that none of our code is the judge."""
+import json
 import re
 import subprocess
 import tempfile
@@ -47,6 +48,18 @@ def read(device, remote):
 def fetch(device, name, options=""):
     device.run(f"ringtap fetch {name} {options} -o fetched.dat")
     return read(device, "fetched.dat")
+
+
+def saves(device):
+    """The status of each capture that a trigger has saved, the oldest first."""
+    return [each for each in json.loads(device.out("ringtap status --json"))
+            if each["state"] == "saved"]
+
+
+def await_saves(device, count):
+    device.until(f"""sleep 0.4; (($(ringtap status --json | grep -o '"saved"' | wc -l) >= {count}))
+        """, timeout=60)
+    return saves(device)
 
 
 def top_level_settings(device):

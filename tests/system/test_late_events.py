@@ -6,7 +6,8 @@ import pytest
 
 from support.analysis import report
 from support.device import Device
-from support.device_trace import MARKER, TRACING, instances, read
+from support.device_trace import MARKER, TRACING, await_saves, fetch, instances, read
+from support.paths import ROOT
 
 pytestmark = pytest.mark.device
 VBLANKS = "drm:drm_vblank_event*"
@@ -143,13 +144,13 @@ def test_what_an_unloading_empties_is_a_gap(bare, absence):
 
 def test_a_trigger_waits_for_its_driver_and_outlasts_it(bare):
     started = json.loads(bare.out("""ringtap start --name a -s markers --json \
-        --trigger flip:100ms --before 1s --after 10ms --cooldown 10ms"""))
-    assert any("until a display driver is loaded" in each for each in started["warnings"])
+        --trigger flip:100ms --idle-gap 10s --before 1s --after 10ms --cooldown 10ms"""))
+    assert any("until a driver is loaded" in each for each in started["warnings"])
     saves = "ringtap status --json | grep -oP '\"name\": *\"\\Ka-[^\"]+'"
     # The module in between takes the ids that the display's events had.
     for change in (LOAD, f"{UNLOAD}; modprobe videobuf2-common; {LOAD}"):
         bare.run(change)
-        until_on(bare, "drm:drm_vblank_event_delivered", "ringtap-a-*-watch")
+        until_on(bare, "drm:drm_vblank_event_delivered")
         bare.run("flip 2 4")
         bare.until(saves, timeout=60)
         bare.run(f"{saves} | xargs -n1 ringtap release")
@@ -182,3 +183,41 @@ def test_waiting_for_a_driver_wakes_nobody(bare):
     switches = f"grep ^voluntary_ctxt /proc/{bare.daemon.pid}/status"
     bare.until(f'read -r before < <({switches}); sleep 3; [[ $({switches}) == "$before" ]]',
                timeout=60)
+
+
+def test_the_shipped_profile_waits_for_a_gpu_and_saves_its_faults(bare):
+    """Probes stand in for kgsl, and a line in the kernel's log for a driver of gpu_scheduler."""
+    bare.put(ROOT / "init/background.conf", "background.conf")
+    bare.run("ringtap start --name a --profile background.conf --after 10ms --cooldown 10ms")
+    assert "gpu-fault (as a trigger)" in status(bare)["missing"]
+    bare.run(f"""modprobe gpu-sched; adreno probes |
+        sed 'p; s/cmdbatch_retired/gpu_fault/' | sort -u >{TRACING}/uprobe_events""")
+    for event, command, reason in [
+            ("kgsl:adreno_gpu_fault", "adreno 1", "kgsl:adreno_gpu_fault"),
+            ("printk:console", "echo secret >/dev/kmsg; echo '<3>gpu sched timeout' >/dev/kmsg",
+             "gpu sched timeout")]:
+        until_on(bare, event, "ringtap-a-*-watch")
+        bare.run(command)
+        (save,) = await_saves(bare, 1)
+        assert save["reason"] == f"GPU fault: {reason}"
+        assert not fetch(bare, save["name"]).named("console")
+        bare.run(f"ringtap release {save['name']}")
+    assert "gpu-fault (as a trigger)" not in status(bare)["missing"]
+    bare.run("modprobe -r gpu-sched")
+
+
+@pytest.mark.parametrize("without, reason", [
+    ("mount -t tmpfs none /sys/bus/pci/devices", "no graphics hardware"),
+    ("echo 1 >one; mount --bind one /proc/sys/kernel/modules_disabled", "loads no modules")])
+def test_a_trigger_that_can_never_fire_is_refused(booted, without, reason):
+    def record(trigger):
+        return booted.run(f"""unshare -m bash -ec 'mount -t tmpfs none /run; {without}
+            ringtap record -t 10ms -o none.dat --trigger {trigger}'""", check=False)
+
+    for load, lack in [("true", "no events for page flips"), ("modprobe vgem", "no display")]:
+        booted.run(load)
+        refused = record("hitch")
+        assert refused.returncode == 1 and lack in refused.stderr and reason in refused.stderr
+    booted.run(UNLOAD)
+    assert "can never fire: this device has no GPU driver" in record("gpu-fault").stderr
+    assert "can never fire" not in record("optional:hitch").stderr

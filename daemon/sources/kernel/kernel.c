@@ -100,10 +100,11 @@ static uint64_t whole_until_ns(const struct kernel_source *source)
  */
 static bool state_emptying(struct kernel_source *source)
 {
-	const struct source_context *context = source->context;
+	struct source_context *context = source->context;
 
 	if (!switchboard_find_gone(&source->board))
 		return false;
+	source_note_break(context);
 	ledger_put_gap(context->store, "events",
 		       "the kernel emptied its rings when a module was unloaded",
 		       whole_until_ns(source), trace_clock_now(&context->clock));

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "common/util/units.h"
+#include "daemon/sources/hitches/hitches.h"
 #include "daemon/sources/triggers/watch.h"
 #include "daemon/store/catalog.h"
 #include "daemon/store/ledger.h"
@@ -236,6 +237,7 @@ static int admit(struct switchboard *board, struct error *err)
 		admit_system(board, wanted->items + first, end - first, &selection.missing);
 	}
 	watch_follow_events(context->watch, &selection);
+	hitches_follow_events(context->hitches);
 	publish_missing(board, &selection);
 	switchboard_save(board);
 	return 0;

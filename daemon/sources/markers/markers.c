@@ -34,7 +34,6 @@ static void on_lost(struct marker_listener *listener, uint32_t cpu, uint64_t cou
 	struct marker_source *source = (struct marker_source *)listener;
 
 	source->lanes[cpu].lost += count;
-	watch_markers_lost(source->context->watch);
 }
 
 static void on_marker(struct marker_listener *listener, uint32_t cpu,
@@ -65,13 +64,6 @@ static void on_marker(struct marker_listener *listener, uint32_t cpu,
 	event_writer_add(lane->writer, &shifted);
 }
 
-static void on_end(struct marker_listener *listener, uint64_t until_ns)
-{
-	struct marker_source *source = (struct marker_source *)listener;
-
-	watch_markers_end(source->context->watch, until_ns + source->offset_ns);
-}
-
 static void extend_gap(struct marker_source *source, uint64_t end_ns)
 {
 	if (source->gap_start_ns)
@@ -94,7 +86,7 @@ static void on_outage(struct marker_listener *listener, const char *reason, uint
 		snprintf(source->gap_reason, sizeof(source->gap_reason), "%s", reason);
 		source->gap_start_ns =
 			since_ns ? since_ns + source->offset_ns : joined_ns(source->context);
-		watch_markers_lost(source->context->watch);
+		source_note_break(source->context);
 	}
 	extend_gap(source, now_ns);
 	if (!reason)
@@ -124,11 +116,9 @@ static int markers_start(struct source_context *context, void **out, struct erro
 	if (!source || !(source->lanes = calloc(context->store->cpus, sizeof(*source->lanes))))
 		return error_set(err, ENOMEM, "out of memory for markers");
 	source->context = context;
-	source->listener = (struct marker_listener){ .begin = on_begin,
-						     .marker = on_marker,
-						     .lost = on_lost,
-						     .end = on_end,
-						     .outage = on_outage };
+	source->listener = (struct marker_listener){
+		.begin = on_begin, .marker = on_marker, .lost = on_lost, .outage = on_outage
+	};
 	for (uint32_t cpu = 0; cpu < context->store->cpus; cpu++)
 		source->lanes[cpu].newest_ns =
 			context->started_ns

@@ -95,8 +95,6 @@ static void on_end(void *context, uint64_t until_ns)
 	struct marker_relay *relay = context;
 
 	relay->read_until_ns = until_ns;
-	FOR_LISTENERS (relay, listener)
-		listener->end(listener, until_ns);
 }
 
 static void stop_reading(struct marker_relay *relay)

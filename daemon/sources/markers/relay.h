@@ -15,7 +15,6 @@ struct marker_listener {
 	void (*marker)(struct marker_listener *listener, uint32_t cpu,
 		       const struct page_event *event);
 	void (*lost)(struct marker_listener *listener, uint32_t cpu, uint64_t count);
-	void (*end)(struct marker_listener *listener, uint64_t until_ns);
 	/* Markers stopped coming at `since_ns` for that reason, or, for NULL, come again now. */
 	void (*outage)(struct marker_listener *listener, const char *reason, uint64_t since_ns);
 	struct marker_listener *prev, *next;

@@ -1,8 +1,8 @@
 /*
- * Watches for a capture's triggers, in a small instance that has only the events they need and the
- * kernel's own filters. The capture's rings are never decoded.
+ * Watches for a capture's triggers on events, markers and GPU faults, in a small instance that has
+ * only the events they need and the kernel's own filters. Those on frames are in ../hitches.
  *
- * These functions bring it what does not pass through that instance. They accept NULL.
+ * These functions accept NULL.
  */
 #pragma once
 
@@ -14,9 +14,6 @@ struct trigger_watch;
 /* The device's events are now `available`. Adds to `missing` those that cannot be watched. */
 void watch_follow_events(struct trigger_watch *watch, struct selection *selection);
 
+/* Markers that do not pass through that instance: the relay's, and the Mark call's. */
 void watch_marker_event(struct trigger_watch *watch, const struct page_event *event);
-void watch_markers_lost(struct trigger_watch *watch);
-/* Every marker up to that time has been brought. */
-void watch_markers_end(struct trigger_watch *watch, uint64_t until_ns);
-/* A marker from the Mark call, which is judged at once. */
-void watch_own_marker(struct trigger_watch *watch, uint64_t ts, const char *text);
+void watch_marker(struct trigger_watch *watch, uint64_t ts, const char *text);
