@@ -87,8 +87,14 @@ void on_fence_wait_end(struct model *model, const struct input *in)
 
 void fences_finish(struct model *model)
 {
-	for (size_t i = 0; i < model_thread_count(model); i++)
-		end_wait(model, model_record_at(model, i), model->now_ns, true);
+	for (size_t i = 0; i < model_thread_count(model); i++) {
+		struct thread_record *record = model_record_at(model, i);
+		const bool may_have_ended = record->fence_wait &&
+					    (record->fence_wait->start_ns < model->lost_until_ns ||
+					     thread_is_superseded(model, &record->thread));
+
+		end_wait(model, record, may_have_ended ? 0 : model->now_ns, true);
+	}
 }
 
 #define FENCE_FIELDS .fields = { "context", "seqno", "driver", "timeline" }

@@ -184,7 +184,8 @@ static void report(struct model *model, const struct job *job, uint64_t start_ns
 		     .start_ns = start_ns,
 		     .end_ns = end_ns,
 		     .start_measured = measured,
-		     .run_known = !job->run_unknown,
+		     .run_known =
+			     !job->run_unknown && (measured || start_ns >= model->lost_until_ns),
 		     .run_ns = end_ns - start_ns - MIN(job->preempted_ns, end_ns - start_ns),
 		     .driver = job->driver,
 		     .queue = queue->name.text,

@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "analysis/model/model.h"
+#include "analysis/read/gap.h"
 #include "analysis/read/trace.h"
 
 /* The model's own record of a thread. Each part makes and frees its member. */
@@ -23,11 +24,12 @@ struct model {
 	size_t sink_count;
 	GPtrArray *bindings; /* by event_type.index */
 
-	uint64_t first_ns;    /* the time of the first event */
-	uint64_t now_ns;      /* the time of the latest event */
-	uint64_t order;       /* its number, from 1 */
-	size_t gap_position;  /* for trace_next_gap() */
-	uint64_t next_gap_ns; /* no gap that is still to come ends before it */
+	uint64_t first_ns;      /* the time of the first event */
+	uint64_t now_ns;        /* the time of the latest event */
+	uint64_t order;         /* its number, from 1 */
+	GSequence *gap_edges;   /* those still to come, in order */
+	uint64_t next_edge_ns;  /* none of them is earlier */
+	uint64_t lost_until_ns; /* the latest end of the gaps in kernel events that have begun */
 
 	struct threads *threads;
 	struct sched *sched;
@@ -119,7 +121,9 @@ struct sched *sched_new(void);
 void sched_free(struct sched *sched);
 /* Notes who was running at an event that is no switch. */
 void sched_witness(struct model *model, const struct event *event);
-void sched_lose(struct model *model, const struct event *after);
+void sched_lose(struct model *model, uint32_t cpu, uint32_t buffer, const struct gap *gap);
+/* Until then, the trace cannot tell what a thread does while it is off its CPU. */
+void sched_doubt_waits(struct model *model, uint64_t until_ns);
 void sched_finish(struct model *model);
 /* Whether the thread has had a CPU to itself, with nothing lost, since that time. */
 bool sched_running_since(const struct thread_record *record, uint64_t since_ns);
@@ -150,6 +154,7 @@ enum {
 void on_gpu_frequency(struct model *model, const struct input *in);
 
 /* loss.c */
+void loss_init(struct model *model);
 void loss_before(struct model *model, const struct event *after);
-/* Applies the trace's gaps that have ended by then. */
+/* Applies the beginnings and ends of gaps up to that time. */
 void loss_until(struct model *model, uint64_t ts_ns);

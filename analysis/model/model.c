@@ -119,6 +119,7 @@ struct model *model_new(struct trace *trace, const struct model_sink *sink)
 		.gpu = gpu_new(),
 		.marker_text = g_string_new(NULL),
 	};
+	loss_init(model);
 	model_add_sink(model, sink);
 	return model;
 }
@@ -135,6 +136,7 @@ void model_free(struct model *model)
 		return;
 
 	g_string_free(model->marker_text, true);
+	g_sequence_free(model->gap_edges);
 	gpu_free(model->gpu);
 	system_stats_free(model->stats);
 	display_free(model->display);
@@ -153,7 +155,7 @@ void model_feed(struct model *model, const struct event *event)
 	model->now_ns = event->ts_ns;
 	if (model->order++ == 0)
 		model->first_ns = event->ts_ns;
-	if (event->ts_ns >= model->next_gap_ns)
+	if (event->ts_ns >= model->next_edge_ns)
 		loss_until(model, event->ts_ns);
 	if (event->after_loss)
 		loss_before(model, event);

@@ -31,6 +31,7 @@ struct sched {
 	GArray *cpus;
 	GPtrArray *listed; /* every thread with an open span, and some without */
 	bool has_waking;
+	uint64_t doubt_until_ns;
 };
 
 const char *thread_state_name(enum thread_state state)
@@ -123,7 +124,8 @@ static struct state_span *begin_state(struct model *model, struct thread_record 
 
 	if (!schedule->listed)
 		g_ptr_array_add(model->sched->listed, schedule);
-	schedule->known = schedule->listed = true;
+	schedule->listed = true;
+	schedule->known = state == THREAD_RUNNING || model->now_ns >= model->sched->doubt_until_ns;
 	schedule->span = (struct state_span){
 		.start_ns = model->now_ns, .thread = &record->thread, .state = state, .cpu = cpu
 	};
@@ -369,15 +371,21 @@ static void end_waiting_states(struct model *model, uint64_t end_ns)
 	}
 }
 
-void sched_lose(struct model *model, const struct event *after)
+void sched_doubt_waits(struct model *model, uint64_t until_ns)
 {
-	const struct cpu *cpu = cpu_at(model->sched, after->cpu);
+	model->sched->doubt_until_ns = MAX(model->sched->doubt_until_ns, until_ns);
+}
 
-	if (cpu->has_switches && cpu->buffer != after->buffer)
+void sched_lose(struct model *model, uint32_t number, uint32_t buffer, const struct gap *gap)
+{
+	const struct cpu *cpu = cpu_at(model->sched, number);
+
+	if (cpu->has_switches && cpu->buffer != buffer)
 		return;
-	vacate(model, after->cpu, after->loss_start_ns, THREAD_RUNNING);
+	vacate(model, number, gap->start_ns, THREAD_RUNNING);
 	/* Any of them may have woken, or run, on that CPU. */
-	end_waiting_states(model, after->loss_start_ns);
+	end_waiting_states(model, gap->start_ns);
+	sched_doubt_waits(model, gap->end_ns);
 }
 
 void sched_finish(struct model *model)

@@ -30,6 +30,7 @@ struct slices {
 	GHashTable *async; /* the innermost of each key */
 	GQueue async_by_age;
 	size_t async_bytes;
+	uint64_t lost_order; /* the number of the event before which markers were last missing */
 };
 
 static struct open_slice *open_slice_new(const struct slice *slice, const char *key)
@@ -170,13 +171,20 @@ static struct open_slice *async_take(struct slices *slices, struct open_slice *o
 	return open;
 }
 
+/* Its process is gone, or its end may have been lost. */
+static bool may_have_ended(const struct model *model, const struct slice *slice)
+{
+	return thread_is_superseded(model, slice->thread->process) ||
+	       (slice->origin != ORIGIN_CHROME && slice->begin_order < model->slices->lost_order);
+}
+
 static void abandon_async(struct model *model, struct open_slice *open)
 {
-	const bool process_is_gone = thread_is_superseded(model, open->slice.thread->process);
+	const uint64_t end_ns =
+		may_have_ended(model, &open->slice) ? open->slice.start_ns : model->now_ns;
 
 	open->slice.unfinished = true;
-	open_slice_end(model, async_take(model->slices, open),
-		       process_is_gone ? open->slice.start_ns : model->now_ns, NULL);
+	open_slice_end(model, async_take(model->slices, open), end_ns, NULL);
 }
 
 static void abandon_oldest_async(struct model *model)
@@ -184,13 +192,13 @@ static void abandon_oldest_async(struct model *model)
 	abandon_async(model, model->slices->async_by_age.head->data);
 }
 
-/* A key may hold a pid, which a later process can have too. */
+/* A key may have come into use again, by a later process or in a gap. */
 static struct open_slice *find_async(struct model *model, const char *key)
 {
 	struct open_slice *open;
 
 	while ((open = g_hash_table_lookup(model->slices->async, key)) &&
-	       thread_is_superseded(model, open->slice.thread->process))
+	       may_have_ended(model, &open->slice))
 		abandon_async(model, open);
 	return open;
 }
@@ -227,19 +235,22 @@ const struct slice *slices_find_async(struct model *model, const char *key)
 	return open ? &open->slice : NULL;
 }
 
-void slices_lose(struct model *model, uint64_t since_ns)
+void slices_lose(struct model *model, uint64_t since_ns, bool of_some_cpus)
 {
 	GPtrArray *listed = model->slices->listed;
 
 	for (size_t i = listed->len; i-- > 0;) {
 		struct thread_record *record = listed->pdata[i];
 
-		if (sched_running_since(record, since_ns))
+		if ((of_some_cpus && sched_running_since(record, since_ns)) ||
+		    (record->slices->innermost &&
+		     record->slices->innermost->slice.origin == ORIGIN_CHROME))
 			continue;
 		stack_abandon(model, record->slices);
 		record->slices->listed = false;
 		g_ptr_array_remove_index_fast(listed, i);
 	}
+	model->slices->lost_order = model->order;
 }
 
 void slices_finish(struct model *model)

@@ -21,6 +21,9 @@ void slices_end_async(struct model *model, const char *key, uint64_t end_ns,
 /* The innermost open slice of that key, or NULL. */
 const struct slice *slices_find_async(struct model *model, const char *key);
 
-/* Markers may be missing from `since_ns` on: ends the open slices whose ends may be among them. */
-void slices_lose(struct model *model, uint64_t since_ns);
+/*
+ * Markers may be missing from `since_ns` on: ends the open slices whose ends may be among them. If
+ * only some CPUs lack them, a thread that has run on another throughout keeps its slices.
+ */
+void slices_lose(struct model *model, uint64_t since_ns, bool of_some_cpus);
 void slices_finish(struct model *model);

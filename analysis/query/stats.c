@@ -8,7 +8,7 @@
 /* The nodes of one category and name, from the shortest to the longest. */
 struct group {
 	const struct node *const *nodes;
-	size_t count;
+	size_t count, unfinished;
 	uint64_t total_ns;
 };
 
@@ -64,6 +64,7 @@ static GArray *make_groups(GPtrArray *sorted)
 		for (; next < sorted->len && compare_labels(nodes[next], group.nodes[0]) == 0;
 		     next++) {
 			group.count++;
+			group.unfinished += nodes[next]->unfinished;
 			group.total_ns += duration_of(nodes[next]);
 		}
 		g_array_append_val(groups, group);
@@ -83,6 +84,7 @@ static void print_groups_json(const GArray *groups)
 		json_set_text(row, "category", group->nodes[0]->category);
 		json_set_text(row, "name", group->nodes[0]->name);
 		json_set_uint(row, "count", group->count);
+		json_set_uint(row, "unfinished", group->unfinished);
 		json_set_uint(row, "total_ns", group->total_ns);
 		json_set_uint(row, "mean_ns", group->total_ns / group->count);
 		for (size_t p = 0; p < ARRAY_SIZE(percentiles); p++)
@@ -112,6 +114,8 @@ static void print_groups(const GArray *groups)
 			       format_time_ns(percentile(group, percentiles[p].percent)).text);
 		fputs("  ", stdout);
 		print_label(group->nodes[0]);
+		if (group->unfinished)
+			printf("  (%zu unfinished, so these are lower bounds)", group->unfinished);
 		putchar('\n');
 	}
 }

@@ -113,12 +113,9 @@ struct listed_thread *trace_add_thread_in_process(struct trace *trace, int32_t t
 struct listed_thread *trace_add_successor(struct trace *trace, struct listed_thread *holder,
 					  uint64_t born_ns);
 struct listed_thread *trace_add_predecessor(struct trace *trace, struct listed_thread *first);
-/* Whether the daemon recorded it with a pid filter. */
-bool trace_has_filtered_buffer(const struct trace *trace);
 /* Learns from a ringtap:task event. */
 void trace_note_task_event(struct trace *trace, const struct event *event);
 
-#define GAP_OVERFLOW "the buffer overflowed"
 #define GAP_DAMAGE "the file is damaged"
 #define GAP_TRUNCATION "the file is truncated"
 

@@ -5,37 +5,26 @@
 #include "analysis/read/cursor.h"
 #include "common/util/scan.h"
 
-struct listed_gap {
-	struct gap gap;
-	bool is_marked; /* the event at its end has `after_loss` */
-};
-
-static void append(struct trace *trace, struct gap gap, bool is_marked)
+void trace_add_gap(struct trace *trace, struct gap gap)
 {
 	gap.end_ns = MAX(gap.start_ns, gap.end_ns);
 	gap.buffer = gap.buffer ?: "";
 	if (!trace->gaps)
-		trace->gaps = g_array_new(FALSE, FALSE, sizeof(struct listed_gap));
-	g_array_append_vals(trace->gaps, &(struct listed_gap){ gap, is_marked }, 1);
-}
-
-void trace_add_gap(struct trace *trace, struct gap gap)
-{
-	append(trace, gap, false);
+		trace->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
+	g_array_append_val(trace->gaps, gap);
 }
 
 void trace_add_marked_gap(struct trace *trace, const struct event *after)
 {
-	append(trace,
-	       (struct gap){ MIN(after->loss_start_ns, after->ts_ns), after->ts_ns,
-			     (int32_t)after->cpu, trace->info.buffers[after->buffer],
-			     .reason = GAP_OVERFLOW },
-	       true);
+	trace_add_gap(trace, (struct gap){ MIN(after->loss_start_ns, after->ts_ns), after->ts_ns,
+					   (int32_t)after->cpu, trace->info.buffers[after->buffer],
+					   .reason = GAP_OVERFLOW, .is_marked = true });
 }
 
 void trace_add_unplaced_gap(struct trace *trace, uint64_t lost, const char *reason)
 {
-	trace_add_gap(trace, (struct gap){ 0, UINT64_MAX, GAP_ALL_CPUS, "", lost, true, reason });
+	trace_add_gap(trace, (struct gap){ 0, UINT64_MAX, GAP_ALL_CPUS, "", lost, true,
+					   .reason = reason });
 }
 
 void trace_note_truncation(struct trace *trace)
@@ -47,9 +36,9 @@ void trace_note_truncation(struct trace *trace)
 
 static int by_end(const void *a, const void *b)
 {
-	const struct listed_gap *left = a, *right = b;
+	const struct gap *left = a, *right = b;
 
-	return COMPARE(left->gap.end_ns, right->gap.end_ns);
+	return COMPARE(left->end_ns, right->end_ns);
 }
 
 void trace_sort_gaps(struct trace *trace)
@@ -58,18 +47,15 @@ void trace_sort_gaps(struct trace *trace)
 		g_array_sort(trace->gaps, by_end);
 }
 
-bool trace_next_gap(const struct trace *trace, size_t *position, struct gap *gap)
+bool trace_next_any_gap(const struct trace *trace, size_t *position, struct gap *gap)
 {
 	const struct window window = trace->window;
 
 	while (trace->gaps && *position < trace->gaps->len) {
-		const struct listed_gap *listed =
-			&g_array_index(trace->gaps, struct listed_gap, (*position)++);
-
-		*gap = listed->gap;
-		if (gap->start_ns >= window.to_ns ||
-		    gap->end_ns < (listed->is_marked ? window.to_ns : window.from_ns))
+		*gap = g_array_index(trace->gaps, struct gap, (*position)++);
+		if (gap->start_ns >= window.to_ns || gap->end_ns < window.from_ns)
 			continue;
+		gap->is_marked &= gap->end_ns < window.to_ns;
 		/* How many of its events belong to a part of it is unknown. */
 		if (gap->start_ns < window.from_ns || gap->end_ns > window.to_ns)
 			gap->lost = 0;
@@ -77,6 +63,14 @@ bool trace_next_gap(const struct trace *trace, size_t *position, struct gap *gap
 		gap->end_ns = MIN(gap->end_ns, window.to_ns);
 		return true;
 	}
+	return false;
+}
+
+bool trace_next_gap(const struct trace *trace, size_t *position, struct gap *gap)
+{
+	while (trace_next_any_gap(trace, position, gap))
+		if (!gap->is_marked)
+			return true;
 	return false;
 }
 

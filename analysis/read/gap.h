@@ -1,6 +1,6 @@
 /*
- * Losses that no event's `after_loss` tells of: damage to the file, what was lost after a CPU's
- * last event, and a marked loss whose event lies past the window.
+ * The times for which events are missing: those that the kernel marks, damage to the file, and what
+ * was lost after a CPU's last event.
  */
 #pragma once
 
@@ -9,6 +9,8 @@
 enum {
 	GAP_ALL_CPUS = -1 /* and all buffers */
 };
+
+#define GAP_OVERFLOW "the buffer overflowed"
 
 struct gap {
 	/* Both belong to it. 0 is before the trace, and UINT64_MAX after it. */
@@ -19,9 +21,12 @@ struct gap {
 	/* Events are missing somewhere, so this casts doubt on the whole and on no one part. */
 	bool is_unplaced;
 	const char *reason;
+	bool is_marked; /* the event at its end has `after_loss`, and is in the window */
 };
 
 /* Gives those that meet the window, cut to it, in order of their ends. `position` starts at 0. */
+bool trace_next_any_gap(const struct trace *trace, size_t *position, struct gap *gap);
+/* The same without the marked ones, which a walk meets by itself. */
 bool trace_next_gap(const struct trace *trace, size_t *position, struct gap *gap);
 
 /* How exports state one, so that the readers find it again. */

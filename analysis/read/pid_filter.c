@@ -31,7 +31,6 @@ struct pid_filter {
 	GHashTable *pairs;    /* of threads that switched with each other */
 	struct chain *chains; /* by CPU */
 	uint64_t breaks;
-	bool stated; /* the daemon keeps filtered events in a buffer of their own */
 };
 
 static guint pair_hash(const void *data)
@@ -55,7 +54,6 @@ struct pid_filter *pid_filter_new(struct trace *trace)
 		.evidence = g_array_new(false, true, sizeof(struct evidence)),
 		.pairs = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL),
 		.chains = g_new0(struct chain, trace->info.cpu_count),
-		.stated = trace_has_filtered_buffer(trace),
 	};
 	return filter;
 }
@@ -195,11 +193,11 @@ void pid_filter_conclude(struct pid_filter *filter)
 	struct trace *trace = filter->trace;
 
 	g_array_set_size(filter->evidence, trace->threads->len);
-	trace->info.pid_filtered = filter->stated || breaks_show_filter(filter);
+	trace->info.pid_filtered = trace->info.filter_stated || breaks_show_filter(filter);
 	if (!trace->info.pid_filtered)
 		return;
 	judge_pairs(filter, follow_partner_of_bystander);
-	if (filter->stated)
+	if (trace->info.filter_stated)
 		follow_processes(filter);
 	judge_pairs(filter, follow_busier);
 	for (uint32_t i = 0; i < trace->threads->len; i++) {

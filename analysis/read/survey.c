@@ -227,7 +227,7 @@ static void on_change(struct survey *survey, const struct binding *binding, stru
 	set_name(life, event_string(event, binding->fields[COMM]));
 	life->exiting |= binding->role == ROLE_EXIT;
 	life->leads |= binding->role == ROLE_EXEC;
-	if (binding->role != ROLE_RENAME && trace_has_filtered_buffer(survey->trace))
+	if (binding->role != ROLE_RENAME && survey->trace->info.filter_stated)
 		pid_filter_note_followed(survey->filter, life->thread);
 }
 
@@ -319,14 +319,6 @@ static void describe_threads(struct survey *survey)
 	}
 }
 
-bool trace_has_filtered_buffer(const struct trace *trace)
-{
-	for (uint32_t i = 0; i < trace->info.buffer_count && trace->coverage.stated; i++)
-		if (strcmp(trace->info.buffers[i], "sched") == 0)
-			return true;
-	return false;
-}
-
 static void walk(struct survey *survey)
 {
 	struct trace *trace = survey->trace;
@@ -346,8 +338,7 @@ void trace_survey(struct trace *trace)
 {
 	/* In a gap, the daemon may have missed births. */
 	const bool tells_all = trace->lifetimes_stated && trace->info.kind == TRACE_DAT &&
-			       !trace_own_type(trace, RINGTAP_GAP) &&
-			       !trace_has_filtered_buffer(trace);
+			       !trace_own_type(trace, RINGTAP_GAP) && !trace->info.filter_stated;
 	g_autofree struct survey *survey = NULL;
 
 	if (TAKE_VALUE(trace->surveyed, true) || tells_all)

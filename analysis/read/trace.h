@@ -61,6 +61,7 @@ struct trace_info {
 	uint32_t buffer_count;
 	uint64_t odd_lines; /* of text, and JSON events, that made no sense and were skipped */
 	bool pid_filtered;  /* only some threads' switches were recorded; see trace_survey() */
+	bool filter_stated; /* the daemon recorded it so, and followed whole processes */
 };
 
 const struct trace_info *trace_info(const struct trace *trace);

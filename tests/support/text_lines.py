@@ -14,11 +14,13 @@ _THEIRS = re.compile(rb"(?:\w+:)? *(.*?)-(\d+) +\[(\d+)\](?: \S{5})? +(\d+)\.(\d
 def _line(match):
     comm, tid, cpu, seconds, us, name, body = (
         part.decode(errors="surrogateescape") for part in match.groups())
+    if name in ("tracing_mark_write", "ringtap_marker"):
+        name, body = "tracing_mark_write", body.removeprefix("I|0|")
     return Line(comm.lstrip(" "), int(tid), int(cpu), int(seconds + us), name, body)
 
 
 def parse(text):
-    """Every line must be an event or a comment."""
+    """Every line must be an event or a comment. Free text loses what makes it an instant."""
     rows = text.encode(errors="surrogateescape").split(b"\n")
     assert rows.pop() == b""
     return [_line(_OURS.fullmatch(row)) for row in rows if not row.startswith(b"#")]

@@ -107,8 +107,9 @@ static void add_trace_row(struct tables *tables, const struct trace *trace,
 		tables_add_arg(tables, "Warning", "%s", trace_warning_at(trace, i));
 	TABLES_ADD(tables, TABLE_TRACE, summary->start_ns, summary->end_ns,
 		   summary->covered_start_ns, summary->covered_end_ns, tables_name(tables, title),
-		   tables_namef(tables, "%" PRIu64, summary->start_ns), summary->events,
-		   summary->lost, first_fact, tables_row_count(tables, TABLE_ARGS) - first_fact);
+		   tables_namef(tables, "%" PRIu64, summary->start_ns),
+		   summary->events - summary->added, summary->lost, summary->gaps, first_fact,
+		   tables_row_count(tables, TABLE_ARGS) - first_fact);
 }
 
 int export_html(struct trace *trace, const struct export_options *options, FILE *out,

@@ -34,8 +34,9 @@ static const struct {
 	[TABLE_FENCE_WAITS] = { "fenceWaits",
 				SPAN "thread:int fence:int timeline:int unfinished:int" },
 	[TABLE_FENCE_SIGNALS] = { "fenceSignals", "start:time thread:int fence:int timeline:int" },
-	[TABLE_JOBS] = { "jobs", SPAN "submit:offset handover:offset measured:int driver:int "
-				      "queue:int fence:int thread:int" },
+	[TABLE_JOBS] = { "jobs",
+			 SPAN "submit:offset handover:offset measured:int ran:int driver:int "
+			      "queue:int fence:int thread:int" },
 	[TABLE_LOSSES] = { "losses", SPAN "cpu:int events:int source:int reason:int" },
 	[TABLE_EVENTS] = { "events", "start:time cpu:int thread:int name:int text:int" },
 	[TABLE_SAMPLES] = { "samples", "start:time cpu:int thread:int stack:int" },
@@ -45,7 +46,7 @@ static const struct {
 					  "evidence:int thread:int by:int" ARGS },
 	[TABLE_TRACE] = { "trace",
 			  SPAN "coveredStart:offset coveredEnd:offset title:int startNs:int "
-			       "events:int lost:int" ARGS },
+			       "events:int lost:int gaps:int" ARGS },
 };
 
 struct tables {

@@ -286,9 +286,9 @@ static void on_gpu_job(void *context, const struct gpu_job *job)
 	struct tables *tables = timeline->tables;
 
 	TABLES_ADD(tables, TABLE_JOBS, job->start_ns, job->end_ns, job->submit_ns, job->handover_ns,
-		   job->start_measured, tables_name(tables, job->driver),
-		   tables_name(tables, job->queue), fence_id(tables, job->context, job->seqno),
-		   thread_cell(job->submitter));
+		   job->start_measured, job->run_known ? (int64_t)job->run_ns : -1,
+		   tables_name(tables, job->driver), tables_name(tables, job->queue),
+		   fence_id(tables, job->context, job->seqno), thread_cell(job->submitter));
 }
 
 static void on_loss(void *context, const struct loss *loss)

@@ -104,6 +104,7 @@ static void put_job(void *context, const struct gpu_job *job)
 	json_set_uint(args, "context", job->context);
 	json_set_uint(args, "seqno", job->seqno);
 	json_set_uint(args, "queued_ns", job->start_ns - job->submit_ns);
+	json_set_bool(args, "run_known", job->run_known);
 	if (job->submitter)
 		json_set_text(args, "submitter", job->submitter->name);
 	put_span(events, begin, event_new("e", "gpu", job->queue, GPU_PID, GPU_PID, job->end_ns));

@@ -67,6 +67,7 @@ static void on_gpu_job(void *context, const struct gpu_job *job)
 		{ "queued_ns", ARG_UINT, .number = job->start_ns - job->submit_ns },
 		{ "driver", ARG_TEXT, .text = job->driver },
 		{ "measured", ARG_BOOL, .number = job->start_measured },
+		{ "run_known", ARG_BOOL, .number = job->run_known },
 		/* Without a submitter, the list ends here. */
 		{ submitter ? "pid" : NULL, ARG_UINT,
 		  .number = submitter ? thread_pid(submitter) : 0 },

@@ -1,5 +1,9 @@
 #include "analysis/export/text/body.h"
 
+#include <glib.h>
+
+#include "analysis/model/marker_syntax.h"
+#include "analysis/read/text/line.h"
 #include "common/util/scan.h"
 
 /* A thread's three fields stand together, in the order that add_thread() takes. */
@@ -138,6 +142,26 @@ static void add_from_fields(const struct body *body, const struct event *event,
 	}
 }
 
+int32_t body_switched_tid(const struct body *body, const struct event *event, bool is_next)
+{
+	return (int32_t)event_int(event, body->fields[(is_next ? NEXT_THREAD : PREV_THREAD) + 1]);
+}
+
+void body_add_filter_switch(const struct body *body, const struct event *event, bool is_after,
+			    enum text_dialect dialect, struct text *text)
+{
+	text_add_string(text, "sched_switch: ");
+	if (is_after) {
+		add_thread(text, "prev_", event, body->fields + NEXT_THREAD, dialect);
+		text_add_string(text, " prev_state=S ==> next_comm=" TEXT_UNKNOWN_COMM
+				      " next_pid=0 next_prio=120");
+	} else {
+		text_add_string(text, "prev_comm=" TEXT_UNKNOWN_COMM
+				      " prev_pid=0 prev_prio=120 prev_state=R ==> ");
+		add_thread(text, "next_", event, body->fields + PREV_THREAD, dialect);
+	}
+}
+
 /* trace-cmd's plugins have layouts of their own for the scheduler's events. */
 static bool has_kernel_layout(const struct body *body, const struct event *event)
 {
@@ -171,6 +195,34 @@ static bool is_arc_marker(struct span marker)
 	       (marker.length && memchr(marker.data + 1, '|', marker.length - 1));
 }
 
+/* Perfetto counts anything else as an error, or takes "Exit" for the end of a slice. */
+static bool is_atrace_marker(struct span marker)
+{
+	struct span rest = marker;
+	struct atrace_marker parsed;
+	g_autofree char *text = NULL;
+	uint64_t pid;
+
+	if (scan_literal(&rest, "B|"))
+		return scan_pid(&rest, &pid) && scan_literal(&rest, "|");
+	if (span_starts_with(marker, "E|") || span_starts_with(marker, "trace_event_clock_sync:"))
+		return true;
+	text = g_strndup(marker.data, marker.length);
+	return !span_starts_with(marker, TEXT_FREE_MARKER) && atrace_marker_parse(text, &parsed) &&
+	       parsed.strict;
+}
+
+static const char *marker_heading(struct span marker, enum text_dialect dialect)
+{
+	if (dialect == TEXT_ARC ? is_arc_marker(marker) && is_atrace_marker(marker)
+				: is_atrace_marker(marker))
+		return "tracing_mark_write: ";
+	/* An instant needs a name. */
+	if (dialect == TEXT_ARC || !marker.length || marker.data[0] == '|')
+		return "ringtap_marker: ";
+	return "tracing_mark_write: " TEXT_FREE_MARKER;
+}
+
 /* One that ARC would reject goes under a name that it ignores, and that ringtap reads back. */
 static void add_marker(struct span marker, int32_t pid, enum text_dialect dialect,
 		       struct text *text)
@@ -183,9 +235,7 @@ static void add_marker(struct span marker, int32_t pid, enum text_dialect dialec
 		text_add_unsigned(text, scan_pid(&rest, &stated) ? stated : (uint64_t)MAX(pid, 0));
 		return;
 	}
-	text_add_string(text, dialect == TEXT_ARC && !is_arc_marker(marker)
-				      ? "ringtap_marker: "
-				      : "tracing_mark_write: ");
+	text_add_string(text, marker_heading(marker, dialect));
 	text_add(text, marker);
 }
 

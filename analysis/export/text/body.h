@@ -38,3 +38,9 @@ void body_add(const struct body *body, const struct event *event, int32_t pid,
 
 /* The name of `event->tid` if this event tells it, else empty. */
 struct span body_thread_name(const struct body *body, const struct event *event);
+
+/* These two take a BODY_SWITCH. */
+int32_t body_switched_tid(const struct body *body, const struct event *event, bool is_next);
+/* A switch from filtered time to the event's previous thread, or from its next thread to that. */
+void body_add_filter_switch(const struct body *body, const struct event *event, bool is_after,
+			    enum text_dialect dialect, struct text *text);

@@ -6,6 +6,7 @@
 #include "analysis/export/text/chrome.h"
 #include "analysis/read/bytes/bounds.h"
 #include "analysis/read/gap.h"
+#include "analysis/read/text/line.h"
 #include "common/util/scan.h"
 #include "common/util/utf8.h"
 
@@ -37,6 +38,7 @@ struct writer {
 	GArray *chrome_markers;
 	guint chrome_markers_done;
 	struct thread_column threads[CACHED_THREADS];
+	bool is_vacant[LIMIT_CPUS]; /* under a pid filter: its last switch was to tid 0 */
 	size_t filled;
 	char batch[BATCH_SIZE + LINE_ROOM + 1];
 };
@@ -208,9 +210,35 @@ static void write_chrome_markers(struct writer *writer, uint64_t until_ns)
 	}
 }
 
+static void write_filter_switch(struct writer *writer, const struct body *body, struct event event,
+				bool is_after)
+{
+	struct text line = begin_line(writer);
+
+	event.tid = is_after ? body_switched_tid(body, &event, true) : 0;
+	add_columns(find_thread_column(writer, body, &event), &event, &line);
+	body_add_filter_switch(body, &event, is_after, writer->dialect, &line);
+	end_line(writer, &line);
+}
+
+/* Other programs would let a thread that was not followed hold its CPU until the next switch. */
+static void end_filtered_run(struct writer *writer, const struct body *body,
+			     const struct event *event)
+{
+	const int32_t tid = body_switched_tid(body, event, true);
+	const struct listed_thread *next = trace_find_thread(writer->trace, tid, event->ts_ns);
+	const bool is_hidden = tid && (!next || next->filtered_out);
+
+	if (is_hidden)
+		write_filter_switch(writer, body, *event, true);
+	writer->is_vacant[event->cpu] = is_hidden || !tid;
+}
+
 static void write_event(struct writer *writer, struct event event)
 {
 	const struct body *body = &writer->bodies[event.type->index];
+	const bool is_filtered =
+		body->kind == BODY_SWITCH && trace_info(writer->trace)->pid_filtered;
 	const struct thread_column *thread;
 	struct text line;
 
@@ -221,6 +249,8 @@ static void write_event(struct writer *writer, struct event event)
 		write_comment(writer, "CPU:%u [LOST EVENTS]", event.cpu);
 	if (body->kind == BODY_CHROME)
 		return;
+	if (is_filtered && writer->is_vacant[event.cpu] && body_switched_tid(body, &event, false))
+		write_filter_switch(writer, body, event, false);
 	line = begin_line(writer);
 	if (writer->dialect == TEXT_ARC && body_adapt_to_arc(body, &event) == ARC_REJECTS)
 		text_add_char(&line, '#');
@@ -228,6 +258,8 @@ static void write_event(struct writer *writer, struct event event)
 	add_columns(thread, &event, &line);
 	body_add(body, &event, thread->pid, writer->dialect, &line);
 	end_line(writer, &line);
+	if (is_filtered)
+		end_filtered_run(writer, body, &event);
 }
 
 static void write_header(struct writer *writer, const struct trace_summary *summary, uint64_t lines)
@@ -247,6 +279,8 @@ static void write_header(struct writer *writer, const struct trace_summary *summ
 	if (*info->clock || info->offset_ns)
 		write_comment(writer, "ringtap clock: %s offset_ns=%" PRId64, info->clock,
 			      info->offset_ns);
+	if (info->filter_stated)
+		write_comment(writer, TEXT_FILTER_COMMENT);
 	if (*info->uname)
 		write_comment(writer, "ringtap uname: %s", info->uname);
 	write_comment(writer, "%14s-%-*s%*s  CPU# ||||    TIMESTAMP  FUNCTION", "TASK", width,

@@ -72,6 +72,11 @@ static int read_own_events(struct dat_file *file, struct error *err)
 	return result;
 }
 
+static bool has_buffer(const struct trace *trace, const char *name)
+{
+	return g_ptr_array_find_with_equal_func(trace->buffers, name, g_str_equal, NULL);
+}
+
 static int dat_open(struct trace *trace, struct extent extent, struct error *err)
 {
 	g_autoptr(GArray) pages = g_array_new(FALSE, FALSE, sizeof(struct dat_pages));
@@ -89,6 +94,8 @@ static int dat_open(struct trace *trace, struct extent extent, struct error *err
 
 	if (file.scale.multiplier && trace_counts_ticks(trace))
 		trace->info.clock = "tsc2nsec";
+	/* The daemon keeps filtered events in a buffer of their own. */
+	trace->info.filter_stated = has_buffer(trace, "ringtap") && has_buffer(trace, "sched");
 	trace->dat_header = header;
 	dat_name_threads(trace, header->cmdlines);
 	trace->kernel_symbols.text = header->kallsyms;

@@ -154,8 +154,10 @@ static bool scan_event(struct span rest, struct text_line *line)
 	/* Old kernels print a marker's address as 0. The third name is from ringtap's JSON. */
 	if (span_is(line->name, "tracing_mark_write") || span_is(line->name, "0") ||
 	    span_is(line->name, "ringtap_marker")) {
-		line->name = span_of("print");
 		scan_literal(&rest, " ");
+		if (span_is(line->name, "tracing_mark_write"))
+			scan_literal(&rest, TEXT_FREE_MARKER);
+		line->name = span_of("print");
 	} else if (scan_blanks(&rest), span_is(line->name, "print")) {
 		struct span after = rest;
 
@@ -202,6 +204,13 @@ bool text_line_parse(struct span text, struct text_line *line)
 
 bool text_line_is_dummy(const struct text_line *line)
 {
+	static const char last[] = "=" TEXT_UNKNOWN_COMM " next_pid=0 next_prio=120";
+	const struct span body = line->body;
+
+	if (span_is(line->name, "sched_switch"))
+		return span_starts_with(body, "prev_comm=" TEXT_UNKNOWN_COMM " prev_pid=0 ") ||
+		       (body.length > strlen(last) &&
+			memcmp(span_end(body) - strlen(last), last, strlen(last)) == 0);
 	return line->ts_ns == 0 && span_starts_with(line->body, "trace_event_clock_sync");
 }
 

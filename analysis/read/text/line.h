@@ -3,6 +3,11 @@
 
 #include "analysis/read/event.h"
 
+/* What ringtap's text export adds for other programs, and the reader takes away again. */
+#define TEXT_FILTER_COMMENT "ringtap filter: only some processes were followed"
+#define TEXT_UNKNOWN_COMM "<filtered>" /* of tid 0, in switches that bound filtered time */
+#define TEXT_FREE_MARKER "I|0|"        /* makes any text an instant in atrace's syntax */
+
 struct text_line {
 	struct span instance, comm, name, body;
 	int32_t tid, tgid; /* tgid is 0 if it is not given */
@@ -15,7 +20,7 @@ struct text_line {
 /* Returns false if it is not an event. A marker gets the name "print" and its text as the body. */
 bool text_line_parse(struct span text, struct text_line *line);
 
-/* The page of 2012 closes its text with a line that is no event. */
+/* Whether it only looks like an event: the last of a page of 2012, or an added switch. */
 bool text_line_is_dummy(const struct text_line *line);
 
 /* "CPU:1 [LOST 5 EVENTS]", or trace-cmd's form of it. `lost` is 0 where no number is given. */

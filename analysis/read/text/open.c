@@ -64,6 +64,8 @@ static void read_comment(struct pass *pass, struct span comment)
 			trace->info.chrome_offset_ns = (int64_t)number;
 	} else if (scan_literal(&comment, "ringtap uname: ")) {
 		trace->info.uname = trace_intern(trace, comment);
+	} else if (span_starts_with(comment, TEXT_FILTER_COMMENT)) {
+		trace->info.filter_stated = true;
 	} else if (!trace_read_gap_line(trace, comment)) {
 		coverage_parse(&trace->coverage, comment);
 	}

@@ -33,6 +33,11 @@ export const STATES = {
   dead: { label: 'Dead', color: rgb(0x8b93a1) },
 };
 
+/** @param {string} name the model's, which STATES need not know */
+export function styleOfState(name) {
+  return STATES[name] ?? { label: name, color: Color.quiet };
+}
+
 /** @param {number} n */
 export function colorOfNumber(n) {
   return PALETTE[Math.abs(n) % PALETTE.length];

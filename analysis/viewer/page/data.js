@@ -17,6 +17,7 @@ const SCHEMA = {
     startNs: Int,
     events: Real,
     lost: Real,
+    gaps: Real,
     ...ARGS,
   },
   args: { key: Int, value: Int },
@@ -46,6 +47,7 @@ const SCHEMA = {
     submit: Real,
     handover: Real,
     measured: Int,
+    ran: Real,
     driver: Int,
     queue: Int,
     fence: Int,
@@ -199,6 +201,7 @@ export function argsOf({ args, strings }, table, row) {
 /** @param {Data} data @param {number} thread */
 export function threadName({ threads, strings }, thread) {
   if (thread < 0) return 'unknown';
-  if (threads.tid[thread] === 0) return 'idle';
-  return `${strings[threads.name[thread]] || 'thread'} ${threads.tid[thread]}`;
+  const name = strings[threads.name[thread]] || 'thread';
+  // Idle threads and interrupts have no tid, and their names are in angle brackets.
+  return threads.tid[thread] ? `${name} ${threads.tid[thread]}` : name.replace(/^<(.*)>$/, '$1');
 }

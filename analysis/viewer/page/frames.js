@@ -60,7 +60,7 @@ export function lateFrameList(view) {
   if (!lateFrames.length) return [...figures, element('p', 'hint', 'No frame was late.')];
   const several = frameSeries.length > 1;
   const list = table(
-    ['>Frame', '>Start', '>Duration', ...(several ? ['Source'] : []), 'Cause', 'Evidence'],
+    ['>Frame', '>Start', '>Duration', ...(several ? ['Series'] : []), 'Cause', 'Evidence'],
     [...lateFrames],
     (row) => [
       element('span', `frame-${row}`, String(frames.number[row])),

@@ -1,6 +1,6 @@
 // What each kind of item is called, how it is coloured, and what its details say.
 
-import { Color, STATES, colorOfName, colorOfNumber, darken, fade } from 'viewer/colors.js';
+import { Color, colorOfName, colorOfNumber, darken, fade, styleOfState } from 'viewer/colors.js';
 import { argsOf, threadName } from 'viewer/data.js';
 import { duration, number, quantity } from 'viewer/format.js';
 import { firstAbove, groupRows } from 'viewer/lanes.js';
@@ -87,7 +87,7 @@ function schedulerKinds(data, colors) {
       ['Priority', String(runs.priority[row])],
       ...when(strings[runs.endState[row]] !== 'running', [
         'Then',
-        STATES[strings[runs.endState[row]]].label,
+        styleOfState(strings[runs.endState[row]]).label,
       ]),
     ],
     totals: ['CPU time by thread', (row) => run.name(row)],
@@ -125,8 +125,8 @@ function schedulerKinds(data, colors) {
   const state = {
     title: 'Thread state',
     ...times(states),
-    name: (row) => STATES[strings[states.state[row]]].label,
-    color: (row) => STATES[strings[states.state[row]]].color,
+    name: (row) => styleOfState(strings[states.state[row]]).label,
+    color: (row) => styleOfState(strings[states.state[row]]).color,
     fields: (row) => [
       ['Thread', threadName(data, states.thread[row])],
       ['CPU', String(states.cpu[row])],
@@ -160,7 +160,12 @@ function gpuKinds(data, colors) {
       ['Context:seqno', strings[jobs.fence[row]]],
       ['Waited in the driver', duration(jobs.handover[row] - jobs.submit[row])],
       ['Waited on the ring', duration(jobs.start[row] - jobs.handover[row])],
-      ['Ran', duration(jobs.end[row] - jobs.start[row])],
+      [
+        'Ran',
+        jobs.ran[row] < 0
+          ? `unknown; at most ${duration(jobs.end[row] - jobs.start[row])}`
+          : duration(jobs.ran[row]),
+      ],
       ['Submit to finish', duration(jobs.end[row] - jobs.submit[row])],
       [
         'Start of its run',
@@ -305,7 +310,7 @@ function displayKinds(data) {
       ...threadField('Held up by', frames.by[row], middle(row)),
       ...when(frames.missed[row] > 0, ['Missed vblanks', String(frames.missed[row])]),
       ...argsOf(data, frames, row),
-      ['Source', strings[frameSeries.name[frames.series[row]]]],
+      ['Series', strings[frameSeries.name[frames.series[row]]]],
     ],
     totals: [
       'Frames',
@@ -319,6 +324,8 @@ function displayKinds(data) {
 function programKinds(data) {
   const { slices, points, series, samples, stacks, events, losses, strings } = data;
   const colorOf = stringColors(data);
+  /** @type {Record<string, number>} */
+  const groupColors = { cpuFrequency: Color.teal, gpuFrequency: Color.teal, perf: Color.violet };
   /** @type {Kind} */
   const slice = {
     title: 'Slice',
@@ -349,9 +356,8 @@ function programKinds(data) {
     ...times(points),
     name: (row) => strings[series.name[points.series[row]]],
     color: (row) =>
-      [colorOf(series.name[points.series[row]]), Color.teal, Color.teal, Color.violet][
-        series.group[points.series[row]]
-      ],
+      groupColors[strings[series.group[points.series[row]]]] ??
+      colorOf(series.name[points.series[row]]),
     fields: (row) => [
       ['Value', quantity(points.value[row], strings[series.unit[points.series[row]]])],
     ],

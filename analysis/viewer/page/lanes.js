@@ -107,11 +107,11 @@ export function union(table, rows) {
     if (size === 0 || start[i] > end[size - 1]) start[size++] = start[i];
     end[size - 1] = end[i];
   }
-  return new Coverage(start.slice(0, size), end.slice(0, size));
+  return new Intervals(start.slice(0, size), end.slice(0, size));
 }
 
 /** Ordered intervals that do not overlap, and how much time they cover. */
-export class Coverage {
+export class Intervals {
   /** @param {Float64Array} start @param {Float64Array} end */
   constructor(start, end) {
     this.start = start;
@@ -143,7 +143,7 @@ export class Coverage {
  * @typedef {'span' | 'strip' | 'gap' | 'mark' | 'note' | 'chart'} Shape
  */
 
-export class Lane extends Coverage {
+export class Lane extends Intervals {
   /**
    * @param {Kind} kind @param {Uint32Array} rows in order
    * @param {Shape} shape @param {number} top within its track @param {number} height

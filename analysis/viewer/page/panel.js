@@ -5,7 +5,7 @@ import { argsOf } from 'viewer/data.js';
 import { itemDetails, rangeDetails } from 'viewer/details.js';
 import { button, byId, element, fieldList, followDrag, swatch } from 'viewer/dom.js';
 import { flameGraph, samplesIn } from 'viewer/flame.js';
-import { duration, number, seconds } from 'viewer/format.js';
+import { count, duration, number, seconds } from 'viewer/format.js';
 import { lateFrameList, markSelectedFrame } from 'viewer/frames.js';
 
 /** @import {View} from 'viewer/view.js' */
@@ -31,6 +31,12 @@ function selection(view) {
   ];
 }
 
+/** @param {View['trace']['data']} data */
+function lostEvents({ trace: { lost, gaps } }) {
+  if (!gaps[0]) return 'none';
+  return `${lost[0] ? number(lost[0]) : 'an unknown number'}, in ${count(gaps[0], 'gap')}`;
+}
+
 /** @param {View} view */
 function about({ trace: { data, origin, covered, duration: length } }) {
   return [
@@ -39,7 +45,7 @@ function about({ trace: { data, origin, covered, duration: length } }) {
       ['Starts at', seconds(0, origin)],
       ['Every CPU covers', `${seconds(covered.from)} to ${seconds(covered.to)}`],
       ['Events', number(data.trace.events[0])],
-      ['Lost events', number(data.trace.lost[0])],
+      ['Lost events', lostEvents(data)],
       ...argsOf(data, data.trace, 0),
     ]),
   ];

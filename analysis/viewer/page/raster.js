@@ -5,7 +5,7 @@ import { darken, fade } from 'viewer/colors.js';
 import { firstAbove } from 'viewer/lanes.js';
 
 /** @import {Found} from 'viewer/kinds.js' */
-/** @import {Chart, Coverage, Lane} from 'viewer/lanes.js' */
+/** @import {Chart, Intervals, Lane} from 'viewer/lanes.js' */
 /**
  * @typedef {{lane: Lane, row: number, left: number, right: number, y: number, faded: boolean}}
  *   Label
@@ -224,7 +224,7 @@ export class Raster {
 
   /**
    * How busy the units are together.
-   * @param {Coverage[]} units
+   * @param {Intervals[]} units
    * @param {number} color
    * @param {number} y
    * @param {number} height

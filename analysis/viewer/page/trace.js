@@ -9,7 +9,7 @@ import { Group, Track } from 'viewer/track.js';
 
 /** @import {Data} from 'viewer/data.js' */
 /** @import {Item, Moment} from 'viewer/kinds.js' */
-/** @import {Coverage} from 'viewer/lanes.js' */
+/** @import {Intervals} from 'viewer/lanes.js' */
 
 const BAR = 17;
 const OPEN_PROCESSES = 3;
@@ -24,7 +24,7 @@ function append(map, key, value) {
 }
 
 export class Trace {
-  /** @type {Map<string, Coverage>} */
+  /** @type {Map<string, Intervals>} */
   #losses = new Map();
   /** @type {Map<number, Track>} */
   threadTracks = new Map();
@@ -205,7 +205,7 @@ export class Trace {
     return new Group('Display', tracks);
   }
 
-  /** @param {Coverage} busy */
+  /** @param {Intervals} busy */
   #shareOf(busy) {
     const share = new Float64Array(1);
     busy.addShares(share, this.covered.from, this.covered.to - this.covered.from);
@@ -219,9 +219,14 @@ export class Trace {
       (a, b) => b[1].length - a[1].length,
     );
     const busy = queues.map(([, rows]) => union(jobs, rows));
+    /** @param {Uint32Array} rows */
+    const isBound = (rows) =>
+      rows.some((row) => jobs.ran[row] < 0 && jobs.start[row] >= this.covered.from);
     const tracks = queues.map(([queue, rows], i) =>
       new Track(strings[queue], {
-        note: `${count(rows.length, 'job')}, ${this.#shareOf(busy[i])} busy`,
+        note:
+          `${count(rows.length, 'job')}, ${isBound(rows) ? 'at most ' : ''}` +
+          `${this.#shareOf(busy[i])} busy`,
       })
         .addSpans(job, rows, 'span', 22)
         .addSpans(
@@ -298,7 +303,7 @@ export class Trace {
       byThread,
     );
     return Array.from(threads.tid, (tid, thread) => {
-      const name = tid ? strings[threads.name[thread]] || 'thread' : 'idle';
+      const name = tid ? strings[threads.name[thread]] || 'thread' : threadName(this.data, thread);
       const marked = nested.has(thread) || instants.has(thread);
       const track = new Track(name, {
         note: String(tid),

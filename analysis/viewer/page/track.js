@@ -3,7 +3,7 @@
 import { Lane, firstAbove, inOrder, stack } from 'viewer/lanes.js';
 
 /** @import {Item, Kind} from 'viewer/kinds.js' */
-/** @import {Coverage, Shape} from 'viewer/lanes.js' */
+/** @import {Intervals, Shape} from 'viewer/lanes.js' */
 /** @typedef {{kind: Kind, rows: Uint32Array}} Part items of one kind, by ascending row */
 
 const PADDING = 3;
@@ -125,7 +125,7 @@ export class Track {
 }
 
 export class Group {
-  /** @type {Coverage[] | null} */
+  /** @type {Intervals[] | null} */
   #activity = null;
   #findActivity;
 
@@ -134,7 +134,7 @@ export class Group {
    * @param {object} [options]
    * @param {string} [options.note]
    * @param {boolean} [options.open]
-   * @param {() => Coverage[]} [options.activity] when each of its units is busy
+   * @param {() => Intervals[]} [options.activity] when each of its units is busy
    * @param {number} [options.color] of that activity
    */
   constructor(name, tracks, { note = '', open = true, activity = () => [], color = 0 } = {}) {

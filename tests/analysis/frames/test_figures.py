@@ -140,7 +140,7 @@ def test_text_shows_the_ten_longest_unless_asked(saved):
     ("recorded/frames-7.2-v6.dat", SLICE, 120, 16.7),
     ("recorded/trace-7.2-notgid.txt", [], None, 16.7),
     ("public/atrace-markers.txt", ["--slice=Choreographer#doFrame"], 15, 16.7),
-    ("public/amdgpu-steamvr.zip", ["--slice=[Compositor] End Present"], 252, 11.1)])
+    ("public/amdgpu-steamvr.zip", ["--slice=[Compositor] End Present"], 213, 11.1)])
 def test_real_traces(name, flags, count, p50):
     report = analysis.report("frames", trace_file(name), *flags)
     assert report["p50_ms"] == pytest.approx(p50, abs=0.2)

@@ -88,7 +88,7 @@ def test_stats(trace, query):
     work, rare = query(":", "--stats")
     assert work == {"category": "android", "name": "work", "count": 200, "total_ns": 201_000,
                     "mean_ns": 1005, "min_ns": 10, "p50_ns": 1000, "p90_ns": 1800, "p95_ns": 1900,
-                    "p99_ns": 1980, "max_ns": 2000}
+                    "p99_ns": 1980, "max_ns": 2000, "unfinished": 0}
     assert (rare["count"], rare["p50_ns"], rare["p99_ns"]) == (1, 5, 5)
 
 
