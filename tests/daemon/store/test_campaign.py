@@ -1,10 +1,12 @@
 """Seeded faults, after which every marker is delivered or counted: whole, in part and in saves.
 
-A case is one capture and one fault. The cases of a round share the restart of the daemon.
+A case is one capture and one fault. The cases of a round share the restart of the daemon, which is
+killed while markers flow.
 """
 import os
 import random
 import shutil
+import threading
 
 import pytest
 from support.daemon import CallError
@@ -97,8 +99,12 @@ def test_running_captures(daemon, tmp_path, fault, seed):
             diary.write(chance.choice([0, 50, 3000]), chance.randrange(2))
 
     for turn in range(chance.randint(1, 2)):
+        if "kill" in fault:
+            killer = threading.Timer(chance.uniform(0, 0.03), daemon.process.kill)
+            killer.start()
         write_to_all()
         if "kill" in fault:
+            killer.join()
             daemon.kill()
         if "damage" in fault and turn == 0:
             # A live daemon has its stages mapped, and reads no manifest.
