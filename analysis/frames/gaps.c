@@ -1,5 +1,7 @@
 #include "analysis/frames/gaps.h"
 
+#include "analysis/frames/demand.h"
+
 #define SEEN_HOLDS (1u << HOLD_BUSY | 1u << HOLD_WAITING | 1u << HOLD_UNCLEAR)
 #define ALL_HOLDS (SEEN_HOLDS | 1u << HOLD_UNSEEN)
 
@@ -74,7 +76,7 @@ static void add_display(const struct judge *judge, const struct frame_mark *from
 	for (size_t i = 0; i < found->drafts->len; i++) {
 		const struct draft *client = found->drafts->pdata[i];
 
-		if (client->kind != DRAFT_DISPLAY)
+		if (client->kind != DRAFT_DISPLAY && client != judge->draft)
 			add_client(found->activity, client, gap);
 	}
 }
@@ -98,12 +100,7 @@ static struct gap gap_between(const struct judge *judge, const struct frame_mark
 	const struct draft *draft = judge->draft;
 	struct gap gap = { from->ts_ns, to ? to->ts_ns : judge->found->end_ns, .open = !to };
 
-	if (draft->on_demand) {
-		gap.budget_ns = (to ?: from)->refresh_ns ?: draft->refresh_ns;
-		gap.work_start_ns = to ? to->work_start_ns : 0;
-		gap.work_ns = to ? to->work_ns : 0;
-	}
-	if (draft->kind == DRAFT_DISPLAY) {
+	if (draft->kind == DRAFT_DISPLAY || draft->kind == DRAFT_COMPOSITOR) {
 		add_display(judge, from, to, &gap);
 	} else {
 		add_program(judge->found->activity, from, to, ALL_HOLDS, &gap);
@@ -125,23 +122,18 @@ static uint32_t missed_vblanks(const struct draft *draft, const struct frame *fr
 	/* The counter is exact where an interrupt came late, but jumps when a display is reset. */
 	if (start[0].sequence && start[1].sequence && counted <= taken + 1)
 		taken = counted;
-	if (draft->on_demand)
-		taken = MAX(taken, howmany(start[1].work_ns, refresh_ns));
 	return MIN(minus(taken, usual), UINT32_MAX);
 }
 
 static struct frame frame_of(const struct gap *gap, const struct gap_judgement *judgement)
 {
 	const enum gap_verdict verdict = judgement->verdict;
-	const uint64_t due_from_ns = gap->budget_ns ? gap->work_start_ns : 0;
 
 	return (struct frame){
 		.start_ns = judgement->start_ns,
 		.end_ns = gap->end_ns,
 		.pace_ns = judgement->pace_ns,
-		.deadline_ns = due_from_ns ? due_from_ns + gap->budget_ns
-					   : judgement->start_ns + judgement->pace_ns,
-		.work_start_ns = gap->work_start_ns,
+		.deadline_ns = judgement->start_ns + judgement->pace_ns,
 		.animating = judgement->animating,
 		.idle = verdict == GAP_IDLE || verdict == GAP_UNDECIDED,
 		.undecided = verdict == GAP_UNDECIDED,
@@ -159,7 +151,7 @@ static GArray *bounds_of(const struct judge *judge)
 	struct frame_mark first = *draft_mark(draft, 0);
 	struct frame_mark end = *draft_mark(draft, draft->marks->len - 1);
 
-	if (draft->on_demand && first.work_ns > (first.refresh_ns ?: draft->refresh_ns)) {
+	if (draft->on_demand && demand_overran(&first)) {
 		first.ts_ns = first.event_ns = first.work_start_ns;
 		g_array_prepend_val(marks, first);
 	}
@@ -167,7 +159,12 @@ static GArray *bounds_of(const struct judge *judge)
 	end.tid = end.thread ? end.thread->tid : 0;
 	end.in_interrupt = false;
 	end.sequence = 0;
-	end.work_ns = 0;
+	if (draft->on_demand) {
+		end.demand = draft->next.demand;
+		end.work_start_ns = draft->next.work_start_ns;
+		end.helper = draft->next.helper;
+		end.tid = draft->next.tid ?: end.tid;
+	}
 	return g_array_append_val(marks, end);
 }
 
@@ -191,6 +188,23 @@ static void find_held_client(const struct found_frames *found, const struct gap 
 	}
 }
 
+/* Of the gap from `from` to the mark after it, which is the trace's end if the gap is `open`. */
+static struct frame judge_by_pace(const struct judge *judge, struct frame_mark *from, bool open,
+				  const struct neighbourhood *around, const struct gap_rules *rules)
+{
+	const struct draft *draft = judge->draft;
+	const struct gap gap = gap_between(judge, from, open ? NULL : from + 1);
+	const struct gap_judgement judgement = gap_judge(&gap, around, rules);
+	struct frame frame = frame_of(&gap, &judgement);
+
+	/* Signs that only go with frames are too rough to show one missed refresh. */
+	frame.late &= draft->kind != DRAFT_INFERRED || frame.freeze || rules->late_ns;
+	frame.missed_vblanks = missed_vblanks(draft, &frame, from, around->refresh_ns);
+	if (open && frame.freeze && draft->kind == DRAFT_DISPLAY)
+		find_held_client(judge->found, &gap, from + 1);
+	return frame;
+}
+
 GArray *gaps_judge(const struct found_frames *found, const struct draft *draft, GArray *stills,
 		   const struct gap_rules *rules, struct frame_series *series)
 {
@@ -207,21 +221,16 @@ GArray *gaps_judge(const struct found_frames *found, const struct draft *draft, 
 		const uint64_t refresh_ns = draft->kind == DRAFT_DISPLAY
 						    ? items[i + 1].refresh_ns
 						    : items[i + 1].refresh_ns ?: draft->refresh_ns;
-		const struct gap gap =
-			gap_between(&judge, &items[i], i < last ? &items[i + 1] : NULL);
 		const struct neighbourhood around = { durations_ns, MAX(last, i + 1), i,
 						      refresh_ns };
-		const struct gap_judgement judgement = gap_judge(&gap, &around, rules);
 		struct frame *frame = &series->frames[i];
 
-		*frame = frame_of(&gap, &judgement);
+		*frame = draft->on_demand
+				 ? demand_judge(found->activity, &items[i], i == last, &around,
+						rules)
+				 : judge_by_pace(&judge, &items[i], i == last, &around, rules);
 		frame->lost = intervals_touch(found->losses, frame->start_ns + 1,
 					      minus(frame->end_ns, 1));
-		/* Signs that only go with frames are too rough to show one missed refresh. */
-		frame->late &= draft->kind != DRAFT_INFERRED || frame->freeze || rules->late_ns;
-		frame->missed_vblanks = missed_vblanks(draft, frame, &items[i], refresh_ns);
-		if (gap.open && frame->freeze && draft->kind == DRAFT_DISPLAY)
-			find_held_client(found, &gap, &items[i + 1]);
 	}
 
 	const struct frame *tail = &series->frames[last];

@@ -68,14 +68,18 @@ static char *title_of(const struct draft *draft, const GArray *earlier)
 {
 	size_t namesakes = 0;
 
+	for (size_t i = 0; i < earlier->len; i++) {
+		const struct draft *other = g_array_index(earlier, struct entry, i).draft;
+
+		namesakes += other->process == draft->process && other->crtc == draft->crtc;
+	}
 	if (draft->process) {
 		g_autofree char *name = name_of(draft->process);
+		const char *part = namesakes ? draft->part : NULL;
 
-		return g_strdup_printf("%s (%d)", *name ? name : "process",
-				       thread_pid(draft->process));
+		return g_strdup_printf("%s (%d)%s%s", *name ? name : "process",
+				       thread_pid(draft->process), part ? ", " : "", part ?: "");
 	}
-	for (size_t i = 0; i < earlier->len; i++)
-		namesakes += g_array_index(earlier, struct entry, i).draft->crtc == draft->crtc;
 	return namesakes ? g_strdup_printf("CRTC %u of card %zu in the trace", draft->crtc,
 					   namesakes + 1)
 			 : g_strdup_printf("CRTC %u", draft->crtc);

@@ -3,10 +3,6 @@
 #include "common/util/macros.h"
 #include "common/util/units.h"
 
-/* From the end of a hold to the frame that it kept back. */
-#define PIPELINE_NS (100 * NS_PER_MS)
-/* Where nothing moves, a program may take this long over a frame. */
-#define PROMPT_ANSWER_NS (200 * NS_PER_MS)
 /* A shorter break in an animation is seen as a stutter, so it is one unless shown to be idle. */
 #define SHORTEST_PAUSE_NS (260 * NS_PER_MS)
 #define QUICKEST_BLINK_NS (400 * NS_PER_MS)
@@ -17,7 +13,7 @@ void gap_add_hold(struct gap *gap, const struct hold *hold)
 	const struct hold part = { MAX(hold->start_ns, gap->start_ns),
 				   MIN(hold->end_ns, gap->end_ns), hold->kind };
 	const uint64_t held_ns = minus(part.end_ns, part.start_ns);
-	const bool reaches_end = part.end_ns + PIPELINE_NS >= gap->end_ns;
+	const bool reaches_end = part.end_ns + GAP_PIPELINE_NS >= gap->end_ns;
 
 	/* What another thread did matters only if the frame followed from it. */
 	if (reaches_end || hold->kind == HOLD_BUSY || hold->kind == HOLD_UNSEEN)
@@ -80,7 +76,7 @@ static enum gap_verdict judge_held(const struct question *question, uint64_t hel
 {
 	const struct pace *pace = &question->pace;
 
-	if (!pace->animating && !question->rules->late_ns && held_ns >= PROMPT_ANSWER_NS)
+	if (!pace->animating && !question->rules->late_ns && held_ns >= GAP_PROMPT_ANSWER_NS)
 		return GAP_FREEZE;
 	if (held_ns <= question->limit_ns)
 		return GAP_ON_TIME;
@@ -99,8 +95,6 @@ static enum gap_verdict judge_quiet(const struct question *question)
 
 	if (question->pace.animating && !over)
 		return GAP_ON_TIME;
-	if (gap->budget_ns)
-		return GAP_IDLE;
 	if (question->pace.animating && !gap->open &&
 	    length_ns(gap) < question->pace.usual_ns + GAP_FREEZE_NS)
 		return GAP_LATE;
@@ -137,20 +131,12 @@ struct gap_judgement gap_judge(const struct gap *gap, const struct neighbourhood
 	struct gap_judgement judgement = { GAP_ON_TIME, gap->start_ns, pace.usual_ns,
 					   pace.animating };
 
-	if (gap->budget_ns && gap->work_ns > (rules->late_ns ?: gap->budget_ns) &&
-	    (!rules->idle_ns || gap->work_ns <= rules->idle_ns)) {
-		judgement.verdict =
-			gap->work_ns >= gap->budget_ns + GAP_FREEZE_NS ? GAP_FREEZE : GAP_LATE;
-		judgement.pace_ns = gap->budget_ns;
-		if (gap->work_start_ns > gap->start_ns + gap->budget_ns)
-			judgement.start_ns = gap->work_start_ns;
-	} else if (rules->idle_ns && !gap->budget_ns) {
+	if (rules->idle_ns) {
 		judgement.verdict = judge_by_length(&question);
-	} else if (rules->idle_ns && length_ns(gap) > rules->idle_ns) {
-		judgement.verdict = GAP_IDLE;
 	} else if (is_held(&question)) {
 		judgement.verdict = judge_held(&question, length_ns(gap));
-	} else if (final_ns >= PROMPT_ANSWER_NS && judge_held(&question, final_ns) != GAP_ON_TIME) {
+	} else if (final_ns >= GAP_PROMPT_ANSWER_NS &&
+		   judge_held(&question, final_ns) != GAP_ON_TIME) {
 		judgement.verdict = GAP_FREEZE;
 		judgement.start_ns = gap->final.start_ns;
 	} else {

@@ -25,11 +25,6 @@ struct gap {
 	uint64_t start_ns, end_ns;
 	bool open;      /* no frame has ended it */
 	bool unwatched; /* no thread that draws is known */
-	/*
-	 * Of a framework that draws on demand and marks its work: when the work on the frame that
-	 * ends the gap began, how much there was, and how much fits. Else 0.
-	 */
-	uint64_t work_start_ns, work_ns, budget_ns;
 	/* Private: the longest hold of each kind, and the longest busy one that reaches the end. */
 	uint64_t held_ns[HOLD_KINDS];
 	struct hold final;
@@ -53,6 +48,10 @@ enum gap_verdict {
 };
 
 #define GAP_FREEZE_NS UINT64_C(100000000)
+/* Where nothing moves, a program may take this long over a frame. */
+#define GAP_PROMPT_ANSWER_NS UINT64_C(200000000)
+/* From the end of a hold to the frame that it kept back. */
+#define GAP_PIPELINE_NS UINT64_C(100000000)
 
 struct gap_judgement {
 	enum gap_verdict verdict;

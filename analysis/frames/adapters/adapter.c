@@ -16,7 +16,8 @@ struct frame_mark mark_of(const struct note *note)
 }
 
 void for_each_process(const GArray *notes, GPtrArray *drafts,
-		      void (*find)(const GArray *notes, GPtrArray *drafts))
+		      void (*find)(const GArray *notes, GPtrArray *drafts, void *context),
+		      void *context)
 {
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	g_autoptr(GHashTable) by_process = g_hash_table_new(NULL, NULL);
@@ -38,7 +39,15 @@ void for_each_process(const GArray *notes, GPtrArray *drafts,
 	}
 	for (size_t i = 0; i < groups->len; i++)
 		if (!drafts_have(drafts, note_at(groups->pdata[i], 0)->thread->process))
-			find(groups->pdata[i], drafts);
+			find(groups->pdata[i], drafts, context);
+}
+
+const struct note *first_note(const GArray *notes, unsigned int sign)
+{
+	for (size_t i = 0; i < notes->len; i++)
+		if (note_at(notes, i)->sign == sign)
+			return note_at(notes, i);
+	return NULL;
 }
 
 struct draft *draft_of_signs(const GArray *notes, GPtrArray *drafts, unsigned int first,

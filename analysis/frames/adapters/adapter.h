@@ -15,10 +15,14 @@ enum sign_kind {
 
 struct sign {
 	enum sign_kind kind;
-	/* A slice's number, as in "frame 12", is no part of it. A final * stands for any rest. */
+	/*
+	 * Alternatives between |, each with at most one * for any text. A slice's number, as in
+	 * "frame 12", is no part of its name.
+	 */
 	const char *name;
 	bool (*accepts)(const char *name); /* in place of `name` */
-	const char *fields[2];             /* of an event */
+	const char *label;                 /* the notes' name, where their own varies; or NULL */
+	const char *fields[2];             /* of an event, or among a slice's arguments */
 };
 
 /* One occurrence of a sign. */
@@ -27,13 +31,16 @@ struct note {
 	uint64_t order;
 	const struct thread *thread; /* NULL for a counter of the system */
 	const char *name;            /* equal names are one pointer */
-	/* Of the sign's fields. A string gives NOTE_HAS_EOF or 0, and a missing field UINT64_MAX.
+	/*
+	 * Of the sign's fields; a string gives NOTE_HAS_EOF or 0. Without fields, the first is a
+	 * counter's value or a slice's number.
 	 */
 	uint64_t values[2];
 	uint16_t sign; /* its index in the adapter's list */
-	bool unfinished, from_chrome;
+	bool unfinished, instant;
 };
 
+#define NOTE_NO_VALUE UINT64_MAX
 /* kgsl's text names the flags that its binary events have as bits. */
 #define NOTE_HAS_EOF 0x100
 
@@ -56,7 +63,11 @@ struct frame_mark mark_of(const struct note *note);
 
 /* Calls `find` with the notes of each process that has no draft yet. */
 void for_each_process(const GArray *notes, GPtrArray *drafts,
-		      void (*find)(const GArray *notes, GPtrArray *drafts));
+		      void (*find)(const GArray *notes, GPtrArray *drafts, void *context),
+		      void *context);
+
+/* The first note of that sign, or NULL. */
+const struct note *first_note(const GArray *notes, unsigned int sign);
 
 /*
  * Drafts the notes, all of one process, of the first of the signs [first, last] that comes twice.

@@ -35,8 +35,14 @@ void draft_free(void *pointer)
 
 	g_free(draft->source);
 	g_free(draft->origin);
+	g_free(draft->part);
 	g_array_unref(draft->marks);
 	g_free(draft);
+}
+
+void drafts_bar(GPtrArray *drafts, const struct thread *process)
+{
+	draft_add(drafts, DRAFT_NONE, process, "", "nothing");
 }
 
 bool drafts_have(const GPtrArray *drafts, const struct thread *process)
@@ -45,10 +51,19 @@ bool drafts_have(const GPtrArray *drafts, const struct thread *process)
 		const struct draft *draft = drafts->pdata[i];
 
 		if (draft->process == process && draft->kind != DRAFT_WITNESS &&
-		    draft->marks->len > 1)
+		    (draft->marks->len > 1 || draft->kind == DRAFT_NONE))
 			return true;
 	}
 	return false;
+}
+
+uint64_t draft_usual_refresh_ns(const struct draft *draft)
+{
+	g_autoptr(GArray) refreshes = NEW_ARRAY(uint64_t);
+
+	for (size_t i = 0; i < draft->marks->len; i++)
+		g_array_append_val(refreshes, draft_mark(draft, i)->refresh_ns);
+	return median_of(refreshes);
 }
 
 /* In rising order. */

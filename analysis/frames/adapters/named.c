@@ -4,13 +4,15 @@
 enum {
 	FRAME,
 	SWAP,
+	PART, /* of a frame */
 };
 
 /* Whether the last part of a name, in lower case and without separators, is a verb and a noun. */
 static bool is_named(const char *name, const char *const *verbs, const char *const *nouns)
 {
 	static const char *const other_frames[] = { "audio",  "sound",  "decod", "encod",
-						    "captur", "camera", "stack" };
+						    "captur", "camera", "stack", "schedul",
+						    "vsync",  "http",   "socket" };
 	g_autofree char *lower = g_ascii_strdown(name, -1);
 	g_autoptr(GString) letters = g_string_new(NULL);
 
@@ -32,19 +34,32 @@ static bool is_named(const char *name, const char *const *verbs, const char *con
 
 static bool names_frame(const char *name)
 {
-	return is_named(name,
+	return strcasestr(name, "frame") &&
+	       is_named(name,
 			(const char *const[]){ "", "do", "on", "draw", "ondraw", "render", "paint",
-					       "present", "run", "new", "begin", "end", "game",
-					       "main", "app", "update", "tick", NULL },
+					       "present", "run", "game", "main", "app", NULL },
 			(const char *const[]){ "frame", "oneframe", NULL });
+}
+
+static bool names_part(const char *name)
+{
+	return strcasestr(name, "frame") &&
+	       (is_named(name,
+			 (const char *const[]){ "new", "begin", "start", "end", "update", "tick",
+						NULL },
+			 (const char *const[]){ "frame", NULL }) ||
+		is_named(name, (const char *const[]){ "frame", NULL },
+			 (const char *const[]){ "begin", "start", "end", "mark", NULL }));
 }
 
 static bool names_swap(const char *name)
 {
-	return is_named(
-		name, (const char *const[]){ "", "egl", "glx", "glfw", "sdlgl", "vk", NULL },
-		(const char *const[]){ "swapbuffers", "swapwindow", "swapbufferswithdamagekhr",
-				       "present", "queuepresent", "queuepresentkhr", NULL });
+	return (strcasestr(name, "swap") || strcasestr(name, "present")) &&
+	       is_named(name,
+			(const char *const[]){ "", "egl", "glx", "glfw", "sdlgl", "vk", NULL },
+			(const char *const[]){ "swapbuffers", "swapwindow",
+					       "swapbufferswithdamagekhr", "present",
+					       "queuepresent", "queuepresentkhr", NULL });
 }
 
 /* Returns whether the notes of that name are regular, and drafts them if so. */
@@ -66,14 +81,16 @@ static bool try_name(const GArray *notes, GPtrArray *drafts, const struct note *
 	return false;
 }
 
-static void find_in_process(const GArray *notes, GPtrArray *drafts)
+static void find_in_process(const GArray *notes, GPtrArray *drafts, void *takes_swaps)
 {
 	enum {
 		MAX_TRIES = 16
 	};
 	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
 
-	for (unsigned int sign = FRAME; sign <= SWAP; sign++) {
+	for (unsigned int sign = FRAME; sign <= PART; sign++) {
+		if (sign == SWAP && !*(bool *)takes_swaps)
+			continue;
 		for (size_t i = 0; i < notes->len && g_hash_table_size(tried) < MAX_TRIES; i++) {
 			const struct note *note = note_at(notes, i);
 
@@ -84,15 +101,24 @@ static void find_in_process(const GArray *notes, GPtrArray *drafts)
 	}
 }
 
+/* Where Android or Chrome tells its own frames, other presents are steps of its compositor's. */
 static void find(GArray *notes, GPtrArray *drafts)
 {
-	for_each_process(notes, drafts, find_in_process);
+	bool takes_swaps = true;
+
+	for (size_t i = 0; i < drafts->len; i++) {
+		const struct draft *draft = drafts->pdata[i];
+
+		takes_swaps &= draft->kind != DRAFT_COMPOSITOR || !draft->on_demand;
+	}
+	for_each_process(notes, drafts, find_in_process, &takes_swaps);
 }
 
 const struct adapter named_adapter = {
 	(const struct sign[]){
 		[FRAME] = { SIGN_SLICE, .accepts = names_frame },
 		[SWAP] = { SIGN_SLICE, .accepts = names_swap },
+		[PART] = { SIGN_SLICE, .accepts = names_part },
 		{},
 	},
 	find,

@@ -12,7 +12,7 @@ static bool is_probe(const char *name)
 	return app_event_find(name) != APP_EVENT_COUNT;
 }
 
-static void find_in_process(const GArray *notes, GPtrArray *drafts)
+static void find_in_process(const GArray *notes, GPtrArray *drafts, UNUSED void *context)
 {
 	g_autoptr(GArray) marks = NEW_ARRAY(struct frame_mark);
 	struct present_filter filter = { 0 };
@@ -41,7 +41,7 @@ static void find_in_process(const GArray *notes, GPtrArray *drafts)
 
 static void find(GArray *notes, GPtrArray *drafts)
 {
-	for_each_process(notes, drafts, find_in_process);
+	for_each_process(notes, drafts, find_in_process, NULL);
 }
 
 const struct adapter probes_adapter = {

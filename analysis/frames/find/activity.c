@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "analysis/model/sorted.h"
 #include "common/util/macros.h"
 
 enum {
@@ -13,6 +12,7 @@ struct thread_activity {
 	const struct thread *thread;
 	struct thread_watch watch;
 	GArray *holds[HOLD_KINDS]; /* struct interval, or NULL; merged at the end */
+	GArray *slices; /* struct interval, or NULL: those as long as a hold; sorted at the end */
 	bool exited;
 };
 
@@ -105,6 +105,20 @@ static void on_cpu_span(void *context, const struct cpu_span *span)
 		find_or_add(context, span->thread)->exited = true;
 }
 
+static void on_slice(void *context, const struct slice *slice)
+{
+	const struct interval interval = { slice->start_ns, slice->end_ns };
+
+	if (slice->kind != SLICE_THREAD || slice->end_ns < slice->start_ns + HOLD_SHORTEST_NS)
+		return;
+
+	struct thread_activity *own = find_or_add(context, slice->thread);
+
+	if (!own->slices)
+		own->slices = NEW_ARRAY(struct interval);
+	g_array_append_val(own->slices, interval);
+}
+
 static void add_device_wait(struct activity *activity, const struct thread *thread,
 			    uint64_t start_ns, uint64_t end_ns)
 {
@@ -136,6 +150,8 @@ static void thread_activity_free(void *pointer)
 	for (size_t kind = 0; own && kind < HOLD_KINDS; kind++)
 		if (own->holds[kind])
 			g_array_unref(own->holds[kind]);
+	if (own && own->slices)
+		g_array_unref(own->slices);
 	g_free(own);
 }
 
@@ -147,6 +163,7 @@ struct activity *activity_new(struct model *model)
 	model_add_sink(model, &(struct model_sink){ .context = activity,
 						    .state_span = on_state_span,
 						    .cpu_span = on_cpu_span,
+						    .slice = on_slice,
 						    .fence_wait = on_fence_wait,
 						    .gpu_job = on_gpu_job });
 	return activity;
@@ -169,6 +186,8 @@ void activity_finish(struct activity *activity, uint64_t end_ns)
 		for (size_t kind = 0; kind < HOLD_KINDS; kind++)
 			if (own->holds[kind])
 				intervals_merge(own->holds[kind]);
+		if (own->slices)
+			g_array_sort(own->slices, compare_times);
 	}
 }
 
@@ -212,6 +231,57 @@ void activity_add_commits(const struct activity *activity, struct gap *gap)
 {
 	if (activity->stuck_commit.start_ns >= gap->start_ns)
 		gap_add_hold(gap, &activity->stuck_commit);
+}
+
+/* Each part reaches ACTIVITY_JOIN_NS further than it lasts, so that merging joins near ones. */
+static GArray *parts_within(const struct thread_activity *own, struct interval within)
+{
+	GArray *parts = NEW_ARRAY(struct interval), *holds = own->holds[HOLD_BUSY];
+
+	for (size_t i = holds ? FIRST_FROM(holds, struct interval, end_ns, within.start_ns) : 0;
+	     holds && i < holds->len; i++) {
+		struct interval part = g_array_index(holds, struct interval, i);
+
+		if (part.start_ns >= within.end_ns)
+			break;
+		part.end_ns += ACTIVITY_JOIN_NS;
+		g_array_append_val(parts, part);
+	}
+	for (size_t i = own->slices ? FIRST_FROM(own->slices, struct interval, start_ns,
+						 within.start_ns)
+				    : 0;
+	     own->slices && i < own->slices->len; i++) {
+		struct interval part = g_array_index(own->slices, struct interval, i);
+
+		if (part.start_ns >= within.end_ns)
+			break;
+		/* One that goes on around the next turn is the loop itself. */
+		if (part.end_ns > within.end_ns)
+			continue;
+		part.end_ns += ACTIVITY_JOIN_NS;
+		g_array_append_val(parts, part);
+	}
+	intervals_merge(parts);
+	return parts;
+}
+
+struct interval activity_occupied(const struct activity *activity, const struct thread *thread,
+				  struct interval within, uint64_t until_ns)
+{
+	const struct thread_activity *own = find(activity, thread);
+	g_autoptr(GArray) parts = own ? parts_within(own, within) : NULL;
+	struct interval longest = { 0 };
+
+	for (size_t i = 0; parts && i < parts->len; i++) {
+		const struct interval *part = &g_array_index(parts, struct interval, i);
+		const struct interval cut = { MAX(part->start_ns, within.start_ns),
+					      MIN(part->end_ns, within.end_ns) };
+
+		if (cut.end_ns >= until_ns &&
+		    cut.end_ns > cut.start_ns + longest.end_ns - longest.start_ns)
+			longest = cut;
+	}
+	return longest;
 }
 
 bool activity_has_exited(const struct activity *activity, const struct thread *thread)

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "analysis/model/model.h"
+#include "analysis/model/sorted.h"
 #include "common/frames/judgement.h"
+
+/* Between two messages, a thread may seem to rest for this long. */
+#define ACTIVITY_JOIN_NS UINT64_C(2000000)
 
 struct activity;
 
@@ -19,6 +23,13 @@ void activity_add_siblings(const struct activity *activity, const struct thread 
 			   struct gap *gap);
 /* Of a display's gap that never ends: a kernel thread that has waited for a fence since. */
 void activity_add_commits(const struct activity *activity, struct gap *gap);
+/*
+ * For a thread that runs an event loop, any slice is time in which it can take no other message.
+ * Returns the longest stretch of such time, and of being busy, that lies `within` and reaches
+ * `until_ns`; or an empty one.
+ */
+struct interval activity_occupied(const struct activity *activity, const struct thread *thread,
+				  struct interval within, uint64_t until_ns);
 bool activity_has_exited(const struct activity *activity, const struct thread *thread);
 
 bool thread_is_kernel(const struct thread *thread);

@@ -183,16 +183,6 @@ static void fill_in_compositor(const struct display_finder *finder, struct draft
 	}
 }
 
-/* 0 if it is unknown or variable for most of the frames. */
-static uint64_t usual_refresh_ns(const struct draft *draft)
-{
-	g_autoptr(GArray) refreshes = NEW_ARRAY(uint64_t);
-
-	for (size_t i = 0; i < draft->marks->len; i++)
-		g_array_append_val(refreshes, draft_mark(draft, i)->refresh_ns);
-	return median_of(refreshes);
-}
-
 void display_finder_draft(struct display_finder *finder, GPtrArray *drafts)
 {
 	flip_tracker_flush(&finder->tracker, UINT64_MAX);
@@ -211,7 +201,7 @@ void display_finder_draft(struct display_finder *finder, GPtrArray *drafts)
 
 		draft->crtc = display->crtc;
 		g_array_unref(TAKE_VALUE(draft->marks, g_array_ref(display->marks)));
-		draft->refresh_ns = usual_refresh_ns(draft);
+		draft->refresh_ns = draft_usual_refresh_ns(draft);
 		fill_in_compositor(finder, draft);
 	}
 }

@@ -1,6 +1,7 @@
 #include "analysis/frames/find/notes.h"
 
 #include "analysis/read/event.h"
+#include "common/util/json.h"
 
 enum {
 	MAX_NAMES = 4096, /* of each kind that are remembered; others are matched each time */
@@ -28,7 +29,7 @@ struct notebook {
 	uint64_t order;
 };
 
-static void draft_slice(const GArray *notes, GPtrArray *drafts)
+static void draft_slice(const GArray *notes, GPtrArray *drafts, UNUSED void *context)
 {
 	struct draft *draft = draft_of_signs(notes, drafts, 0, 0, "starts of the slice");
 
@@ -38,20 +39,36 @@ static void draft_slice(const GArray *notes, GPtrArray *drafts)
 
 static void find_slice(GArray *notes, GPtrArray *drafts)
 {
-	for_each_process(notes, drafts, draft_slice);
+	for_each_process(notes, drafts, draft_slice, NULL);
 }
 
 /* Its one sign is the notebook's `slice`. */
 static const struct adapter slice_adapter = { (const struct sign[]){ {} }, find_slice };
 static const struct adapter *const slice_adapters[] = { &slice_adapter, NULL };
 
+static bool matches(const char *pattern, const char *end, const char *name, size_t length)
+{
+	const char *star = memchr(pattern, '*', end - pattern);
+	const size_t head = (star ?: end) - pattern, tail = star ? end - star - 1 : 0;
+
+	return (star ? length >= head + tail : length == head) &&
+	       memcmp(name, pattern, head) == 0 &&
+	       memcmp(name + length - tail, end - tail, tail) == 0;
+}
+
 static bool sign_matches(const struct sign *sign, const char *name)
 {
+	const size_t length = strlen(name);
+
 	if (sign->accepts)
 		return sign->accepts(name);
-	if (g_str_has_suffix(sign->name, "*"))
-		return strncmp(sign->name, name, strlen(sign->name) - 1) == 0;
-	return strcmp(sign->name, name) == 0;
+	for (const char *pattern = sign->name, *end;; pattern = end + 1) {
+		end = strchrnul(pattern, '|');
+		if (matches(pattern, end, name, length))
+			return true;
+		if (!*end)
+			return false;
+	}
 }
 
 static struct meaning find_meaning(struct notebook *notebook, enum sign_kind kind, const char *name)
@@ -71,8 +88,19 @@ static struct meaning find_meaning(struct notebook *notebook, enum sign_kind kin
 	return meaning;
 }
 
+/* Chrome puts some arguments inside one named "data". */
+static uint64_t argument_of(struct json_object *args, const char *name)
+{
+	struct json_object *data = json_object_object_get(args, "data");
+	struct json_object *value =
+		name ? json_object_object_get(args, name) ?: json_object_object_get(data, name)
+		     : NULL;
+
+	return value ? (uint64_t)json_object_get_int64(value) : NOTE_NO_VALUE;
+}
+
 static void take_note(struct notebook *notebook, enum sign_kind kind, const char *name,
-		      struct note note)
+		      struct note note, struct json_object *args)
 {
 	GHashTable *known = kind == SIGN_SLICE ? notebook->slices : notebook->counters;
 	struct meaning *meaning = g_hash_table_lookup(known, name), unlisted;
@@ -88,9 +116,17 @@ static void take_note(struct notebook *notebook, enum sign_kind kind, const char
 	meaning->count++;
 	note.name = meaning->name;
 	for (size_t i = 0; meaning->wanted && notebook->adapters[i]; i++) {
-		note.sign = meaning->signs[i] - 1;
-		if (meaning->signs[i])
-			g_array_append_val(notebook->notes[i], note);
+		if (!meaning->signs[i])
+			continue;
+
+		const struct sign *sign = &notebook->adapters[i]->signs[meaning->signs[i] - 1];
+		struct note own = note;
+
+		own.sign = meaning->signs[i] - 1;
+		own.name = sign->label ?: note.name;
+		for (size_t n = 0; sign->fields[0] && n < ARRAY_SIZE(own.values); n++)
+			own.values[n] = argument_of(args, sign->fields[n]);
+		g_array_append_val(notebook->notes[i], own);
 	}
 }
 
@@ -117,7 +153,9 @@ static void on_slice(void *context, const struct slice *slice)
 		.thread = slice->thread,
 		.name = notebook->slice,
 		.unfinished = slice->unfinished && slice->kind == SLICE_THREAD,
-		.from_chrome = slice->origin == ORIGIN_CHROME,
+		.instant = slice->kind == SLICE_INSTANT,
+		.values = { name == slice->name ? NOTE_NO_VALUE
+						: strtoull(slice->name + strlen(name), NULL, 10) },
 	};
 
 	if (slice->kind == SLICE_ASYNC_INSTANT)
@@ -126,7 +164,7 @@ static void on_slice(void *context, const struct slice *slice)
 	    (strcmp(name, notebook->slice) == 0 || strcmp(slice->name, notebook->slice) == 0))
 		g_array_append_val(notebook->notes[0], note);
 	else
-		take_note(notebook, SIGN_SLICE, name, note);
+		take_note(notebook, SIGN_SLICE, name, note, slice->args);
 }
 
 static void on_counter(void *context, const struct counter *counter)
@@ -135,7 +173,9 @@ static void on_counter(void *context, const struct counter *counter)
 
 	take_note(notebook, SIGN_COUNTER, counter->name,
 		  (struct note){ counter->ts_ns, counter->ts_ns, notebook->order,
-				 .thread = counter->thread });
+				 .thread = counter->thread,
+				 .values = { CLAMP(counter->value, 0, UINT32_MAX) } },
+		  NULL);
 }
 
 static uint64_t value_of(const struct event *event, const char *name)
@@ -143,7 +183,7 @@ static uint64_t value_of(const struct event *event, const char *name)
 	const struct field *field = name ? event_type_field(event->type, name) : NULL;
 
 	if (!event_has(event, field))
-		return UINT64_MAX;
+		return NOTE_NO_VALUE;
 	if (field->kind != FIELD_STRING)
 		return event_uint(event, field);
 
