@@ -1,5 +1,9 @@
 #include "analysis/frames/demand.h"
 
+enum {
+	STEADY_FRAMES = 3 /* on each side of a break, for it to be within an animation */
+};
+
 static uint64_t budget_ns(const struct frame_mark *mark)
 {
 	return MAX(mark->demand.budget_ns, mark->refresh_ns);
@@ -45,6 +49,26 @@ static uint64_t find_due_ns(const struct activity *activity, const struct frame_
 }
 
 /*
+ * Whether the gap is a short break in an animation at the full rate, with no turn to show that
+ * there was nothing to draw.
+ */
+static bool skips_turn(const struct frame_mark *from, const struct neighbourhood *around)
+{
+	const struct frame_mark *to = from + 1;
+	const uint64_t limit_ns = to->refresh_ns + to->refresh_ns / 2;
+	const uint64_t apart_ns = minus(to->work_start_ns, from->work_start_ns);
+
+	if (!to->demand.follows || apart_ns <= limit_ns || apart_ns > GAP_FREEZE_NS ||
+	    around->at < STEADY_FRAMES || around->at + STEADY_FRAMES >= around->count)
+		return false;
+	for (size_t i = 1; i <= STEADY_FRAMES; i++)
+		if (MAX(around->durations_ns[around->at - i],
+			around->durations_ns[around->at + i]) > limit_ns)
+			return false;
+	return true;
+}
+
+/*
  * A frame that queues behind the one before takes longer through no fault of its own, and so does
  * each frame of a full pipeline. Such a one is late only if it falls further behind.
  */
@@ -75,7 +99,8 @@ struct frame demand_judge(const struct activity *activity, const struct frame_ma
 {
 	const struct frame_mark *to = from + 1;
 	const struct pace pace = pace_of(around);
-	const uint64_t due_ns = find_due_ns(activity, to, open);
+	const uint64_t due_ns = skips_turn(from, around) ? from->work_start_ns + to->refresh_ns
+							 : find_due_ns(activity, to, open);
 	const uint64_t start_ns = due_ns > from->ts_ns + to->refresh_ns ? due_ns : from->ts_ns;
 	const bool is_long = rules->idle_ns && to->ts_ns - start_ns > rules->idle_ns;
 	struct frame frame = {

@@ -98,7 +98,7 @@ static struct gap gap_between(const struct judge *judge, const struct frame_mark
 			      const struct frame_mark *to)
 {
 	const struct draft *draft = judge->draft;
-	struct gap gap = { from->ts_ns, to ? to->ts_ns : judge->found->end_ns, .open = !to };
+	struct gap gap = { from->ts_ns, from[1].ts_ns, .open = !to };
 
 	if (draft->kind == DRAFT_DISPLAY || draft->kind == DRAFT_COMPOSITOR) {
 		add_display(judge, from, to, &gap);

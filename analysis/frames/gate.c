@@ -77,7 +77,7 @@ static size_t judge_series(struct judge *judge, const struct frame_series *serie
 		add_reason(judge, VERDICT_FAIL, "%s: %zu late, more than %" PRIu64, series->title,
 			   figures.late, limits->max_late);
 	/* Among thousands of frames, a freeze moves neither the rate nor a percentile. */
-	if (!limits->has_max_late && figures.freezes)
+	if (figures.freezes)
 		add_reason(judge, VERDICT_FAIL, "%s: froze %zu time%s", series->title,
 			   figures.freezes, figures.freezes == 1 ? "" : "s");
 	if (frames && frames >= limits->min_frames)

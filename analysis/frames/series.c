@@ -24,6 +24,8 @@ static char *name_of(const struct thread *process)
 {
 	const char *stated = process->process_name;
 
+	if (!process->tid)
+		return g_strdup("interrupts");
 	if (!stated || !*stated)
 		return g_strdup(process->name);
 

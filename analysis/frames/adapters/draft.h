@@ -15,7 +15,8 @@ struct demand {
 	 * was over well before.
 	 */
 	uint64_t turn_ns, ready_ns, rested_ns;
-	bool missed; /* the system itself says so */
+	bool follows; /* no turn has come between the frame before and this one */
+	bool missed;  /* the system itself says so */
 };
 
 /* The moment of a frame, from which the search for its cause starts. */

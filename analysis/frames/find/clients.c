@@ -8,25 +8,45 @@
 /* A frame reaches the display within this. */
 #define LONGEST_LATENCY_NS (100 * NS_PER_MS)
 
+/* A commit is this close to the end of the run that makes it. */
+#define COMMIT_NS (2 * NS_PER_MS)
+/* No program needs this long to read an event and draw nothing. */
+#define LONG_RUN_NS (4 * NS_PER_MS)
+
+enum {
+	FEWEST_COMMITS = 5 /* to tell how long the run of a commit is */
+};
+
 struct moment {
 	uint64_t ts_ns, order;
 	const struct thread *thread;
+	uint64_t ran_ns; /* since the thread woke */
+	bool prompted;   /* by the compositor */
 };
 
-/* Each array is of struct moment. */
+/*
+ * A commit wakes the compositor only if that is asleep. So a run is a chance of a commit if the
+ * compositor was awake at its end, and the thread then slept until the compositor answered.
+ */
 struct client {
 	const struct thread *process;
-	const struct thread *sender, *server; /* of its latest wake-up */
-	GArray *wakes, *jobs;
-	/* The ends of its runs beside the compositor, which needed no waking for a frame then. */
-	GArray *chances;
+	GArray *wakes, *jobs, *chances; /* struct moment */
+	GArray *commit_runs;            /* uint64_t: the lengths of the runs that woke it */
+};
+
+/* A thread, since it last woke. */
+struct runner {
+	const struct thread *server; /* the compositor's thread that it last dealt with, or NULL */
+	uint64_t slept_ns;           /* 0 while it is awake */
+	struct moment run;
+	bool woke_server, is_chance;
 };
 
 struct client_finder {
 	const struct display_finder *displays;
 	GPtrArray *clients;
 	GHashTable *by_process;
-	GArray *slept_ns; /* by thread.index: since when it sleeps, or 0 while it is awake */
+	GArray *runners; /* by thread.index */
 	uint64_t order;
 };
 
@@ -37,6 +57,7 @@ static void client_free(void *pointer)
 	g_array_unref(client->wakes);
 	g_array_unref(client->jobs);
 	g_array_unref(client->chances);
+	g_array_unref(client->commit_runs);
 	g_free(client);
 }
 
@@ -48,58 +69,78 @@ static struct client *client_of(struct client_finder *finder, const struct threa
 		client = g_new(struct client, 1);
 		*client = (struct client){ thread->process, .wakes = NEW_ARRAY(struct moment),
 					   .jobs = NEW_ARRAY(struct moment),
-					   .chances = NEW_ARRAY(struct moment) };
+					   .chances = NEW_ARRAY(struct moment),
+					   .commit_runs = NEW_ARRAY(uint64_t) };
 		g_ptr_array_add(finder->clients, client);
 		g_hash_table_insert(finder->by_process, (void *)thread->process, client);
 	}
 	return client;
 }
 
-static uint64_t *slept_ns(struct client_finder *finder, const struct thread *thread)
+/* The result is good until the next call. */
+static struct runner *runner_of(struct client_finder *finder, const struct thread *thread)
 {
-	if (thread->index >= finder->slept_ns->len)
-		g_array_set_size(finder->slept_ns, thread->index + 1);
-	return &g_array_index(finder->slept_ns, uint64_t, thread->index);
+	if (thread->index >= finder->runners->len)
+		g_array_set_size(finder->runners, thread->index + 1);
+	return &g_array_index(finder->runners, struct runner, thread->index);
+}
+
+static bool serves(const struct client_finder *finder, const struct thread *server,
+		   const struct thread *client)
+{
+	return client->tid && server->process != client->process &&
+	       display_finder_is_compositor(finder->displays, server->process) &&
+	       !thread_is_kernel(client);
 }
 
 static void on_wakeup(void *context, const struct wakeup *wakeup)
 {
 	struct client_finder *finder = context;
-	const struct thread *waker = wakeup->waker;
-	const struct moment moment = { wakeup->ts_ns, finder->order, waker };
+	const struct thread *waker = wakeup->waker, *thread = wakeup->thread;
+	const bool answers = !wakeup->by_interrupt && serves(finder, waker, thread);
+	struct runner *runner = runner_of(finder, thread);
 
-	*slept_ns(finder, wakeup->thread) = 0;
-	if (wakeup->by_interrupt || !waker->tid || waker->process == wakeup->thread->process ||
-	    !display_finder_is_compositor(finder->displays, wakeup->thread->process) ||
-	    thread_is_kernel(waker))
+	if (answers && runner->is_chance)
+		g_array_append_val(client_of(finder, thread)->chances, runner->run);
+	*runner = (struct runner){ answers ? waker : runner->server,
+				   .run = { .thread = thread, .prompted = answers } };
+	if (wakeup->by_interrupt || !serves(finder, thread, waker))
 		return;
 
-	struct client *client = client_of(finder, waker);
+	const struct moment moment = { wakeup->ts_ns, finder->order, .thread = waker };
 
-	client->sender = waker;
-	client->server = wakeup->thread;
-	g_array_append_val(client->wakes, moment);
+	runner = runner_of(finder, waker);
+	runner->server = thread;
+	runner->woke_server = true;
+	g_array_append_val(client_of(finder, waker)->wakes, moment);
 }
 
 static void on_cpu_span(void *context, const struct cpu_span *span)
 {
 	struct client_finder *finder = context;
-	const struct client *client =
-		g_hash_table_lookup(finder->by_process, span->thread->process);
-	const struct moment moment = { span->end_ns, finder->order, span->thread };
+	const struct thread *server = runner_of(finder, span->thread)->server;
+	const uint64_t server_slept_ns = server ? runner_of(finder, server)->slept_ns : 0;
+	struct runner *runner = runner_of(finder, span->thread);
 
+	runner->run.ran_ns += span->end_ns - span->start_ns;
 	if (span->end_state != THREAD_SLEEPING)
 		return;
-	*slept_ns(finder, span->thread) = span->end_ns;
-	if (client && client->sender == span->thread &&
-	    (*slept_ns(finder, client->server) ?: UINT64_MAX) > span->start_ns)
-		g_array_append_val(client->chances, moment);
+	runner->slept_ns = runner->run.ts_ns = span->end_ns;
+	runner->run.order = finder->order;
+	runner->run.thread = span->thread;
+	if (runner->woke_server)
+		g_array_append_val(client_of(finder, span->thread)->commit_runs,
+				   runner->run.ran_ns);
+	else if (server)
+		runner->is_chance =
+			!server_slept_ns ||
+			server_slept_ns > MAX(span->start_ns, minus(span->end_ns, COMMIT_NS));
 }
 
 static void on_gpu_job(void *context, const struct gpu_job *job)
 {
 	struct client_finder *finder = context;
-	const struct moment moment = { job->submit_ns, finder->order, job->submitter };
+	const struct moment moment = { job->submit_ns, finder->order, .thread = job->submitter };
 
 	if (job->submitter && job->submitter->tid && !thread_is_kernel(job->submitter))
 		g_array_append_val(client_of(finder, job->submitter)->jobs, moment);
@@ -137,52 +178,19 @@ static void add_frames(struct draft *draft, GArray *moments, const struct draft 
 	}
 }
 
-/* The chance nearest to `ts_ns` within `tolerance_ns`, or NULL. */
-static const struct moment *chance_near(GArray *chances, uint64_t ts_ns, uint64_t tolerance_ns)
+/* The compositor also wakes a client for input, and to say that a frame was shown: short runs. */
+static void add_silent_commits(const struct client *client)
 {
-	const size_t next = FIRST_FROM(chances, struct moment, ts_ns, ts_ns);
-	const struct moment *best = NULL;
+	const uint64_t least_ns = client->commit_runs->len >= FEWEST_COMMITS
+					  ? MIN(median_of(client->commit_runs) / 2, LONG_RUN_NS)
+					  : LONG_RUN_NS;
 
-	for (size_t i = minus(next, 1); i <= next && i < chances->len; i++) {
-		const struct moment *chance = &g_array_index(chances, struct moment, i);
+	for (size_t i = 0; i < client->chances->len; i++) {
+		const struct moment *chance = &g_array_index(client->chances, struct moment, i);
 
-		if (is_near(chance->ts_ns, ts_ns, tolerance_ns)) {
-			best = chance;
-			tolerance_ns = MAX(chance->ts_ns, ts_ns) - MIN(chance->ts_ns, ts_ns);
-		}
+		if (!chance->prompted || chance->ran_ns >= least_ns)
+			g_array_append_vals(client->wakes, chance, 1);
 	}
-	return best;
-}
-
-/* Where a frame was due and none woke the compositor, a chance at that time is taken for it. */
-static void add_silent_frames(struct draft *draft, GArray *chances)
-{
-	g_autoptr(GArray) intervals = NEW_ARRAY(uint64_t);
-	const size_t count = draft->marks->len;
-
-	for (size_t i = 1; i < count; i++) {
-		uint64_t interval_ns =
-			draft_mark(draft, i)->ts_ns - draft_mark(draft, i - 1)->ts_ns;
-
-		g_array_append_val(intervals, interval_ns);
-	}
-
-	const uint64_t pace_ns = median_of(intervals);
-
-	for (size_t i = 1; i < count && pace_ns; i++) {
-		const uint64_t end_ns = draft_mark(draft, i)->ts_ns;
-		uint64_t at_ns = draft_mark(draft, i - 1)->ts_ns;
-		const struct moment *chance;
-
-		while (at_ns + pace_ns + pace_ns / 2 < end_ns &&
-		       (chance = chance_near(chances, at_ns + pace_ns, pace_ns / 3))) {
-			const struct frame_mark mark = mark_at(chance);
-
-			g_array_append_val(draft->marks, mark);
-			at_ns = chance->ts_ns;
-		}
-	}
-	g_array_sort(draft->marks, compare_times);
 }
 
 void client_finder_draft(struct client_finder *finder, const struct draft *display, bool infer,
@@ -195,11 +203,11 @@ void client_finder_draft(struct client_finder *finder, const struct draft *displ
 		if (drafts_have(drafts, client->process) ||
 		    display_finder_is_compositor(finder->displays, client->process))
 			continue;
+		add_silent_commits(client);
 		if (display && client->wakes->len * 8 >= client->jobs->len) {
 			draft = draft_add(drafts, DRAFT_WITNESS, client->process, "sched_waking",
-					  "its wake-ups of the compositor");
+					  "its exchanges with the compositor");
 			add_frames(draft, client->wakes, display);
-			add_silent_frames(draft, client->chances);
 		} else {
 			draft = draft_add(drafts, DRAFT_WITNESS, client->process, "GPU jobs",
 					  "its GPU submissions");
@@ -218,7 +226,7 @@ struct client_finder *client_finder_new(struct model *model, const struct displa
 		.displays = displays,
 		.clients = g_ptr_array_new_with_free_func(client_free),
 		.by_process = g_hash_table_new(NULL, NULL),
-		.slept_ns = g_array_new(false, true, sizeof(uint64_t)),
+		.runners = g_array_new(false, true, sizeof(struct runner)),
 	};
 	model_add_sink(model, &(struct model_sink){ .context = finder,
 						    .wakeup = on_wakeup,
@@ -236,6 +244,6 @@ void client_finder_free(struct client_finder *finder)
 {
 	g_ptr_array_unref(finder->clients);
 	g_hash_table_unref(finder->by_process);
-	g_array_unref(finder->slept_ns);
+	g_array_unref(finder->runners);
 	g_free(finder);
 }

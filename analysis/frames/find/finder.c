@@ -107,9 +107,12 @@ static void draft_all(struct frame_finder *finder)
 	if (marked || finder->by_slice)
 		g_array_append_vals(finder->found.losses, finder->marker_losses->data,
 				    finder->marker_losses->len);
-	/* Where probes work, a process that fires none draws nothing. */
+	/* Where probes work, a process that fires none draws nothing. With no screen, jobs compute.
+	 */
 	client_finder_draft(finder->clients, display,
-			    !finder->by_slice && (!probed || finder->lacks_probes), drafts);
+			    !finder->by_slice && (!probed || finder->lacks_probes) &&
+				    (display || finder->found.vblanks),
+			    drafts);
 	for (size_t i = displays; display && !finder->by_slice && i < drafts->len; i++) {
 		struct draft *draft = drafts->pdata[i];
 

@@ -100,6 +100,8 @@ static void add_view_frame(struct app *app, struct lane *lane, const struct note
 	android_set_refresh(app->android, VSYNC_APP, &mark);
 	if (asker)
 		android_set_turn(app->android, VSYNC_APP, asker->turns, turn, &mark);
+	mark.demand.follows = asker && turn && latest && latest->helper == asker->thread &&
+			      note_at(asker->turns, turn - 1)->start_ns <= latest->ts_ns;
 	if (last->unfinished) {
 		views->next = mark;
 	} else if (latest &&
