@@ -22,3 +22,17 @@ enum app_event app_event_find(const char *name)
 		event++;
 	return event;
 }
+
+#define SURFACE_REQUEST(opcode)                                                                    \
+	APP_FIELD_OPCODE " == " #opcode " && " APP_FIELD_INTERFACE " == \"wl_surface\""
+
+const char *app_event_filter(enum app_event event)
+{
+	static const char *const filters[APP_EVENT_COUNT + 1] = {
+		[APP_WAYLAND_ATTACH] = SURFACE_REQUEST(1),
+		[APP_WAYLAND_FRAME] = SURFACE_REQUEST(3),
+		[APP_WAYLAND_COMMIT] = SURFACE_REQUEST(6),
+	};
+
+	return filters[event];
+}

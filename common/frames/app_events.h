@@ -9,6 +9,9 @@
 #define APP_FIELD_SURFACE "surface"
 /* Of APP_WAYLAND_ATTACH: 0 where the window is being hidden. */
 #define APP_FIELD_BUFFER "buffer"
+/* Of the Wayland events, for app_event_filter(). */
+#define APP_FIELD_OPCODE "opcode"
+#define APP_FIELD_INTERFACE "interface"
 
 enum app_event {
 	APP_WAYLAND_COMMIT, /* a frame, if a buffer was attached since the surface's last commit */
@@ -27,3 +30,6 @@ extern const char *const app_event_prefixes[APP_EVENT_COUNT];
 
 /* Takes a name without its system. APP_EVENT_COUNT if it is none of them. */
 enum app_event app_event_find(const char *name);
+
+/* NULL, or the kernel's filter that picks the event out of all that its probe sees. */
+const char *app_event_filter(enum app_event event);

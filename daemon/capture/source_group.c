@@ -10,12 +10,13 @@ enum {
 };
 
 /*
- * In the order of starting. Threads are followed before any event can mention one, and what comes
- * after the kernel's rings needs their instance.
+ * In the order of starting. Threads are followed before any event can mention one, probes are
+ * there before the kernel's rings and outlast them, and what comes after those needs their
+ * instance.
  */
 static const struct source_type *const types[] = {
-	&thread_source_type,  &kernel_source_type, &marker_source_type, &statistics_source_type,
-	&sampler_source_type, &watch_source_type,  &hitch_source_type,
+	&thread_source_type,     &apps_source_type,    &kernel_source_type, &marker_source_type,
+	&statistics_source_type, &sampler_source_type, &watch_source_type,  &hitch_source_type,
 };
 
 _Static_assert(ARRAY_SIZE(types) <= SOURCE_GROUP_MAX_MEMBERS, "too many sources");

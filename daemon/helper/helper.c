@@ -17,7 +17,7 @@ enum {
 	MAX_ERRNO = 4095,
 };
 
-static int control = -1;
+static int control = -1; /* to the helper; in the helper and its workers, to the opener */
 static atomic_bool has_ended;
 
 static bool is_readable_within(int socket, unsigned int seconds)
@@ -37,25 +37,32 @@ static bool receive_greeting(int socket)
 	return size == 0;
 }
 
-int helper_start(const struct helper_settings *settings, struct error *err)
+/* The new process keeps the `control` that we had. */
+static int start(enum helper_role role, const struct helper_settings *settings, struct error *err)
 {
 	int ends[2];
 	pid_t child;
 
-	/* The kernel then reaps the helper, and the helper's workers. */
-	signal(SIGCHLD, SIG_IGN);
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 || (child = fork()) < 0)
 		return error_errno(err, "starting the helper process");
 	close(ends[child ? 1 : 0]);
 	if (child == 0)
-		helper_run(ends[1], settings);
+		helper_run(ends[1], role, settings);
+	closep(&control);
 	control = ends[0];
-	if (privileges_drop_ptrace(err) < 0)
-		return error_result(err);
 	/* It has both capabilities until it greets us, so nobody is served before that. */
 	if (!is_readable_within(control, START_LIMIT_S) || !receive_greeting(control))
 		log_warning("the helper process did not start");
 	return 0;
+}
+
+int helper_start(const struct helper_settings *settings, struct error *err)
+{
+	/* The kernel then reaps the helpers, and their workers. */
+	signal(SIGCHLD, SIG_IGN);
+	if (start(ROLE_OPENER, settings, err) < 0 || start(ROLE_HELPER, settings, err) < 0)
+		return error_result(err);
+	return privileges_drop_ptrace(err);
 }
 
 void worker_close(struct worker *worker)

@@ -2,7 +2,9 @@
  * The helper process does what needs CAP_SYS_PTRACE, which the daemon must not have beside
  * CAP_DAC_OVERRIDE, and what parses other people's files. See docs/security.md.
  *
- * The helper itself only forks. Each `struct worker` is a child of it, which serves one socket
+ * It cannot pass a closed home folder, so a second process, the opener, opens libraries for it.
+ *
+ * Both only fork. Each `struct worker` is a child of one, which serves one socket
  * until that closes, so one that crashes or hangs is simply replaced.
  */
 #pragma once

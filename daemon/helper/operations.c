@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "daemon/helper/probing.h"
+
 /* The kernel checks our right to it here, and not when the daemon reads. */
 static int open_maps(const struct parcel *request, struct parcel *answer)
 {
@@ -15,5 +17,10 @@ static int open_maps(const struct parcel *request, struct parcel *answer)
 }
 
 const struct operation operations[OPERATION_COUNT] = {
-	[OPERATION_OPEN_MAPS] = { .request_size = sizeof(int32_t), .limit_s = 1, .run = open_maps },
+	[OPERATION_OPEN_MAPS] = { ROLE_HELPER, sizeof(int32_t), 0, 1, open_maps },
+	[OPERATION_FIND_CALLS] = { ROLE_HELPER, sizeof(struct file_place),
+				   sizeof(struct found_calls), 2, probing_find_calls },
+	[OPERATION_DEFINE_PROBE] = { ROLE_HELPER, sizeof(struct probe_order), 0, 2,
+				     probing_define },
+	[OPERATION_OPEN_LIBRARY] = { ROLE_OPENER, PATH_MAX, 0, 2, probing_open_library },
 };

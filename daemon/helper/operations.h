@@ -7,13 +7,25 @@
 #include "common/util/error.h"
 #include "daemon/helper/parcel.h"
 
+enum helper_role {
+	ROLE_HELPER, /* serves the daemon, and may look into processes */
+	ROLE_OPENER, /* serves the helper's workers, and may pass closed folders */
+};
+
 enum operation_id {
 	/* Takes an int32_t, a tid. Answers with a descriptor of its /proc/TID/maps. */
 	OPERATION_OPEN_MAPS,
+	/* Takes a struct file_place. Answers with a struct found_calls. */
+	OPERATION_FIND_CALLS,
+	/* Takes a struct probe_order, and a descriptor of `uprobe_events` to write it to. */
+	OPERATION_DEFINE_PROBE,
+	/* Takes a path of PATH_MAX bytes, and a root. Answers with a descriptor of that library. */
+	OPERATION_OPEN_LIBRARY,
 	OPERATION_COUNT
 };
 
 struct operation {
+	enum helper_role role;
 	size_t request_size, answer_size;
 	unsigned int limit_s;
 	/* Runs in the worker, with `answer` zeroed. Returns 0 or a negative errno. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
@@ -22,7 +23,7 @@ static void limit_time(unsigned int seconds)
 	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
 }
 
-static bool answer_request(int socket)
+static bool answer_request(int socket, enum helper_role role)
 {
 	static max_align_t room[MAX_REQUEST_BYTES / sizeof(max_align_t)];
 	struct parcel request = { room, sizeof(room), -1 }, answer = nothing;
@@ -30,7 +31,7 @@ static bool answer_request(int socket)
 	int32_t id, result;
 	const ssize_t size = parcel_receive(socket, &id, &request);
 
-	if (size < 0 || id < 0 || id >= OPERATION_COUNT ||
+	if (size < 0 || id < 0 || id >= OPERATION_COUNT || operations[id].role != role ||
 	    (size_t)size != operations[id].request_size)
 		return false;
 	operation = &operations[id];
@@ -48,10 +49,10 @@ static bool answer_request(int socket)
 	return result == 0;
 }
 
-static void __attribute__((noreturn)) work(int socket)
+static void __attribute__((noreturn)) work(int socket, enum helper_role role)
 {
 	if (parcel_send(socket, 0, &nothing) == 0)
-		while (answer_request(socket))
+		while (answer_request(socket, role))
 			continue;
 	_exit(EXIT_SUCCESS);
 }
@@ -66,18 +67,19 @@ static void part_from_daemon(bool is_silent)
 	close(null);
 	setsid();
 	signal(SIGALRM, SIG_DFL);
-	prctl(PR_SET_NAME, "ringtap-helper");
 }
 
-void helper_run(int control, const struct helper_settings *settings)
+void helper_run(int control, enum helper_role role, const struct helper_settings *settings)
 {
 	struct parcel order = nothing;
 	struct error err;
 	int32_t ignored;
 
 	part_from_daemon(settings->is_silent);
+	prctl(PR_SET_NAME, role == ROLE_OPENER ? "ringtap-opener" : "ringtap-helper");
 	/* If the kernel has no filters, the daemon says so. */
-	if (privileges_keep_only_ptrace(&err) < 0 ||
+	if (privileges_keep_only(role == ROLE_OPENER ? CAP_DAC_OVERRIDE : CAP_SYS_PTRACE, &err) <
+		    0 ||
 	    (settings->has_sandbox && sandbox_enter(SANDBOX_OF_HELPER, &err) < 0 &&
 	     err.code != ENOSYS)) {
 		log_error("the helper process: %s", err.message);
@@ -87,7 +89,7 @@ void helper_run(int control, const struct helper_settings *settings)
 	while (parcel_receive(control, &ignored, &order) == 0) {
 		if (fork() == 0) {
 			close(control);
-			work(order.fd);
+			work(order.fd, role);
 		}
 		closep(&order.fd);
 	}

@@ -4,4 +4,5 @@
 #include "daemon/helper/helper.h"
 
 /* Confines itself, sends a parcel, and then forks a worker for each socket that it is sent. */
-void __attribute__((noreturn)) helper_run(int control, const struct helper_settings *settings);
+void __attribute__((noreturn))
+helper_run(int control, enum helper_role role, const struct helper_settings *settings);

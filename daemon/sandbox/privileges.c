@@ -44,12 +44,12 @@ int privileges_drop_ptrace(struct error *err)
 	return keep(~PTRACE_BIT, err);
 }
 
-int privileges_keep_only_ptrace(struct error *err)
+int privileges_keep_only(unsigned int capability, struct error *err)
 {
-	narrow_bounding_set(PTRACE_BIT);
+	narrow_bounding_set(UINT64_C(1) << capability);
 	if (geteuid() == 0 &&
 	    (prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) < 0 || setgroups(0, NULL) < 0 ||
 	     setresgid(NOBODY, NOBODY, NOBODY) < 0 || setresuid(NOBODY, NOBODY, NOBODY) < 0))
 		return error_errno(err, "becoming the user %d", NOBODY);
-	return keep(PTRACE_BIT, err);
+	return keep(UINT64_C(1) << capability, err);
 }

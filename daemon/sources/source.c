@@ -1,6 +1,7 @@
 #include "daemon/sources/source.h"
 
 #include "daemon/sources/ring_drain.h"
+#include "daemon/tracefs/uprobes.h"
 
 struct creation {
 	struct instance *instance;
@@ -50,5 +51,5 @@ bool source_remove_instances(const char *instance_name)
 		snprintf(name, sizeof(name), "%s%s", instance_name, suffixes[i]);
 		are_gone &= instance_destroy_named(name);
 	}
-	return are_gone;
+	return uprobes_remove_all(instance_name) && are_gone;
 }

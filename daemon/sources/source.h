@@ -39,6 +39,9 @@ struct source_context {
 	uint64_t started_ns;
 	/* What the options ask for and the device lacks now. The kernel source keeps it true. */
 	struct string_list missing;
+	/* The events of the set `apps` that should be on. See source_follow_probes(). */
+	struct string_list probes;
+	char probe_refusal[160]; /* empty unless the kernel refuses one of them */
 	/* Set by the source that makes them, while they exist. */
 	struct kernel_source *kernel;
 	struct trigger_watch *watch;
@@ -75,8 +78,9 @@ struct source_type {
 	void (*free)(void *source);
 };
 
-extern const struct source_type thread_source_type, kernel_source_type, marker_source_type,
-	statistics_source_type, watch_source_type, hitch_source_type, sampler_source_type;
+extern const struct source_type thread_source_type, apps_source_type, kernel_source_type,
+	marker_source_type, statistics_source_type, watch_source_type, hitch_source_type,
+	sampler_source_type;
 
 /*
  * Adds to the capture whichever events of its options have appeared, before it returns. Without
@@ -84,6 +88,8 @@ extern const struct source_type thread_source_type, kernel_source_type, marker_s
  * before removing a probe that the capture once recorded: the kernel empties them then.
  */
 void source_look_for_events(const struct source_context *context);
+/* Call when `probes` has changed. Before the kernel source starts, it is left to that. */
+void source_follow_probes(const struct source_context *context);
 
 /* Every instance that a capture may have is its instance name and one of these. */
 #define INSTANCE_OF_MODULES "-modules"
@@ -97,5 +103,5 @@ int source_take_instance(const struct source_context *context, const char *suffi
 			 const struct instance_settings *settings, struct instance *instance,
 			 struct error *err);
 void source_destroy_instance(struct instance *instance);
-/* Removes whichever of them there are. Returns whether all are gone. */
+/* Removes whichever of them there are, and the capture's probes. Returns whether all are gone. */
 bool source_remove_instances(const char *instance_name);

@@ -359,13 +359,6 @@ void instance_halt(const struct instance *instance)
 		log_warning("%s", err.message);
 }
 
-static uint64_t number_after(const char *text, const char *label)
-{
-	const char *at = text ? strstr(text, label) : NULL;
-
-	return at ? strtoull(at + strlen(label), NULL, 10) : 0;
-}
-
 int instance_shape(const struct instance *instance, struct page_layout *layout, uint32_t *cpus,
 		   struct error *err)
 {

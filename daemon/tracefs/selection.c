@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <glob.h>
 
 #include "common/frames/flip_events.h"
 #include "common/options/trigger_spec.h"
@@ -10,6 +11,7 @@
 #include "daemon/tracefs/instance.h"
 #include "daemon/tracefs/near_names.h"
 #include "daemon/tracefs/trace_clock.h"
+#include "daemon/tracefs/uprobes.h"
 
 #define VBLANK_EVENTS "drm:drm_vblank_event*"
 
@@ -24,7 +26,27 @@ static const char *const statistic_events[] = { "ringtap:meminfo", "ringtap:vmst
 
 bool event_is_switchable(const char *event)
 {
-	return strcmp(event, MARKER_EVENT) != 0 && strncmp(event, "ringtap:", 8) != 0;
+	return strcmp(event, MARKER_EVENT) != 0 && strncmp(event, "ringtap:", 8) != 0 &&
+	       !event_is_of_apps(event);
+}
+
+/* A connector, whether or not a screen is on it now, or a frame buffer. */
+bool device_has_display(void)
+{
+	CLEANUP(globfree) glob_t found = { 0 };
+
+	return glob("/sys/class/{drm/card*-*,graphics/fb[0-9]*}", GLOB_BRACE, NULL, &found) == 0;
+}
+
+/* Returns whether there were any. */
+static bool remove_events_of_apps(struct string_list *events)
+{
+	const size_t count = events->count;
+
+	for (size_t i = count; i-- > 0;)
+		if (event_is_of_apps(events->items[i]))
+			string_list_remove(events, events->items[i]);
+	return events->count < count;
 }
 
 int selection_list_available(struct selection *selection, struct error *err)
@@ -34,12 +56,17 @@ int selection_list_available(struct selection *selection, struct error *err)
 
 	if (instance_open(&top, NULL, err) < 0)
 		return error_result(err);
+	if (instance_list_events(&top, "available_events", &selection->available, err) < 0)
+		return error_result(err);
+	/* Each capture has its own probes, and asks for them by kind. */
+	remove_events_of_apps(&selection->available);
 	result = string_list_add(&selection->available, MARKER_EVENT);
+	for (size_t i = 0; i < APP_EVENT_COUNT; i++)
+		result |= string_list_addf(&selection->available, APP_EVENT_SYSTEM ":%s",
+					   app_event_prefixes[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(statistic_events); i++)
 		result |= string_list_add(&selection->available, statistic_events[i]);
-	if (result)
-		return error_set(err, ENOMEM, "out of memory for the list of events");
-	return instance_list_events(&top, "available_events", &selection->available, err);
+	return result ? error_set(err, ENOMEM, "out of memory for the list of events") : 0;
 }
 
 /* Most patterns are plain names, for which fnmatch is needlessly slow. */
@@ -65,8 +92,11 @@ static size_t add_matches(const struct selection *selection, const char *pattern
 	for (size_t i = 0; i < selection->available.count; i++) {
 		const char *event = selection->available.items[i];
 
-		if (glob_matches(glob, is_plain, event) ||
-		    (is_one_word && glob_matches(as_event, false, event))) {
+		/* Probes change other programs' code, so no wide pattern brings them. */
+		if ((glob_matches(glob, is_plain, event) ||
+		     (is_one_word && glob_matches(as_event, false, event))) &&
+		    (!event_is_of_apps(event) ||
+		     strncasecmp(glob, event, sizeof(APP_EVENT_SYSTEM)) == 0)) {
 			string_list_add(events, event);
 			count++;
 		}
@@ -93,6 +123,7 @@ struct expansion {
 	const char *sets_dir;
 	struct string_list *faults; /* of the sets that are present; may be NULL */
 	unsigned int sets_read;
+	bool has_display, awaits_display;
 };
 
 static int load_set(const char *sets_dir, const char *name, struct event_set *set,
@@ -155,6 +186,11 @@ static int expand(struct expansion *expansion, const char *name, int depth,
 
 		if (result < 0)
 			return result;
+		if (!is_required && !expansion->has_display && remove_events_of_apps(&its_events)) {
+			expansion->awaits_display = true;
+			if (!its_events.count)
+				continue;
+		}
 		present |= result && judged_by_includes;
 		if (result || is_required)
 			add_all(enabled, &its_events);
@@ -172,10 +208,11 @@ static int expand(struct expansion *expansion, const char *name, int depth,
 int selection_add_set(struct selection *selection, const char *sets_dir, const char *name,
 		      struct error *err)
 {
-	struct expansion expansion = { selection, .sets_dir = sets_dir };
+	struct expansion expansion = { selection, sets_dir, .has_display = device_has_display() };
 	const int result =
 		expand(&expansion, name, 0, &selection->enabled, &selection->missing, err);
 
+	selection->awaits_display |= expansion.awaits_display;
 	string_list_sort_unique(&selection->enabled);
 	string_list_sort_unique(&selection->missing);
 	return MIN(result, 0);

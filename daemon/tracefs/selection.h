@@ -22,6 +22,7 @@ struct selection {
 	struct string_list enabled;
 	struct string_list missing; /* patterns of the sets */
 	uint32_t statistics;
+	bool awaits_display; /* with one, it would have the events of the set `apps` */
 };
 
 int selection_list_available(struct selection *selection, struct error *err);
@@ -49,5 +50,6 @@ int selection_rematch(struct selection *selection, const char *sets_dir,
 		      const struct capture_options *options, struct error *err);
 void selection_deinit(struct selection *selection);
 
-/* False for markers, which are always on, and for our own events. */
+bool device_has_display(void);
+/* False for markers, which are always on, for our own events, and for the kinds of probe. */
 bool event_is_switchable(const char *event);

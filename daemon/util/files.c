@@ -31,6 +31,13 @@ char *file_read_text(int dir, const char *path)
 	return TAKE(text);
 }
 
+uint64_t number_after(const char *text, const char *label)
+{
+	const char *at = text ? strstr(text, label) : NULL;
+
+	return at ? strtoull(at + strlen(label), NULL, 10) : 0;
+}
+
 int file_replace(int dir, const char *path, const void *data, size_t size, struct error *err)
 {
 	CLEANUP(closep) int fd = -1;

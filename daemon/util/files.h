@@ -14,6 +14,8 @@ DEFINE_CLEANUP(DIR *, closedir)
 ssize_t file_read_short(int dir, const char *path, char *text, size_t capacity);
 /* All of a text file, for the caller to free; NULL with errno set. */
 char *file_read_text(int dir, const char *path);
+/* The decimal number that follows `label` in such a text, which may be NULL; 0 without one. */
+uint64_t number_after(const char *text, const char *label);
 /* Replaces the file, whole or not at all, even across a power cut. For any thread. */
 int file_replace(int dir, const char *path, const void *data, size_t size, struct error *err);
 

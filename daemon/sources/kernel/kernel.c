@@ -106,7 +106,7 @@ static bool state_emptying(struct kernel_source *source)
 		return false;
 	source_note_break(context);
 	ledger_put_gap(context->store, "events",
-		       "the kernel emptied its rings when a module was unloaded",
+		       "the kernel emptied its rings when a module was unloaded or a probe removed",
 		       whole_until_ns(source), trace_clock_now(&context->clock));
 	return true;
 }
@@ -151,6 +151,12 @@ void source_look_for_events(const struct source_context *context)
 		look_for_events(context->kernel);
 }
 
+void source_follow_probes(const struct source_context *context)
+{
+	if (context->kernel)
+		switchboard_follow_probes(&context->kernel->board);
+}
+
 static int open_drains(struct kernel_source *source, bool is_main_new, struct error *err)
 {
 	for (size_t i = 0; i < source->lane_count; i++) {
@@ -179,6 +185,7 @@ static int start_recording(struct kernel_source *source, struct error *err)
 	if (open_drains(source, true, err) < 0 || catalog_headers(source, err) < 0 ||
 	    switchboard_apply(&source->board, err) < 0)
 		return error_result(err);
+	switchboard_follow_probes(&source->board);
 	context->started_ns = trace_clock_now(&context->clock);
 	source->drained_ns = source->board.roster.since_ns = context->started_ns;
 	for (size_t i = 0; i < source->lane_count; i++)
@@ -202,6 +209,8 @@ static int begin(struct kernel_source *source, struct error *err)
 	switchboard_save(&source->board);
 	/* For what came before the watch, or while there was no daemon. */
 	switchboard_admit(&source->board);
+	if (context->adopting)
+		switchboard_follow_probes(&source->board);
 	return 0;
 }
 

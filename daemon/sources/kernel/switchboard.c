@@ -5,9 +5,11 @@
 
 #include "common/util/units.h"
 #include "daemon/sources/hitches/hitches.h"
+#include "daemon/sources/ring_drain.h"
 #include "daemon/sources/triggers/watch.h"
 #include "daemon/store/catalog.h"
 #include "daemon/store/ledger.h"
+#include "daemon/tracefs/uprobes.h"
 #include "daemon/util/files.h"
 #include "daemon/util/log.h"
 
@@ -88,6 +90,7 @@ static int drop_unwanted(struct switchboard *board, struct error *err)
 		return error_result(err);
 	for (size_t i = 0; i < enabled.count; i++)
 		if (!string_list_has(&board->context->selection->enabled, enabled.items[i]) &&
+		    !event_is_of_apps(enabled.items[i]) &&
 		    switch_event(board, enabled.items[i], EVENT_DROPPED, err) < 0)
 			return error_result(err);
 	return 0;
@@ -249,6 +252,75 @@ void switchboard_admit(struct switchboard *board)
 
 	if (admit(board, &err) < 0)
 		log_warning("looking for new events for %s: %s", board->main->name, err.message);
+}
+
+struct probe_change {
+	const struct instance *instance;
+	struct string_list off, on;
+	int refusal; /* an errno; those that it befell are no longer in `on` */
+};
+
+/* For a thread: the kernel visits every process that maps a probe's file, and waits for RCU. */
+static int switch_probes(void *argument, struct error *unused UNUSED)
+{
+	struct probe_change *change = argument;
+	struct error err;
+
+	for (size_t i = change->on.count; i-- > 0;) {
+		const char *event = change->on.items[i];
+		const char *filter = app_event_filter(app_event_find(strchr(event, ':') + 1));
+
+		if ((filter &&
+		     instance_write_event(change->instance, event, "filter", filter, &err) < 0) ||
+		    instance_write_event(change->instance, event, "enable", "1", &err) < 0) {
+			change->refusal = err.code;
+			string_list_remove(&change->on, event);
+		}
+	}
+	for (size_t i = 0; i < change->off.count; i++)
+		if (instance_write_event(change->instance, change->off.items[i], "enable", "0",
+					 &err) < 0)
+			log_warning("%s", err.message);
+	return 0;
+}
+
+void switchboard_follow_probes(struct switchboard *board)
+{
+	struct source_context *context = board->context;
+	struct probe_change change = { .instance = board->main };
+	struct error err;
+
+	for (struct roster_entry *entry = board->roster.entries; entry; entry = entry->hh.next)
+		if (entry->standing == EVENT_RECORDED && event_is_of_apps(entry->name) &&
+		    !string_list_has(&context->probes, entry->name) &&
+		    string_list_add(&change.off, entry->name) == 0)
+			entry->standing = EVENT_DROPPED;
+	for (size_t i = 0; i < context->probes.count; i++) {
+		const char *event = context->probes.items[i];
+
+		if (is_recorded(board, event))
+			continue;
+		if (catalog_event(board, event, &err) < 0)
+			change.refusal = err.code;
+		else if (!roster_set(&board->roster, event, EVENT_DROPPED) ||
+			 string_list_add(&change.on, event) < 0)
+			change.refusal = ENOMEM;
+	}
+	if (change.on.count + change.off.count) {
+		/* The roster never says that one is on which is not: that would mean it had gone.
+		 */
+		switchboard_save(board);
+		ring_drains_serve_while(switch_probes, &change, NULL);
+		for (size_t i = 0; i < change.on.count; i++)
+			roster_set(&board->roster, change.on.items[i], EVENT_RECORDED);
+		switchboard_save(board);
+	}
+	context->probe_refusal[0] = '\0';
+	if (change.refusal)
+		snprintf(context->probe_refusal, sizeof(context->probe_refusal),
+			 "the kernel refuses a probe: %s", strerror(change.refusal));
+	string_list_clear(&change.off);
+	string_list_clear(&change.on);
 }
 
 void switchboard_save(const struct switchboard *board)

@@ -27,6 +27,8 @@ int switchboard_adopt(struct switchboard *board, struct error *err);
 bool switchboard_find_gone(struct switchboard *board);
 /* Adds what has appeared, for the triggers too. */
 void switchboard_admit(struct switchboard *board);
+/* Makes the probes that are on those of the context, and sets its `probe_refusal`. */
+void switchboard_follow_probes(struct switchboard *board);
 /* Call when the capture begins to record, and once what has gone is accounted for. */
 void switchboard_save(const struct switchboard *board);
 void switchboard_deinit(struct switchboard *board);

@@ -1,10 +1,10 @@
 #include "daemon/sources/sampler/proc.h"
 
-#include <errno.h>
-#include <inttypes.h>
+#include <string.h>
 #include <sys/ioctl.h>
 
-#include "daemon/tracefs/trace_clock.h"
+#include "common/trace/stack.h"
+#include "daemon/helper/maps.h"
 #include "daemon/util/files.h"
 
 /* PROCMAP_QUERY of Linux 6.11, which older headers lack. */
@@ -16,26 +16,6 @@ struct map_query {
 };
 
 #define MAP_QUERY _IOWR('f', 17, struct map_query)
-
-struct proc_maps proc_maps_open(struct worker *worker, int32_t tid)
-{
-	struct proc_maps maps = { 0 };
-	struct parcel answer = { 0 };
-	struct error err;
-
-	if (worker_ask(worker, OPERATION_OPEN_MAPS, &(struct parcel){ &tid, sizeof(tid), -1 },
-		       &answer, &err) < 0)
-		maps.is_unanswered = err.code == EAGAIN;
-	else if (!(maps.file = fdopen(answer.fd, "r")))
-		closep(&answer.fd);
-	return maps;
-}
-
-void proc_maps_close(struct proc_maps *maps)
-{
-	fclosep(&maps->file);
-	free(maps->line);
-}
 
 bool proc_build_id(struct worker *worker, int32_t tid, uint64_t address, uint64_t inode, char *text)
 {
@@ -51,25 +31,6 @@ bool proc_build_id(struct worker *worker, int32_t tid, uint64_t address, uint64_
 		return false;
 	build_id_format(text, id, query.build_id_size);
 	return true;
-}
-
-bool proc_maps_next(struct proc_maps *maps, struct code_mapping *mapping)
-{
-	while (maps->file && getline(&maps->line, &maps->capacity, maps->file) > 0) {
-		int path_at = 0;
-
-		*mapping = (struct code_mapping){ 0 };
-		if (sscanf(maps->line,
-			   "%" SCNx64 "-%" SCNx64 " %*c%*cx%*c %" SCNx64 " %*s %" SCNu64 " %n",
-			   &mapping->start, &mapping->end, &mapping->offset,
-			   &mapping->identity.inode, &path_at) != 4)
-			continue;
-		mapping->path = maps->line + path_at;
-		mapping->path[strcspn(mapping->path, "\n")] = '\0';
-		mapping->seen_realtime_ns = clock_now_ns(CLOCK_REALTIME);
-		return true;
-	}
-	return false;
 }
 
 /* The text after `label` in a thread's status, or "". */

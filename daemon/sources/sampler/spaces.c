@@ -1,8 +1,11 @@
 #include "daemon/sources/sampler/spaces.h"
 
+#include <errno.h>
 #include <uthash.h>
 
+#include "daemon/helper/maps.h"
 #include "daemon/sources/sampler/proc.h"
+#include "daemon/tracefs/trace_clock.h"
 #include "daemon/util/files.h"
 
 enum {
@@ -157,15 +160,19 @@ static void add_mapping(struct address_spaces *spaces, struct address_space *spa
 static void read_anew(struct address_spaces *spaces, struct address_space *space, int32_t tid)
 {
 	CLEANUP(proc_maps_close) struct proc_maps maps = proc_maps_open(&spaces->worker, tid);
-	struct code_mapping mapping;
+	struct maps_entry entry;
 
-	for (bool is_first = true; proc_maps_next(&maps, &mapping); is_first = false) {
+	for (bool is_first = true; proc_maps_next(&maps, &entry); is_first = false) {
+		struct code_mapping mapping = { entry.start,  entry.end,
+						entry.offset, { .inode = entry.inode },
+						entry.path,   clock_now_ns(CLOCK_REALTIME) };
+
 		if (is_first)
 			clear(space);
 		add_mapping(spaces, space, &mapping);
 	}
-	space->trusted = !maps.is_unanswered;
-	spaces->has_missed |= maps.is_unanswered;
+	space->trusted = maps.error != EAGAIN;
+	spaces->has_missed |= maps.error == EAGAIN;
 }
 
 static void read_unless_known(struct address_spaces *spaces, int32_t tgid, int32_t tid)

@@ -11,3 +11,9 @@ $(WORKLOADS): $(BUILD)/tests/%: $(BUILD)/obj/tests/support/programs/%.o
 	$(LINK) $(WORKLOAD_LIBS)
 
 $(BUILD)/obj/tests/support/programs/split.o: PROJECT_CFLAGS += -fno-omit-frame-pointer -fno-ipa-icf
+
+workloads: $(BUILD)/tests/libEGL.so.1
+
+$(BUILD)/tests/libEGL.so.1: tests/support/programs/presenter.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -fPIC -shared -o $@ $<

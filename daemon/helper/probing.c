@@ -1,0 +1,190 @@
+#include "daemon/helper/probing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/util/units.h"
+#include "daemon/helper/helper.h"
+
+/* Of a table of symbols, which is read whole. */
+#define MAX_TABLE_BYTES (64 * MIB)
+
+DEFINE_CLEANUP(Elf *, elf_end)
+
+/* Merely opening a device can have effects, so the type is checked first. */
+static int open_regular(int dir, const char *path, int flags)
+{
+	CLEANUP(closep) int handle = openat(dir, path, O_PATH | O_CLOEXEC | flags);
+	struct stat status;
+	char link[32];
+	int fd;
+
+	if (handle < 0 || fstat(handle, &status) < 0)
+		return -errno;
+	if (!S_ISREG(status.st_mode))
+		return -ESTALE;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int probing_open_library(const struct parcel *request, struct parcel *answer)
+{
+	char *path = request->data;
+
+	path[PATH_MAX - 1] = '\0';
+	if (!is_presenting_library(path))
+		return -EPERM;
+	answer->fd = open_regular(request->fd, path + strspn(path, "/"), O_NOFOLLOW);
+	return MIN(answer->fd, 0);
+}
+
+/* Takes over `fd`, which may be an error. An overlay may show /proc other high bits than us. */
+static int check_inode(int fd, const struct file_place *place, struct file_version *version)
+{
+	struct stat status;
+
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status) < 0 || (uint32_t)status.st_ino != (uint32_t)place->inode) {
+		close(fd);
+		return -ESTALE;
+	}
+	*version =
+		(struct file_version){ status.st_dev, status.st_ino,
+				       status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec,
+				       status.st_ctim.tv_sec * NS_PER_S + status.st_ctim.tv_nsec };
+	return fd;
+}
+
+static int open_below_root_of(int32_t pid, struct file_place *place, struct file_version *version)
+{
+	static struct worker opener = WORKER_INIT;
+	CLEANUP(closep) int root = -1;
+	struct parcel answer = { 0 };
+	char path[32] = "/";
+	struct error err;
+
+	if (pid)
+		snprintf(path, sizeof(path), "/proc/%d/root", pid);
+	root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (root < 0)
+		return -errno;
+	if (worker_ask(&opener, OPERATION_OPEN_LIBRARY,
+		       &(struct parcel){ place->path, sizeof(place->path), root }, &answer,
+		       &err) < 0)
+		return error_result(&err);
+	return check_inode(answer.fd, place, version);
+}
+
+static int open_place(struct file_place *place, struct file_version *version)
+{
+	char path[32];
+	int fd, outside = -1;
+
+	if (!*place->path) {
+		snprintf(path, sizeof(path), "/proc/%d/exe", place->pid);
+		return check_inode(open_regular(AT_FDCWD, path, 0), place, version);
+	}
+	fd = open_below_root_of(place->pid, place, version);
+	/* A process that has called chroot() has its files by their paths outside. */
+	if (place->pid && (fd == -ENOENT || fd == -ESTALE))
+		outside = open_below_root_of(1, place, version);
+	return outside >= 0 ? outside : fd;
+}
+
+static bool may_be_unmounted(uint64_t device)
+{
+	static const char *const lasting[] = { "", "usr", "var", "opt", "home", "tmp", "run" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lasting); i++) {
+		struct stat status;
+		char path[32];
+
+		snprintf(path, sizeof(path), "/proc/1/root/%s", lasting[i]);
+		if (stat(path, &status) == 0 && status.st_dev == device)
+			return false;
+	}
+	return true;
+}
+
+/* 0 unless it is a function that the file itself has the code of. */
+static uint64_t offset_of(Elf *elf, const GElf_Sym *symbol)
+{
+	GElf_Shdr code;
+
+	if (!gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &code) ||
+	    code.sh_type != SHT_PROGBITS || !(code.sh_flags & SHF_EXECINSTR) ||
+	    symbol->st_value - code.sh_addr >= code.sh_size)
+		return 0;
+	return symbol->st_value - code.sh_addr + code.sh_offset;
+}
+
+static void search_table(Elf *elf, Elf_Scn *section, struct found_calls *found)
+{
+	Elf_Data *symbols;
+	GElf_Shdr table;
+	GElf_Sym symbol;
+
+	if (!gelf_getshdr(section, &table) || table.sh_size > MAX_TABLE_BYTES ||
+	    (table.sh_type != SHT_DYNSYM && table.sh_type != SHT_SYMTAB))
+		return;
+	symbols = elf_getdata(section, NULL);
+	for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx
+					   ? elf_strptr(elf, table.sh_link, symbol.st_name)
+					   : NULL;
+
+		for (size_t call = 0; name && call < PRESENT_CALL_COUNT; call++)
+			if (*name == *present_calls[call].function &&
+			    strcmp(name, present_calls[call].function) == 0)
+				found->offsets[call] = offset_of(elf, &symbol);
+	}
+}
+
+int probing_find_calls(const struct parcel *request, struct parcel *answer)
+{
+	struct found_calls *found = answer->data;
+	CLEANUP(closep) int fd = open_place(request->data, &found->version);
+	CLEANUP(elf_endp) Elf *elf = NULL;
+	GElf_Ehdr header;
+
+	if (fd < 0)
+		return fd;
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!elf || !gelf_getehdr(elf, &header) || !header.e_shoff)
+		return -ENOEXEC;
+	found->machine = header.e_machine;
+	found->word_bytes = gelf_getclass(elf) == ELFCLASS64 ? 8 : 4;
+	found->may_be_unmounted = may_be_unmounted(found->version.device);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		search_table(elf, section, found);
+	return 0;
+}
+
+/* The offset is right for that version alone: in another, a probe would break an instruction. */
+int probing_define(const struct parcel *request, struct parcel *answer UNUSED)
+{
+	struct probe_order *order = request->data;
+	struct file_version version;
+	CLEANUP(closep) int fd = open_place(&order->place, &version);
+	char line[512];
+	int length;
+
+	if (fd < 0)
+		return fd;
+	if (memcmp(&version, &order->version, sizeof(version)) != 0)
+		return -ESTALE;
+	length = snprintf(line, sizeof(line),
+			  "p:" APP_EVENT_SYSTEM "/%.*s /proc/self/fd/%d:0x%" PRIx64 " %.*s",
+			  (int)sizeof(order->event), order->event, fd, order->offset,
+			  (int)sizeof(order->arguments), order->arguments);
+	if (strchr(line, '\n') || memchr(order->event, '/', sizeof(order->event)))
+		return -EINVAL;
+	return write(request->fd, line, length) < 0 ? -errno : 0;
+}
