@@ -192,16 +192,16 @@ text, systrace pages and Chrome JSON.
 ## For frames
 
 *--slice* _NAME_
-	Takes each start of this slice as a frame, instead of page flips.
+	Takes each start of this slice as a frame, where none is found without it.
 
-*--pid* _PID_; *--crtc* _N_
-	Takes slices from this process, or flips from this CRTC, only.
+*--pid* _PID_; *--app* _NAME_; *--crtc* _N_
+	Takes the frames of one process, by its number or by its name or a glob; or of one display.
 
 *--late* _TIME_
 	A longer interval is late. Default: 1.5 times those around it.
 
 *--idle* _TIME_
-	A longer gap is idle, not a stutter. Default 1s.
+	A longer gap is idle, and no other. Default: what the threads did decides.
 
 *--max-p99* _TIME_; *--max-late* _N_; *--min-fps* _N_
 	Limits, which decide the exit status.

@@ -53,14 +53,12 @@ def source_line(suite):
 class Archive:
     """One suite, seen through an apt state of our own in which nothing is installed."""
 
-    def __init__(self, state, suite, architecture, sources):
+    def __init__(self, state, suite, architecture):
         self.state = state
         for folder in ("lists/partial", "archives/partial"):
             (state / folder).mkdir(parents=True)
         (state / "status").touch()
-        line = source_line(suite)
-        (state / "sources.list").write_text(
-            (line.replace("deb ", "deb-src ", 1) if sources else line) + "\n")
+        (state / "sources.list").write_text(source_line(suite) + "\n")
         self.options = [f"-o{setting}" for setting in (
             f"Dir::Etc::sourcelist={state}/sources.list", "Dir::Etc::sourceparts=/dev/null",
             f"Dir::State={state}", f"Dir::State::status={state}/status", f"Dir::Cache={state}",
@@ -77,12 +75,6 @@ class Archive:
         listing = tool("apt-cache", *self.options, "depends", "--recurse", "--important", package)
         return [line for line in listing.splitlines() if line[0].isalnum() and line != package]
 
-    def upstream_source(self, package):
-        """The original tarball of a source package. It lasts as long as this archive."""
-        self._get("source", "--only-source", "--download-only", package)
-        (tarball,) = (self.state / "archives").glob("*.orig.tar.*z")
-        return tarball
-
     def unpack(self, packages, folder, with_dependencies=False):
         if with_dependencies:
             self._get("install", "--download-only", "--no-install-recommends", *packages)
@@ -94,9 +86,9 @@ class Archive:
 
 
 @contextmanager
-def archive(suite, architecture="amd64", sources=False):
+def archive(suite, architecture="amd64"):
     with tempfile.TemporaryDirectory(prefix="ringtap-apt-") as state:
-        yield Archive(Path(state), suite, architecture, sources)
+        yield Archive(Path(state), suite, architecture)
 
 
 def unpacked(suite, packages, architecture="amd64"):

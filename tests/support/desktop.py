@@ -43,6 +43,11 @@ Section "Screen"
     EndSubSection
 EndSection
 """
+PAGE = ("data:text/html,<style>@keyframes a{to{margin-left:300px}}</style>"
+        "<p style='animation:a 2s infinite'>ringtap")
+CHROMIUM = ("chromium --no-sandbox --no-first-run --disable-gpu --ozone-platform=wayland "
+            f'--user-data-dir=/tmp/chromium --window-size=480,360 "--app={PAGE}"')
+VIDEO = "mpv --no-config --really-quiet av://lavfi:testsrc=size=160x120:rate=24"
 KEYS = {" ": "spc", "\n": "ret"}
 
 Presentation = namedtuple("Presentation", "seq interval_ns")

@@ -2,13 +2,12 @@
 import shlex
 from pathlib import Path
 
-from .debian import archive, cached, tool, unpacked
+from .debian import cached, unpacked
 from .paths import below
 
 PROGRAMS = {"perfetto": "usr/bin", "traced": "usr/sbin", "traced_probes": "usr/sbin",
             "trace-cmd": "usr/bin"}
 LIBRARIES = ["usr/lib/x86_64-linux-gnu", "usr/lib/perfetto"]
-SCHEMA = "protos/perfetto/trace/perfetto_trace.proto"
 
 
 def _root() -> Path:
@@ -31,20 +30,8 @@ def _programs() -> Path:
     return cached("peer-programs", (root, PROGRAMS, LIBRARIES), build)
 
 
-def _schema() -> Path:
-    """No binary package has it."""
-    def build(folder: Path) -> None:
-        with archive("sid", sources=True) as debian:
-            tool("tar", "--extract", "--file", debian.upstream_source("perfetto"), "-C", folder,
-                 "--no-anchored", "--transform=s|.*/||", SCHEMA)
-
-    return cached("perfetto-schema", SCHEMA, build)
-
-
 def peer(relative: str) -> Path:
     """`bin/PROGRAM`; `share`, with Perfetto's schema; or `sid`, with the packages' files."""
-    if relative == "bin/trace_processor":  # Debian has no package of it
+    if relative in ("bin/trace_processor", "share"):  # no package of Debian's has them
         return below("RINGTAP_PEERS", relative)
-    if relative.startswith("bin/"):
-        return _programs() / relative
-    return {"share": _schema, "sid": _root}[relative]()
+    return _root() if relative == "sid" else _programs() / relative

@@ -5,15 +5,9 @@ import csv
 import pytest
 
 from support.analysis import run
-from support.device_trace import read
 
 pytestmark = pytest.mark.device
 MS = 10**6
-PAGE = ("data:text/html,<style>@keyframes a{to{margin-left:300px}}</style>"
-        "<p style='animation:a 2s infinite'>ringtap")
-CHROMIUM = ("chromium --no-sandbox --no-first-run --disable-gpu --ozone-platform=wayland "
-            f'--user-data-dir=/tmp/chromium --window-size=480,360 "--app={PAGE}"')
-VIDEO = "mpv --no-config --really-quiet av://lavfi:testsrc=size=160x120:rate=24"
 
 
 def test_flips_agree_with_a_clients_own_log(desktop, tmp_path):
@@ -42,30 +36,3 @@ def test_keys_reach_a_terminal(desktop):
     terminal.until_logged(r"wl_keyboard@[0-9]+\.enter")
     desktop.press("touch typed\n")
     terminal.until("[[ -e typed ]]")
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("display, command", [
-    ("weston", "weston-simple-shm"), ("weston", "weston-simple-egl"),
-    ("weston", "es2gears_wayland"), ("weston", "vkcube-wayland --width 200 --height 200"),
-    ("weston", f"{VIDEO} --vo=wlshm"), ("weston", CHROMIUM), ("sway", "weston-simple-shm")],
-    ids=lambda text: text.split()[0])
-def test_wayland_programs_draw(desktop, display, command):
-    getattr(desktop, f"start_{display}")()
-    desktop.run("ringtap start --name a -s vblank")
-    client = desktop.start_client(command, protocol=True)
-    client.until_logged(r"wl_surface@[0-9]+\.attach", 30)
-    desktop.run("ringtap fetch a -o drawn.dat; ringtap release a")
-    assert len(client.commits_ns()) >= 29
-    assert len(read(desktop, "drawn.dat").named("drm_vblank_event_delivered")) >= 10
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("command", [
-    "glxgears", "es2gears_x11", "vkcube --width 200 --height 200", f"{VIDEO} --vo=x11"],
-    ids=lambda text: text.split()[0])
-def test_x11_programs_change_the_screen(desktop, command):
-    desktop.start_xorg()
-    client = desktop.start_client(command)
-    client.until("xwd -root -silent | cksum >>screens; (($(sort -u screens | wc -l) > 5))")
-    desktop.run("rm screens")

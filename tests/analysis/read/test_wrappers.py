@@ -116,7 +116,7 @@ def test_truncated_text_gives_what_it_holds(form, game_text, save):
 
 @pytest.mark.parametrize("content, cause", [
     (b"", "it is empty"),
-    (b"Dear diary,\n", "it is no trace; ringtap reads trace.dat, "),
+    (b"Dear diary,\n", "it is not a trace; ringtap reads trace.dat, "),
     (b"# tracer: nop\ra-1 [000] 1.0: b: c\r", "CR alone"),
     (b"# tracer: nop\ra-1 [000] 1.0: b: c\r\n", "CR alone"),
     (b"PERFILE2" + bytes(100), "perf.data"),

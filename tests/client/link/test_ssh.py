@@ -63,7 +63,7 @@ def test_each_command_works_over_one_connection(client, remote, openssh):
     assert remote.report("stop", "own")["state"] == "stopped"
     remote.run("fetch", "own", "-o", "a.txt")
     remote.run("release", "own")
-    assert f"tracing_mark_write: {text}\n" in (client.folder / "a.txt").read_text()
+    assert f"tracing_mark_write: I|0|{text}\n" in (client.folder / "a.txt").read_text()
     assert len(openssh.wire.connections) == 7 and client.report("status") == []
 
 

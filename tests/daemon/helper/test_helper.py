@@ -29,10 +29,14 @@ def has_ended(pid):
         return True
 
 
+def child_named(daemon, name):
+    (pid,) = (pid for pid in children(daemon.process.pid) if status(pid)["Name"] == name)
+    return pid
+
+
 @pytest.fixture
 def helper(daemon):
-    (pid,) = children(daemon.process.pid)
-    return pid
+    return child_named(daemon, "ringtap-helper")
 
 
 @pytest.fixture
@@ -63,6 +67,7 @@ def test_the_capabilities_are_apart_and_another_users_program_is_named(daemon, h
         of_daemon = int(status(daemon.process.pid)[key], 16)
         assert of_daemon & (DAC_OVERRIDE | SYS_PTRACE) == DAC_OVERRIDE
         assert [int(status(pid)[key], 16) for pid in (helper, worker)] == [SYS_PTRACE] * 2
+        assert int(status(child_named(daemon, "ringtap-opener"))[key], 16) == DAC_OVERRIDE
     assert (status(worker)["Seccomp"], status(worker)["Uid"].split()) == ("2", ["65534"] * 4)
     assert "hot_three_quarters" in functions(daemon, tmp_path)
     daemon.release("c")
@@ -71,7 +76,7 @@ def test_the_capabilities_are_apart_and_another_users_program_is_named(daemon, h
 
 def test_it_ends_with_a_daemon_that_is_killed(daemon, helper, game):
     sample(daemon, game)
-    processes = [helper, *children(helper)]
+    processes = [*children(daemon.process.pid), *children(helper)]
     daemon.kill()
     wait_for(lambda: all(map(has_ended, processes)))
 
