@@ -59,6 +59,21 @@ def test_no_alarm(frames, refreshes):
     assert (report["late"], report["missed_vblanks"], report["verdict"]) == ([], 0, "pass")
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_each_miss_of_an_irregular_mix_counts(frames, seed):
+    refreshes = random.Random(seed).choices([1, 2], k=200)
+    assert frames(Display().flips(refreshes))["missed_vblanks"] >= refreshes.count(2) * 0.95
+
+
+def test_a_variable_refresh_is_no_judder(frames):
+    chance, trace, now = random.Random(1), Display(), BASE
+    for number in range(300):
+        now += round((14 + 4 * math.sin(number / 20) + chance.uniform(-1.5, 1.5)) * MS)
+        trace.add(now, 0, 0, "drm_vblank_event_delivered", file=1, seq=number + 1)
+        trace.add(now + 1, 0, 0, "drm_vblank_event", seq=number + 1)
+    assert frames(trace)["late"] == []
+
+
 def test_a_stutter_at_half_rate_is_late(frames):
     report = frames(Display().flips([2] * 30 + [3] + [2] * 30))
     assert [late["frame"] for late in report["late"]] == [30]
