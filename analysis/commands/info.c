@@ -34,8 +34,42 @@ static GArray *sorted_counts(const struct trace *trace, const struct trace_summa
 	return counts;
 }
 
+/* A sentence for each time in which the daemon says that something was not recorded. */
+static GPtrArray *stated_gaps(struct trace *trace, const struct trace_summary *summary)
+{
+	const struct event_type *type = trace_own_type(trace, RINGTAP_GAP);
+	const int64_t offset_ns = trace_info(trace)->offset_ns;
+	GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
+	const struct event *event;
+	struct error told; /* when the trace was summed up */
+
+	while (type && sentences->len < summary->counts[type->index] &&
+	       trace_next(trace, &event, &told) > 0) {
+		char source[64], reason[256];
+
+		if (event->type != type)
+			continue;
+		g_ptr_array_add(
+			sentences,
+			g_strdup_printf(
+				"no %s from %s to %s s: %s",
+				event_copy_string(event, event_type_field(type, "source"), source,
+						  sizeof(source)),
+				format_seconds(
+					event_uint(event, event_type_field(type, "start_ns")) +
+					offset_ns)
+					.text,
+				format_seconds(event_uint(event, event_type_field(type, "end_ns")) +
+					       offset_ns)
+					.text,
+				event_copy_string(event, event_type_field(type, "reason"), reason,
+						  sizeof(reason))));
+	}
+	return sentences;
+}
+
 static void print_json(const struct trace *trace, const struct trace_summary *summary,
-		       const GArray *counts)
+		       const GArray *counts, const GPtrArray *gaps)
 {
 	CLEANUP(json_object_putp) struct json_object *root = json_object_new_object();
 	const struct trace_info *info = trace_info(trace);
@@ -64,6 +98,9 @@ static void print_json(const struct trace *trace, const struct trace_summary *su
 	member = json_set(root, "warnings", json_object_new_array());
 	for (uint32_t i = 0; i < trace_warning_count(trace); i++)
 		json_object_array_add(member, json_text(trace_warning_at(trace, i)));
+	member = json_set(root, "unrecorded", json_object_new_array());
+	for (guint i = 0; i < gaps->len; i++)
+		json_object_array_add(member, json_text(gaps->pdata[i]));
 	member = json_set(root, "counts", json_object_new_object());
 	for (guint i = 0; i < counts->len; i++) {
 		const struct count *count = &g_array_index(counts, struct count, i);
@@ -111,7 +148,7 @@ static void print_loss(const struct trace_info *info, const struct trace_summary
 }
 
 static void print_table(const struct trace *trace, const struct trace_summary *summary,
-			const GArray *counts)
+			const GArray *counts, const GPtrArray *gaps)
 {
 	const struct trace_info *info = trace_info(trace);
 	const uint64_t added = summary->added;
@@ -130,6 +167,8 @@ static void print_table(const struct trace *trace, const struct trace_summary *s
 		print_interval("Covered", summary->covered_start_ns, summary->covered_end_ns);
 	}
 	print_loss(info, summary);
+	for (guint i = 0; i < gaps->len; i++)
+		print_text_row(i ? "" : "Gaps", gaps->pdata[i]);
 	for (guint i = 0; i < counts->len; i++) {
 		const struct count *count = &g_array_index(counts, struct count, i);
 
@@ -155,6 +194,7 @@ int command_info(int argc, const char **argv)
 	CLEANUP(cli_deinit) struct cli cli = { 0 };
 	CLEANUP(trace_closep) struct trace *trace = NULL;
 	g_autoptr(GArray) counts = NULL;
+	g_autoptr(GPtrArray) gaps = NULL;
 	const struct trace_summary *summary;
 	struct error err;
 
@@ -163,8 +203,9 @@ int command_info(int argc, const char **argv)
 	    trace_summarize(trace, &summary, &err) < 0)
 		return cli_fail(&err);
 	counts = sorted_counts(trace, summary);
+	gaps = stated_gaps(trace, summary);
 	report_warnings(trace);
 	report_short_stacks(trace);
-	(json ? print_json : print_table)(trace, summary, counts);
+	(json ? print_json : print_table)(trace, summary, counts, gaps);
 	return EXIT_SUCCESS;
 }

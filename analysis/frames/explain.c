@@ -1,9 +1,9 @@
 #include "analysis/frames/explain.h"
 
+#include "analysis/frames/causes/budget.h"
+#include "analysis/frames/causes/cues.h"
 #include "analysis/frames/causes/evidence.h"
 #include "analysis/frames/causes/tally.h"
-#include "analysis/model/sorted.h"
-#include "common/util/units.h"
 
 enum {
 	REFERENCES = 7 /* frames on time with which a late one is compared */
@@ -12,30 +12,39 @@ enum {
 /* Kept around each frame, for the wake-ups that go with its flips. */
 #define MARGIN_NS (3 * NS_PER_MS)
 
-/* Time at a known clock. */
-struct cycles {
-	double ns, khz_ns;
-	double all_ns;  /* also that at an unknown clock */
-	double top_khz; /* the highest clock that the trace shows for those CPUs or that GPU */
-};
-
-struct account {
-	uint64_t spent_ns[CAUSE_COUNT];
-	struct cycles cpu, gpu;
-};
-
 struct references {
 	size_t index[REFERENCES];
 	size_t count;
 };
 
+struct subject_series {
+	const struct frame_series *series;
+	const struct frame_mark *marks;
+	const struct timeline *timeline;
+};
+
+/* From when a frame is followed back. One that is drawn on demand begins with its own work. */
+static struct interval extent_of(const struct frame_series *series, size_t index)
+{
+	const struct frame *frame = &series->frames[index];
+
+	return (struct interval){ series->on_demand && frame->work_start_ns < frame->end_ns
+					  ? frame->work_start_ns
+					  : frame->start_ns,
+				  frame->end_ns };
+}
+
 static GArray *on_time_frames(const struct frame_series *series)
 {
-	GArray *indexes = g_array_new(false, false, sizeof(size_t));
+	GArray *indexes = NEW_ARRAY(size_t);
 
-	for (size_t i = 0; i < series->count; i++)
-		if (!series->frames[i].late && !series->frames[i].idle && !series->frames[i].lost)
+	for (size_t i = 0; i < series->count; i++) {
+		const struct frame *frame = &series->frames[i];
+
+		if (!frame->late && !frame->lost && !frame->open &&
+		    (!frame->idle || series->on_demand))
 			g_array_append_val(indexes, i);
+	}
 	return indexes;
 }
 
@@ -52,12 +61,39 @@ static struct references references_for(GArray *on_time, size_t late, size_t *cu
 	return references;
 }
 
-static void plan_frame(const struct frame *frame, GArray *intervals)
+/* Frames of about the median length, from all over a series that is steadily slow. Else none. */
+static struct references usual_frames(const struct frame_series *series)
 {
-	struct interval interval = { minus(frame->start_ns, MARGIN_NS),
-				     MAX(frame->end_ns + MARGIN_NS, frame->end_ns) };
+	const uint64_t usual_ns = series->figures.p50_ns;
+	g_autoptr(GArray) indexes = NEW_ARRAY(size_t);
+	struct references references = { 0 };
+
+	for (size_t i = 0; frame_series_is_slow(series) && i < series->count; i++)
+		if (!series->frames[i].idle && !series->frames[i].lost &&
+		    is_near(frame_duration_ns(&series->frames[i]), usual_ns, usual_ns / 4))
+			g_array_append_val(indexes, i);
+	for (; indexes->len >= REFERENCES && references.count < REFERENCES; references.count++)
+		references.index[references.count] =
+			g_array_index(indexes, size_t,
+				      (2 * references.count + 1) * indexes->len / 2 / REFERENCES);
+	return references;
+}
+
+static void plan_frame(const struct frame_series *series, size_t index, GArray *intervals)
+{
+	const struct frame *frame = &series->frames[index];
+	const uint64_t before_ns = MARGIN_NS + (frame->late ? frame->pace_ns : 0);
+	const struct interval interval = { minus(extent_of(series, index).start_ns, before_ns),
+					   MAX(frame->end_ns + MARGIN_NS, frame->end_ns) };
 
 	g_array_append_val(intervals, interval);
+}
+
+static void plan_references(const struct frame_series *series, struct references references,
+			    GArray *intervals)
+{
+	for (size_t n = 0; n < references.count; n++)
+		plan_frame(series, references.index[n], intervals);
 }
 
 uint64_t explain_cost(const struct frame_mark *marks, size_t late)
@@ -70,283 +106,179 @@ void explain_plan(const struct frame_series *series, GArray *intervals)
 	g_autoptr(GArray) on_time = on_time_frames(series);
 	size_t cursor = 0;
 
+	plan_references(series, usual_frames(series), intervals);
 	for (size_t i = 0; i < series->count; i++) {
 		if (!series->frames[i].why)
 			continue;
-
-		struct references references = references_for(on_time, i, &cursor);
-
-		plan_frame(&series->frames[i], intervals);
-		for (size_t n = 0; n < references.count; n++)
-			plan_frame(&series->frames[references.index[n]], intervals);
+		plan_frame(series, i, intervals);
+		plan_references(series, references_for(on_time, i, &cursor), intervals);
 	}
-}
-
-/* The first user thread to wake after a flip or, where the trace has no wake-ups, to run. */
-static const struct thread *woken_by_flip(const struct timeline *timeline,
-					  const struct frame_mark *flip)
-{
-	GArray *wakes = timeline->wakes, *spans = timeline_cpu_spans(timeline, flip->cpu);
-
-	for (size_t i = FIRST_FROM(wakes, struct wake, ts_ns, flip->event_ns); i < wakes->len;
-	     i++) {
-		const struct wake *wake = &g_array_index(wakes, struct wake, i);
-
-		if (wake->ts_ns - flip->event_ns > MARGIN_NS)
-			break;
-		if (!thread_is_kernel(wake->thread))
-			return wake->thread;
-	}
-	if (timeline->has.wakeups || !spans)
-		return NULL;
-	for (size_t i = FIRST_FROM(spans, struct cpu_span, start_ns, flip->event_ns);
-	     i < spans->len; i++) {
-		const struct cpu_span *span = &g_array_index(spans, struct cpu_span, i);
-
-		if (span->start_ns - flip->event_ns > MARGIN_NS)
-			break;
-		if (span->thread->tid && !thread_is_kernel(span->thread))
-			return span->thread;
-	}
-	return NULL;
 }
 
 /* The thread that most of these frames' flips woke, or NULL. */
-static const struct thread *find_presenter(const struct timeline *timeline,
-					   const struct frame_mark *marks, size_t late,
+static const struct thread *find_presenter(const struct subject_series *subject, size_t late,
 					   const struct references *references)
 {
 	CLEANUP(tally_deinit) struct tally votes = { 0 };
 
-	tally_add(&votes, woken_by_flip(timeline, &marks[late]), 1);
-	for (size_t i = 0; i < references->count; i++)
-		tally_add(&votes, woken_by_flip(timeline, &marks[references->index[i]]), 1);
+	for (size_t i = 0; i <= references->count; i++) {
+		const struct cue flip = cue_of_mark(
+			&subject->marks[i < references->count ? references->index[i] : late]);
 
-	struct share most = tally_rank(&votes, 0);
+		tally_add(&votes, woken_by_flip(subject->timeline, &flip), 1);
+	}
+
+	const struct share most = tally_rank(&votes, 0);
 
 	return most.amount > votes.total / 2 ? most.owner : NULL;
 }
 
-static void count_cycles(struct cycles *cycles, GArray *clock, const struct step *step)
+static struct habits habits_around(const struct subject_series *subject, size_t index,
+				   const struct references *references)
 {
-	cycles->all_ns += step_duration_ns(step);
-	if (!clock)
-		return;
-
-	const struct frequency *changes = (struct frequency *)clock->data;
-	size_t first = minus(FIRST_FROM(clock, struct frequency, ts_ns, step->start_ns + 1), 1);
-
-	for (size_t i = first; i < clock->len && changes[i].ts_ns < step->end_ns; i++) {
-		uint64_t until_ns = i + 1 < clock->len ? changes[i + 1].ts_ns : UINT64_MAX;
-		double ns = overlap_ns(changes[i].ts_ns, until_ns, step->start_ns, step->end_ns);
-
-		if (!changes[i].khz)
-			continue;
-		cycles->ns += ns;
-		cycles->khz_ns += ns * changes[i].khz;
-		/* A trace that begins with the drop shows the usual clock only when it returns. */
-		if (i + 1 < clock->len)
-			cycles->top_khz = MAX(cycles->top_khz, changes[i + 1].khz);
-		if (i)
-			cycles->top_khz = MAX(cycles->top_khz, changes[i - 1].khz);
-	}
-}
-
-/* Frames on time wait for the display, for timers, for the kernel and for their usual wakers. */
-static bool is_usual_wait(const struct habits *habits, const struct step *wait)
-{
-	if (wait->kind != STEP_SLEEP || wait->cue)
-		return true;
-
-	const struct thread *waker = waking_thread(wait->span);
-
-	return !waker || thread_is_kernel(waker) || habits_usual_waker(habits, wait->thread, waker);
-}
-
-/*
- * A frame that misses its turn waits for the next, and that wait is a result, not a cause. It is
- * the last one of some length, if it is within a period and of a kind that frames on time have.
- * Returns its index, or the path's length.
- */
-static size_t find_pacing(const struct habits *habits, GArray *path)
-{
-	for (size_t i = 0; i < path->len && path->len > 1; i++) {
-		const struct step *step = step_at(path, i);
-
-		if ((step->kind != STEP_SLEEP && step_cause(step) != CAUSE_UNKNOWN) ||
-		    step_duration_ns(step) < habits->period_ns / 16)
-			continue;
-		if (step_duration_ns(step) > habits->period_ns + habits->period_ns / 8)
-			break;
-		return is_usual_wait(habits, step) ? i : path->len;
-	}
-	return path->len;
-}
-
-static struct account account_for(const struct timeline *timeline, GArray *path, size_t pacing)
-{
-	struct account account = { 0 };
-
-	for (size_t i = 0; i < path->len; i++) {
-		const struct step *step = step_at(path, i);
-
-		if (i != pacing)
-			account.spent_ns[step_cause(step)] += step_duration_ns(step);
-		if (step->kind == STEP_RUNNING)
-			count_cycles(&account.cpu, timeline_cpu_clock(timeline, step->span->cpu),
-				     step);
-		else if (step->kind == STEP_GPU_RUNNING)
-			count_cycles(&account.gpu, timeline->gpu_clock, step);
-	}
-	return account;
-}
-
-static void add_cycles(struct cycles *sum, const struct cycles *cycles)
-{
-	sum->ns += cycles->ns;
-	sum->all_ns += cycles->all_ns;
-	sum->khz_ns += cycles->khz_ns;
-}
-
-/* The median time of each cause, and the mean clocks. */
-static struct account usual_account(const struct habits *habits, const struct frame_mark *marks,
-				    const struct references *references)
-{
-	uint64_t spent_ns[CAUSE_COUNT][REFERENCES];
-	struct account usual = { 0 };
+	const struct frame_series *series = subject->series;
+	const uint64_t pace_ns = MAX(series->frames[index].pace_ns, 1);
+	struct habits habits = {
+		.timeline = subject->timeline,
+		.displayed = series->kind == FRAMES_DISPLAYED,
+		.on_demand = series->on_demand,
+		.drawer = subject->marks[index + 1].thread,
+		.on_time = NEW_ARRAY(struct interval),
+		.period_ns = pace_ns,
+		.refresh_ns = series->refresh_ns ?: pace_ns,
+	};
 
 	for (size_t n = 0; n < references->count; n++) {
-		const struct frame_mark *start = &marks[references->index[n]];
-		g_autoptr(GArray) path = path_of_frame(habits, start->ts_ns, start + 1);
-		struct account account =
-			account_for(habits->timeline, path, find_pacing(habits, path));
+		const struct interval extent = extent_of(series, references->index[n]);
 
-		for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
-			spent_ns[cause][n] = account.spent_ns[cause];
-		add_cycles(&usual.cpu, &account.cpu);
-		add_cycles(&usual.gpu, &account.gpu);
+		g_array_append_val(habits.on_time, extent);
 	}
-	for (size_t cause = 0; cause < CAUSE_COUNT && references->count; cause++) {
-		qsort(spent_ns[cause], references->count, sizeof(uint64_t), compare_times);
-		usual.spent_ns[cause] = spent_ns[cause][references->count / 2];
+	if (habits.displayed)
+		habits.presenter = find_presenter(subject, index, references);
+	return habits;
+}
+
+static GPtrArray *paths_of(const struct subject_series *subject, struct habits *habits,
+			   const struct references *references)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+
+	for (size_t n = 0; n < references->count; n++) {
+		const size_t index = references->index[n];
+
+		g_ptr_array_add(paths,
+				path_of_frame(habits, extent_of(subject->series, index).start_ns,
+					      &subject->marks[index + 1]));
 	}
-	return usual;
+	return paths;
 }
 
-static enum frame_cause greatest_excess(const struct frame_explanation *why)
+static struct precedents precedents_of(const struct subject_series *subject, struct habits *habits,
+				       const struct references *references)
 {
-	enum frame_cause best = CAUSE_UNKNOWN;
-
-	for (enum frame_cause cause = 0; cause < CAUSE_COUNT; cause++)
-		if (frame_excess_ns(why, cause) > frame_excess_ns(why, best))
-			best = cause;
-	return best;
-}
-
-/* Whether an excess accounts for the delay, or for missing a turn that was all but used up. */
-static bool explains_delay(const struct frame *frame, uint64_t excess, uint64_t pacing_ns)
-{
-	uint64_t duration_ns = frame_duration_ns(frame), period_ns = frame->pace_ns;
-
-	return excess > minus(duration_ns, period_ns) / 4 ||
-	       (duration_ns - pacing_ns >= period_ns - period_ns / 10 && excess >= period_ns / 20);
-}
-
-/* Blames the clock if it cost two thirds of the excess, or half and the frame's place. */
-static void consider_clock(struct finding *finding, struct frame_explanation *why,
-			   const struct cycles *late, const struct cycles *usual)
-{
-	if (late->ns <= 0)
-		return;
-
-	struct clock_drop drop = {
-		.of_gpu = why->cause == CAUSE_GPU,
-		.khz = late->khz_ns / late->ns,
-		.usual_khz =
-			usual->ns > usual->all_ns / 10 ? usual->khz_ns / usual->ns : late->top_khz,
+	struct precedents precedents = {
+		paths_of(subject, habits, references),
+		.accounts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+		.last_accounts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
 	};
-	uint64_t excess = frame_excess_ns(why, why->cause);
+	g_autoptr(GArray) leads = NEW_ARRAY(uint64_t);
 
-	if (drop.khz >= drop.usual_khz)
-		return;
-	drop.cost_ns = MIN(late->ns * (1 - drop.khz / drop.usual_khz), why->spent_ns[why->cause]);
+	for (size_t n = 0; n < references->count; n++) {
+		GArray *path = precedents.paths->pdata[n];
 
-	bool would_fit = why->spent_ns[why->cause] - drop.cost_ns <= finding->habits->period_ns;
+		pacing_mark(habits, path);
+		g_ptr_array_add(precedents.accounts, account_of(path));
 
-	if (drop.cost_ns < (would_fit ? excess / 2 : excess / 3 * 2))
-		return;
-	why->spent_ns[why->cause] -= drop.cost_ns;
-	why->spent_ns[CAUSE_CLOCK] = drop.cost_ns;
-	why->cause = CAUSE_CLOCK;
-	finding->clock = drop;
+		const uint64_t start_ns = pacing_last_stint(path).start_ns ?: UINT64_MAX;
+		const uint64_t lead_ns =
+			minus(subject->series->frames[references->index[n]].end_ns, start_ns);
+		g_autoptr(GArray) last = path_since(path, start_ns);
+
+		g_ptr_array_add(precedents.last_accounts, account_of(last));
+		g_array_append_val(leads, lead_ns);
+	}
+	precedents.lead_ns = habits->displayed ? median_of(leads) : 0;
+	return precedents;
 }
 
-static void explain_frame(const struct habits *habits, struct frame *frame,
-			  const struct frame_mark *end, const struct account *usual,
-			  GStringChunk *strings)
+static void precedents_deinit(struct precedents *precedents)
 {
-	g_autoptr(GArray) path = path_of_frame(habits, frame->start_ns, end);
-	size_t pacing = find_pacing(habits, path);
-	struct account account = account_for(habits->timeline, path, pacing);
-	struct frame_explanation *why = frame->why;
-	struct finding finding = { .habits = habits, .lost = frame->lost, .path = path };
+	g_ptr_array_unref(precedents->paths);
+	g_ptr_array_unref(precedents->accounts);
+	g_ptr_array_unref(precedents->last_accounts);
+}
 
-	memcpy(why->spent_ns, account.spent_ns, sizeof(why->spent_ns));
-	memcpy(why->usual_ns, usual->spent_ns, sizeof(why->usual_ns));
-	why->cause = greatest_excess(why);
-	if (pacing < path->len) {
-		const struct step *wait = step_at(path, pacing);
+/* The work that the path has before `start_ns`, back to its last wait for the display. */
+static GArray *work_before(struct habits *habits, uint64_t start_ns, const struct frame_mark *end)
+{
+	g_autoptr(GArray) longer = path_of_frame(habits, minus(start_ns, habits->period_ns), end);
+	GArray *earlier = NEW_ARRAY(struct step);
 
-		if (explains_delay(frame, frame_excess_ns(why, why->cause),
-				   step_duration_ns(wait))) {
-			g_array_remove_index(path, pacing);
-		} else {
-			why->spent_ns[step_cause(wait)] += step_duration_ns(wait);
-			why->cause = greatest_excess(why);
-		}
+	for (size_t i = 0; i < longer->len; i++) {
+		const struct step *step = step_at(longer, i);
+
+		if (step->kind == STEP_DISPLAY && step->start_ns <= start_ns + MARGIN_NS &&
+		    step->end_ns + MARGIN_NS >= start_ns &&
+		    step->end_ns < end->event_ns - MARGIN_NS)
+			break;
+		path_add_within(earlier, *step, 0, start_ns);
 	}
+	pacing_mark(habits, earlier);
+	return earlier;
+}
+
+static void explain_frame(const struct subject_series *subject, size_t index,
+			  const struct references *references, GStringChunk *strings)
+{
+	const struct frame *frame = &subject->series->frames[index];
+	const struct frame_mark *end = &subject->marks[index + 1];
+	const uint64_t start_ns = extent_of(subject->series, index).start_ns;
+	CLEANUP(habits_deinit) struct habits habits = habits_around(subject, index, references);
+	CLEANUP(precedents_deinit)
+	struct precedents precedents = precedents_of(subject, &habits, references);
+	g_autoptr(GArray) path = path_of_frame(&habits, start_ns, end);
+	g_autoptr(GArray) earlier =
+		habits.on_demand ? NEW_ARRAY(struct step) : work_before(&habits, start_ns, end);
+
+	pacing_mark(&habits, path);
+
+	CLEANUP(finding_deinit)
+	struct finding finding =
+		verdict_reach(&habits, &precedents, path, earlier, frame->deadline_ns);
+
 	if (frame->lost)
-		why->cause = CAUSE_UNKNOWN;
-	else if (why->cause == CAUSE_CPU)
-		consider_clock(&finding, why, &account.cpu, &usual->cpu);
-	else if (why->cause == CAUSE_GPU)
-		consider_clock(&finding, why, &account.gpu, &usual->gpu);
-	evidence_write(&finding, why, strings);
+		finding.kind = FINDING_LOST;
+	evidence_write(&habits, &finding, frame->why, strings);
+}
+
+static struct frame_budget *find_budget(const struct subject_series *subject, GStringChunk *strings)
+{
+	const struct references references = usual_frames(subject->series);
+
+	if (!references.count || !subject->timeline->has.switches)
+		return NULL;
+
+	CLEANUP(habits_deinit)
+	struct habits habits = habits_around(subject, references.index[0], &references);
+	g_autoptr(GPtrArray) paths = paths_of(subject, &habits, &references);
+
+	return budget_of(paths, strings);
 }
 
 void explain_series(struct frame_series *series, const struct frame_mark *marks,
 		    const struct timeline *timeline, GStringChunk *strings)
 {
+	const struct subject_series subject = { series, marks, timeline };
 	g_autoptr(GArray) on_time = on_time_frames(series);
-	g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct interval));
 	size_t cursor = 0;
 
+	series->budget = find_budget(&subject, strings);
 	for (size_t i = 0; i < series->count; i++) {
-		struct frame *frame = &series->frames[i];
-
-		if (!frame->why)
+		if (!series->frames[i].why)
 			continue;
 
-		struct references references = references_for(on_time, i, &cursor);
-		struct habits habits = {
-			.timeline = timeline,
-			.displayed = series->kind == FRAMES_DISPLAYED,
-			.pipelined = series->kind == FRAMES_DISPLAYED || series->on_demand,
-			.on_time = g_array_set_size(intervals, 0),
-			.period_ns = frame->pace_ns,
-		};
+		const struct references references = references_for(on_time, i, &cursor);
 
-		for (size_t n = 0; n < references.count; n++) {
-			const struct frame *other = &series->frames[references.index[n]];
-			struct interval interval = { other->start_ns, other->end_ns };
-
-			g_array_append_val(intervals, interval);
-		}
-		if (series->kind == FRAMES_DISPLAYED)
-			habits.presenter = find_presenter(timeline, marks, i, &references);
-
-		struct account usual = usual_account(&habits, marks, &references);
-
-		explain_frame(&habits, frame, &marks[i + 1], &usual, strings);
+		explain_frame(&subject, i, &references, strings);
 	}
 }

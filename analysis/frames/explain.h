@@ -7,11 +7,11 @@
 /* About how many events are looked at for the frame `late`. */
 uint64_t explain_cost(const struct frame_mark *marks, size_t late);
 
-/* These two are about the frames that have a `why`. */
+/* These two are about the frames that have a `why`, and the usual ones of a slow series. */
 
 /* Adds to `intervals` the times that explaining the series will look at. */
 void explain_plan(const struct frame_series *series, GArray *intervals);
 
-/* Fills `why` of each. Names are kept in `strings`. */
+/* Fills `why` of each, and the series' budget. Their texts are kept in `strings`. */
 void explain_series(struct frame_series *series, const struct frame_mark *marks,
 		    const struct timeline *timeline, GStringChunk *strings);

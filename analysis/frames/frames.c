@@ -1,28 +1,17 @@
 #include "analysis/frames/frames.h"
 
 #include "analysis/frames/explain.h"
+#include "analysis/frames/ranking.h"
 #include "analysis/frames/series.h"
 #include "analysis/model/sorted.h"
 #include "analysis/read/trace.h"
-
-const char *frame_cause_name(enum frame_cause cause)
-{
-	static const char *const names[CAUSE_COUNT] = {
-		[CAUSE_CPU] = "cpu",         [CAUSE_PREEMPTED] = "preempted",
-		[CAUSE_BLOCKED] = "blocked", [CAUSE_IO] = "io",
-		[CAUSE_GPU] = "gpu",         [CAUSE_FENCE] = "fence",
-		[CAUSE_CLOCK] = "clock",     [CAUSE_UNKNOWN] = "unknown",
-	};
-
-	return names[cause];
-}
 
 static const struct frame_mark *marks_at(const GPtrArray *marks, size_t index)
 {
 	return (struct frame_mark *)((GArray *)marks->pdata[index])->data;
 }
 
-struct late_frame {
+struct candidate {
 	uint64_t duration_ns; /* first, for compare_times() */
 	uint64_t cost;
 	struct frame *frame;
@@ -32,16 +21,16 @@ struct late_frame {
 static void choose_late_frames(const struct frame_report *report, const GPtrArray *marks,
 			       uint64_t max_events)
 {
-	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct late_frame));
+	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct candidate));
 	uint64_t events = 0;
 
 	for (size_t i = 0; i < frame_report_main_count(report); i++) {
 		const struct frame_series *series = &report->series[i];
 
 		for (size_t n = 0; n < series->count; n++) {
-			struct late_frame late = { frame_duration_ns(&series->frames[n]),
-						   explain_cost(marks_at(marks, i), n),
-						   &series->frames[n] };
+			struct candidate late = { frame_duration_ns(&series->frames[n]),
+						  explain_cost(marks_at(marks, i), n),
+						  &series->frames[n] };
 
 			if (late.frame->late)
 				g_array_append_val(all, late);
@@ -49,7 +38,7 @@ static void choose_late_frames(const struct frame_report *report, const GPtrArra
 	}
 	g_array_sort(all, compare_times);
 	for (size_t i = all->len; i-- > 0 && (!max_events || events < max_events);) {
-		const struct late_frame *late = &g_array_index(all, struct late_frame, i);
+		const struct candidate *late = &g_array_index(all, struct candidate, i);
 
 		late->frame->why = g_new0(struct frame_explanation, 1);
 		events += late->cost;
@@ -99,10 +88,14 @@ int frames_conclude(struct frame_finder *finder, const struct frame_options *opt
 		.vblanks = found->vblanks,
 		.slices = g_strdupv(found->slices),
 		.strings = g_string_chunk_new(1024),
+		.trigger.ts_ns = found->trigger_ns,
 	};
+	if (found->trigger)
+		report->trigger.reason = g_string_chunk_insert(report->strings, found->trigger);
 	series_build(found, options, report, marks);
 	if (explain_all(found->trace, options, report, marks, err) < 0)
 		return error_result(err);
+	ranking_build(report);
 	trace_rewind(found->trace);
 	*out = TAKE(report);
 	return 0;
@@ -150,7 +143,10 @@ void frame_report_free(struct frame_report *report)
 			g_free(series->frames[n].why);
 		}
 		g_free(series->frames);
+		g_free(series->budget);
 	}
+	g_free(report->worst);
+	g_free(report->groups);
 	g_free(report->series);
 	g_strfreev(report->slices);
 	g_string_chunk_free(report->strings);

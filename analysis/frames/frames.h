@@ -6,6 +6,7 @@
  *   series    selects and orders the series; gaps judges each interval, and figures sums them up
  *   explain   chooses the frames to explain, and those on time with which to compare them
  *   causes/   walks the trace again, and finds why
+ *   ranking   orders and groups the late frames
  *
  * A report owns all that it points to, and does not need the trace. Its strings hold users' text:
  * any bytes, not always UTF-8.
@@ -28,6 +29,8 @@ struct frame {
 	uint64_t pace_ns; /* the usual length of the intervals around it */
 	/* When the work on the frame that ends it began, or 0 if unknown; and when that was due. */
 	uint64_t work_start_ns, deadline_ns;
+	/* The time that it lost; 0 where a display's late frame already counts that. */
+	uint64_t delay_ns;
 	uint32_t missed_vblanks;
 	bool animating;
 	bool idle;      /* it is in no figure, and never late: nothing wanted to draw, or: */
@@ -77,12 +80,43 @@ struct frame_series {
 	struct frame *frames; /* in order */
 	size_t count;         /* at least 1 */
 	struct frame_figures figures;
+	struct frame_budget *budget; /* of one that is steadily slow; else NULL */
+	uint64_t slow_ns; /* what its frames on time took over 50 ms, as `delay_ns` counts */
+};
+
+/* Whether it animates, and its usual frame takes over one and a half refreshes. */
+bool frame_series_is_slow(const struct frame_series *series);
+
+/* A late frame, in its report. */
+struct late_frame {
+	const struct frame_series *series;
+	const struct frame *frame;
+};
+
+/* The late frames that share a cause and a culprit. */
+struct frame_group {
+	struct late_frame worst;
+	size_t count;
+	uint64_t delay_ns;
+};
+
+/* What saved the trace. */
+struct frame_trigger {
+	const char *reason; /* NULL if nothing did */
+	uint64_t ts_ns;
+	struct late_frame fired; /* zero if no frame was late then */
 };
 
 struct frame_report {
 	/* The selected ones first, and of those the one that lost most time. */
 	struct frame_series *series;
 	size_t count;
+	/* These two are of the frames that have a `why`, and begin with the most time lost. */
+	struct late_frame *worst;
+	size_t worst_count;
+	struct frame_group *groups;
+	size_t group_count;
+	struct frame_trigger trigger;
 	uint64_t start_ns; /* of the trace */
 	bool lost;         /* the trace lost events that may have been frames */
 	bool damaged;      /* part of the file could not be read */

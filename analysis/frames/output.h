@@ -3,7 +3,7 @@
 
 #include "analysis/frames/gate.h"
 
-/* Explains the `most_late` longest late frames of each series. */
+/* Explains the `most_late` worst late frames. */
 void frames_print_text(FILE *out, const struct frame_report *report,
 		       const struct frame_options *options, const struct gate_result *gate,
 		       size_t most_late);

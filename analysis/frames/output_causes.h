@@ -7,9 +7,14 @@
 
 struct json_object;
 
-/* Explains the `most_late` longest late frames, in the order of time. */
-void causes_print_text(FILE *out, const struct frame_series *series, size_t most_late);
+/* The report's first part: the trigger, what hurt most, and the `most_late` worst frames. */
+void causes_print_text(FILE *out, const struct frame_report *report, size_t most_late);
+void budget_print_text(FILE *out, const struct frame_budget *budget);
 
 /* An array of the strings before the first NULL. */
 struct json_object *json_lines(const char *const *lines);
 void causes_set_json(struct json_object *object, const struct frame_explanation *why);
+/* NULL for NULL. */
+struct json_object *budget_json(const struct frame_budget *budget);
+/* Sets `trigger` and `summary`. */
+void causes_set_report_json(struct json_object *root, const struct frame_report *report);

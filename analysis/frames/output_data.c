@@ -80,6 +80,7 @@ static struct json_object *json_series(const struct frame_series *series)
 	json_set(object, "missed_vblanks",
 		 series->refresh_ns ? json_object_new_uint64(figures->missed_vblanks) : NULL);
 	json_set(object, "histogram", json_histogram(series));
+	json_set(object, "budget", budget_json(series->budget));
 
 	struct json_object *late = json_set(object, "late", json_object_new_array());
 
@@ -98,6 +99,7 @@ void frames_print_json(FILE *out, const struct frame_report *report, const struc
 
 	for (size_t i = 1; i < report->count; i++)
 		json_object_array_add(others, json_series(&report->series[i]));
+	causes_set_report_json(root, report);
 	json_set_bool(root, "lost", report->lost);
 	json_set_text(root, "verdict", verdict_name(gate->verdict));
 	json_set(root, "reasons", json_lines((const char *const *)gate->reasons));

@@ -110,6 +110,7 @@ void frames_print_text(FILE *out, const struct frame_report *report,
 		       const struct frame_options *options, const struct gate_result *gate,
 		       size_t most_late)
 {
+	causes_print_text(out, report, most_late);
 	for (size_t i = 0; i < report->count; i++) {
 		const struct frame_series *series = &report->series[i];
 
@@ -117,10 +118,11 @@ void frames_print_text(FILE *out, const struct frame_report *report,
 			fputc('\n', out);
 		print_heading(out, series);
 		print_figures(out, series, options);
+		if (series->budget)
+			budget_print_text(out, series->budget);
 		if (series->selected && series->figures.intervals && (!i || series->figures.late)) {
 			fputc('\n', out);
 			print_histogram(out, series);
-			causes_print_text(out, series, most_late);
 		}
 	}
 	if (gate->verdict == VERDICT_NONE)

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "analysis/frames/adapters/beat.h"
 #include "analysis/frames/figures.h"
 #include "analysis/frames/gaps.h"
 
@@ -127,7 +128,7 @@ static void weigh(struct entry *entry, GArray *shown, GArray *stills)
 	const bool displayed = entry->series.kind == FRAMES_DISPLAYED;
 
 	for (size_t i = 0; i < entry->series.count; i++) {
-		const struct frame *frame = &entry->series.frames[i];
+		struct frame *frame = &entry->series.frames[i];
 		const struct interval interval = { frame->start_ns, frame->end_ns };
 
 		if (!hurt_of(frame) ||
@@ -136,6 +137,7 @@ static void weigh(struct entry *entry, GArray *shown, GArray *stills)
 			     hurt_of(frame) / 2))
 			continue;
 		entry->hurt_ns += hurt_of(frame);
+		*(frame->late ? &frame->delay_ns : &entry->series.slow_ns) += hurt_of(frame);
 		if (displayed && entry->series.selected)
 			g_array_append_val(shown, interval);
 		if (displayed && frame->freeze)
@@ -145,6 +147,14 @@ static void weigh(struct entry *entry, GArray *shown, GArray *stills)
 		intervals_merge(shown);
 		intervals_merge(stills);
 	}
+}
+
+bool frame_series_is_slow(const struct frame_series *series)
+{
+	const struct frame_figures *figures = &series->figures;
+
+	return !series->on_demand && figures->animating > figures->intervals / 2 &&
+	       figures->p50_ns > (series->refresh_ns ?: BEAT_60_HZ_NS) / 2 * 3;
 }
 
 static int compare_entries(const void *a, const void *b)

@@ -37,6 +37,7 @@ struct model {
 	struct display *display;
 	struct system_stats *stats;
 	struct gpu *gpu;
+	struct holdups *holdups;
 	GString *marker_text;
 	uint32_t marker_buffer; /* the one that held the latest marker */
 };
@@ -127,6 +128,16 @@ void sched_doubt_waits(struct model *model, uint64_t until_ns);
 void sched_finish(struct model *model);
 /* Whether the thread has had a CPU to itself, with nothing lost, since that time. */
 bool sched_running_since(const struct thread_record *record, uint64_t since_ns);
+/* Whether it is in an uninterruptible sleep now. */
+bool sched_is_blocked(const struct thread_record *record);
+
+/* holdups.c */
+/* They may share an event with another table. */
+extern const struct handler holdup_handlers[];
+struct holdups *holdups_new(void);
+void holdups_free(struct holdups *holdups);
+void holdups_lose(struct model *model);
+void holdups_finish(struct model *model);
 
 /* display.c */
 struct display *display_new(void);

@@ -76,8 +76,10 @@ static void lose(struct model *model, const struct gap *gap, bool is_over)
 	const char *const *buffers = model->info->buffers;
 	const bool is_of_events = strcmp(source_of(gap->buffer), "events") == 0;
 
-	if (is_of_events)
+	if (is_of_events) {
 		model->lost_until_ns = MAX(model->lost_until_ns, gap->end_ns);
+		holdups_lose(model);
+	}
 	for (uint32_t buffer = 0; is_of_events && buffer < model->info->buffer_count; buffer++)
 		if (gap->cpu == GAP_ALL_CPUS || strcmp(buffers[buffer], gap->buffer) == 0)
 			lose_on_cpus(model, gap, buffer);

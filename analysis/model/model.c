@@ -78,6 +78,7 @@ static const struct binding *bindings_of(struct model *model, const struct event
 
 	bindings = g_array_new(TRUE, TRUE, sizeof(struct binding));
 	add_binding(bindings, find_handler(type), type);
+	add_binding(bindings, find_in(holdup_handlers, type), type);
 	for (const struct gpu_family *const *family = gpu_families; *family; family++)
 		add_binding(bindings, find_in((*family)->handlers, type), type);
 	return model->bindings->pdata[type->index] = g_array_free(bindings, FALSE);
@@ -117,6 +118,7 @@ struct model *model_new(struct trace *trace, const struct model_sink *sink)
 		.display = display_new(),
 		.stats = system_stats_new(),
 		.gpu = gpu_new(),
+		.holdups = holdups_new(),
 		.marker_text = g_string_new(NULL),
 	};
 	loss_init(model);
@@ -137,6 +139,7 @@ void model_free(struct model *model)
 
 	g_string_free(model->marker_text, true);
 	g_sequence_free(model->gap_edges);
+	holdups_free(model->holdups);
 	gpu_free(model->gpu);
 	system_stats_free(model->stats);
 	display_free(model->display);
@@ -171,6 +174,7 @@ void model_finish(struct model *model)
 	sched_finish(model);
 	slices_finish(model);
 	fences_finish(model);
+	holdups_finish(model);
 }
 
 int model_run(struct model *model, struct error *err)

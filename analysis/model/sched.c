@@ -226,6 +226,7 @@ enum {
 	NEXT_TID,
 	NEXT_COMM,
 	NEXT_PRIORITY,
+	PREV_PRIORITY,
 };
 
 static void on_switch(struct model *model, const struct input *in)
@@ -243,6 +244,9 @@ static void on_switch(struct model *model, const struct input *in)
 	thread_set_name(model, prev, input_string(in, PREV_COMM));
 	thread_set_name(model, next, input_string(in, NEXT_COMM));
 
+	/* A thread that raises its own priority shows that only as it leaves. */
+	if (cpu->running == prev && input_has(in, PREV_PRIORITY))
+		cpu->priority = MIN(cpu->priority, input_int(in, PREV_PRIORITY));
 	if (cpu->running == prev)
 		vacate(model, event->cpu, event->ts_ns, state);
 	else
@@ -355,6 +359,15 @@ bool sched_running_since(const struct thread_record *record, uint64_t since_ns)
 	       schedule->span.start_ns <= since_ns;
 }
 
+bool sched_is_blocked(const struct thread_record *record)
+{
+	const struct thread_schedule *schedule = record->schedule;
+
+	return schedule &&
+	       (schedule->holding || (schedule->known && (schedule->span.state == THREAD_BLOCKED ||
+							  schedule->span.state == THREAD_IO_WAIT)));
+}
+
 /* Ends the span of every thread that is off its CPU. */
 static void end_waiting_states(struct model *model, uint64_t end_ns)
 {
@@ -401,8 +414,8 @@ void sched_finish(struct model *model)
 
 const struct handler sched_handlers[] = {
 	{ "sched_switch", on_switch,
-	  .fields = { "prev_pid", "prev_comm", "prev_state", "next_pid", "next_comm",
-		      "next_prio" } },
+	  .fields = { "prev_pid", "prev_comm", "prev_state", "next_pid", "next_comm", "next_prio",
+		      "prev_prio" } },
 	{ "sched_waking", on_wakeup, WAKEUP_FIELDS, .variant = WAKING },
 	{ "sched_wakeup", on_wakeup, WAKEUP_FIELDS, .variant = WAKEUP },
 	{ "sched_wakeup_new", on_wakeup, WAKEUP_FIELDS, .variant = WAKEUP_NEW },

@@ -15,6 +15,15 @@
 #include <stdint.h>
 
 struct json_object;
+/* In holdups.h. */
+struct binder_call;
+struct cpu_capacity;
+struct interruption;
+struct reclaim;
+struct sleep_site;
+struct stop;
+struct theft;
+struct throttling;
 
 /*
  * A tid and a lifetime: once the kernel reuses a tid, it has another of these. So compare pointers,
@@ -62,7 +71,7 @@ struct cpu_span {
 	uint64_t start_ns, end_ns;
 	uint32_t cpu;
 	const struct thread *thread;
-	int32_t priority;
+	int32_t priority; /* the higher of those at its two ends, which is the lower number */
 	enum thread_state end_state; /* THREAD_RUNNING where the trace lacks its end */
 };
 
@@ -106,6 +115,7 @@ struct frequency {
 	uint64_t ts_ns;
 	uint32_t unit; /* the number of the CPU or GPU */
 	uint64_t khz;
+	bool polled; /* a reading, and no change: it may be of a moment, or of an idle CPU */
 };
 
 /* Where a slice or a counter comes from. */
@@ -249,6 +259,17 @@ struct model_sink {
 	void (*fence_signal)(void *context, const struct fence_signal *signal);
 	void (*fence_wait)(void *context, const struct fence_wait *wait);
 	void (*gpu_job)(void *context, const struct gpu_job *job);
+
+	void (*interruption)(void *context, const struct interruption *interruption);
+	void (*theft)(void *context, const struct theft *theft);
+	void (*reclaim)(void *context, const struct reclaim *reclaim);
+	void (*sleep_site)(void *context, const struct sleep_site *site);
+	void (*stop)(void *context, const struct stop *stop);
+	void (*throttling)(void *context, const struct throttling *throttling);
+	void (*binder_call)(void *context, const struct binder_call *call);
+	void (*cpu_capacity)(void *context, const struct cpu_capacity *capacity);
+	/* The highest clock that the policy of that CPU allows from now on. */
+	void (*cpu_frequency_limit)(void *context, const struct frequency *limit);
 
 	void (*loss)(void *context, const struct loss *loss);
 };

@@ -39,7 +39,8 @@ enum {
 static void on_cpu_frequency(struct model *model, const struct input *in)
 {
 	EMIT(model, cpu_frequency,
-	     &(struct frequency){ model->now_ns, input_uint(in, SUBJECT), input_uint(in, VALUE) });
+	     &(struct frequency){ model->now_ns, input_uint(in, SUBJECT), input_uint(in, VALUE),
+				  .polled = in->variant });
 }
 
 /* The kernel's -1 for "no longer idle" is unsigned. */
@@ -60,7 +61,7 @@ void on_gpu_frequency(struct model *model, const struct input *in)
 	else if (in->variant == IN_KHZ_OR_HZ && khz >= beyond_any_khz)
 		khz /= 1000;
 	EMIT(model, gpu_frequency,
-	     &(struct frequency){ model->now_ns, input_uint(in, SUBJECT), khz });
+	     &(struct frequency){ model->now_ns, input_uint(in, SUBJECT), .khz = khz });
 }
 
 static void on_temperature(struct model *model, const struct input *in)
@@ -141,8 +142,8 @@ const struct handler system_handlers[] = {
 	{ "devfreq_frequency", on_device_frequency, .fields = { "freq", "dev_name" } },
 	{ "thermal_temperature", on_temperature, .fields = { "temp", "thermal_zone" } },
 	{ "cdev_update", on_cooling, .fields = { "target", "type" } },
-	{ RINGTAP_FULL_NAME(RINGTAP_CPU_FREQUENCY), on_cpu_frequency,
-	  .fields = { "khz", "cpu_id" } },
+	{ RINGTAP_FULL_NAME(RINGTAP_CPU_FREQUENCY), on_cpu_frequency, .fields = { "khz", "cpu_id" },
+	  .variant = true },
 	{ RINGTAP_FULL_NAME(RINGTAP_MEMINFO), on_meminfo,
 	  .fields = { "total_kb", "free_kb", "available_kb", "buffers_kb", "cached_kb" } },
 	{ RINGTAP_FULL_NAME(RINGTAP_VMSTAT), on_vmstat, .fields = { "value", "name" } },

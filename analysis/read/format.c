@@ -116,6 +116,9 @@ struct type *format_parse(struct trace *trace, const char *system, struct span t
 						    : c_type_parse(line.type, long_size).is_signed;
 		field->swapped = swapped;
 		classify(field, &line, long_size);
+		/* The kernel declares eight, and writes as many as there are. */
+		if (field->kind == FIELD_ARRAY && span_is(format.name, "kernel_stack"))
+			field->place = PLACE_TAIL;
 	}
 	return type;
 }

@@ -5,8 +5,14 @@
 
 /* A shorter break in an animation is seen as a stutter, so it is one unless shown to be idle. */
 #define SHORTEST_PAUSE_NS (260 * NS_PER_MS)
+/* Nobody keeps typing faster than this. */
+#define TYPING_NS (55 * NS_PER_MS)
 #define QUICKEST_BLINK_NS (400 * NS_PER_MS)
 #define SLOWEST_BLINK_NS (1300 * NS_PER_MS)
+
+enum {
+	STEADY_FRAMES = 4
+};
 
 void gap_add_hold(struct gap *gap, const struct hold *hold)
 {
@@ -84,6 +90,23 @@ static enum gap_verdict judge_held(const struct question *question, uint64_t hel
 										 : GAP_LATE;
 }
 
+/*
+ * Whether a short break in which the threads rested was still meant to have a frame. Keys can come
+ * evenly, or in quick pairs, but not at a display's rate for long.
+ */
+static bool is_stumble(const struct question *question)
+{
+	const struct neighbourhood *around = question->around;
+	const uint64_t own_ns = length_ns(question->gap), usual_ns = question->pace.usual_ns;
+
+	if (own_ns <= TYPING_NS || question->gap->held_ns[HOLD_BUSY] > (own_ns - usual_ns) / 2)
+		return true;
+	for (size_t age = 1; age <= STEADY_FRAMES; age++)
+		if (age > around->at || around->durations_ns[around->at - age] > TYPING_NS)
+			return false;
+	return true;
+}
+
 /* Of a gap in which no thread that draws is known to have been held. */
 static enum gap_verdict judge_quiet(const struct question *question)
 {
@@ -96,7 +119,8 @@ static enum gap_verdict judge_quiet(const struct question *question)
 	if (question->pace.animating && !over)
 		return GAP_ON_TIME;
 	if (question->pace.animating && !gap->open &&
-	    length_ns(gap) < question->pace.usual_ns + GAP_FREEZE_NS)
+	    length_ns(gap) < question->pace.usual_ns + GAP_FREEZE_NS &&
+	    (unknown || is_stumble(question)))
 		return GAP_LATE;
 	if (!unknown)
 		return length_ns(gap) < GAP_FREEZE_NS / 2 ? GAP_ON_TIME : GAP_IDLE;

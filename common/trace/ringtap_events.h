@@ -65,6 +65,23 @@ struct trigger_record {
 	uint32_t unused;
 };
 
+struct throttling_record {
+	struct own_header header;
+	uint64_t start_ns, end_ns, throttled_ns, quota_us, period_us;
+	own_location cgroup, pids;
+};
+
+struct cpu_steal_record {
+	struct own_header header;
+	uint32_t cpu_id, unused;
+	uint64_t start_ns, stolen_ns;
+};
+
+struct cpu_capacity_record {
+	struct own_header header;
+	uint32_t cpu_id, capacity;
+};
+
 struct sample_record {
 	struct own_header header;
 	int32_t tgid;
@@ -105,6 +122,9 @@ enum ringtap_event {
 	RINGTAP_FORKS,
 	RINGTAP_GAP,
 	RINGTAP_TRIGGER,
+	RINGTAP_THROTTLING,
+	RINGTAP_CPU_STEAL,
+	RINGTAP_CPU_CAPACITY,
 
 	/* Of the buffer `samples`. */
 	RINGTAP_SAMPLE,

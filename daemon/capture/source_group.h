@@ -4,7 +4,7 @@
 #include "daemon/sources/source.h"
 
 enum {
-	SOURCE_GROUP_MAX_MEMBERS = 8
+	SOURCE_GROUP_MAX_MEMBERS = 12
 };
 
 /* Zeroed, it has no sources. Fill in `context`, then start it. */

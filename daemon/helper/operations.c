@@ -23,4 +23,7 @@ const struct operation operations[OPERATION_COUNT] = {
 	[OPERATION_DEFINE_PROBE] = { ROLE_HELPER, sizeof(struct probe_order), 0, 2,
 				     probing_define },
 	[OPERATION_OPEN_LIBRARY] = { ROLE_OPENER, PATH_MAX, 0, 2, probing_open_library },
+	[OPERATION_HOLD_FILE] = { ROLE_OPENER, 0, 0, 2, probing_hold_file },
+	[OPERATION_WRITE_PROBE] = { ROLE_OPENER, sizeof(struct probe_order), 0, 2,
+				    probing_write_probe },
 };

@@ -21,6 +21,10 @@ enum operation_id {
 	OPERATION_DEFINE_PROBE,
 	/* Takes a path of PATH_MAX bytes, and a root. Answers with a descriptor of that library. */
 	OPERATION_OPEN_LIBRARY,
+	/* Takes a descriptor of a file, in which the next operation puts its probe. */
+	OPERATION_HOLD_FILE,
+	/* Takes what OPERATION_DEFINE_PROBE does. */
+	OPERATION_WRITE_PROBE,
 	OPERATION_COUNT
 };
 

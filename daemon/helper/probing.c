@@ -15,6 +15,9 @@
 
 DEFINE_CLEANUP(Elf *, elf_end)
 
+static struct worker opener = WORKER_INIT; /* of a worker of the helper's */
+static int held_file = -1;                 /* of a worker of the opener's */
+
 /* Merely opening a device can have effects, so the type is checked first. */
 static int open_regular(int dir, const char *path, int flags)
 {
@@ -63,7 +66,6 @@ static int check_inode(int fd, const struct file_place *place, struct file_versi
 
 static int open_below_root_of(int32_t pid, struct file_place *place, struct file_version *version)
 {
-	static struct worker opener = WORKER_INIT;
 	CLEANUP(closep) int root = -1;
 	struct parcel answer = { 0 };
 	char path[32] = "/";
@@ -167,24 +169,47 @@ int probing_find_calls(const struct parcel *request, struct parcel *answer)
 	return 0;
 }
 
-/* The offset is right for that version alone: in another, a probe would break an instruction. */
-int probing_define(const struct parcel *request, struct parcel *answer UNUSED)
+int probing_hold_file(const struct parcel *request, struct parcel *answer UNUSED)
+{
+	closep(&held_file);
+	held_file = fcntl(request->fd, F_DUPFD_CLOEXEC, 0);
+	return held_file < 0 ? -errno : 0;
+}
+
+int probing_write_probe(const struct parcel *request, struct parcel *answer UNUSED)
+{
+	const struct probe_order *order = request->data;
+	CLEANUP(closep) int fd = TAKE_VALUE(held_file, -1);
+	char line[512];
+	const int length =
+		snprintf(line, sizeof(line),
+			 "p:" APP_EVENT_SYSTEM "/%.*s /proc/self/fd/%d:0x%" PRIx64 " %.*s",
+			 (int)sizeof(order->event), order->event, fd, order->offset,
+			 (int)sizeof(order->arguments), order->arguments);
+
+	if (strchr(line, '\n') || memchr(order->event, '/', sizeof(order->event)))
+		return -EINVAL;
+	return write(request->fd, line, length) < 0 ? -errno : 0;
+}
+
+/*
+ * The offset is right for that version alone: in another, a probe would break an instruction. The
+ * opener writes the definition, since before Linux 6.7 the kernel makes the event's folders with
+ * the writer's rights, and silently makes none without them.
+ */
+int probing_define(const struct parcel *request, struct parcel *answer)
 {
 	struct probe_order *order = request->data;
 	struct file_version version;
 	CLEANUP(closep) int fd = open_place(&order->place, &version);
-	char line[512];
-	int length;
+	struct error err;
 
 	if (fd < 0)
 		return fd;
 	if (memcmp(&version, &order->version, sizeof(version)) != 0)
 		return -ESTALE;
-	length = snprintf(line, sizeof(line),
-			  "p:" APP_EVENT_SYSTEM "/%.*s /proc/self/fd/%d:0x%" PRIx64 " %.*s",
-			  (int)sizeof(order->event), order->event, fd, order->offset,
-			  (int)sizeof(order->arguments), order->arguments);
-	if (strchr(line, '\n') || memchr(order->event, '/', sizeof(order->event)))
-		return -EINVAL;
-	return write(request->fd, line, length) < 0 ? -errno : 0;
+	return worker_ask(&opener, OPERATION_HOLD_FILE, &(struct parcel){ .fd = fd }, answer, &err)
+		       ?: worker_ask(&opener, OPERATION_WRITE_PROBE,
+				     &(struct parcel){ order, sizeof(*order), request->fd }, answer,
+				     &err);
 }

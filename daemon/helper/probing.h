@@ -37,3 +37,5 @@ struct probe_order {
 int probing_find_calls(const struct parcel *request, struct parcel *answer);
 int probing_define(const struct parcel *request, struct parcel *answer);
 int probing_open_library(const struct parcel *request, struct parcel *answer);
+int probing_hold_file(const struct parcel *request, struct parcel *answer);
+int probing_write_probe(const struct parcel *request, struct parcel *answer);

@@ -80,7 +80,7 @@ struct source_type {
 
 extern const struct source_type thread_source_type, apps_source_type, kernel_source_type,
 	marker_source_type, statistics_source_type, watch_source_type, hitch_source_type,
-	sampler_source_type;
+	throttling_source_type, sampler_source_type;
 
 /*
  * Adds to the capture whichever events of its options have appeared, before it returns. Without

@@ -1,4 +1,4 @@
-/* Fills the `ringtap` buffer: counters from /proc, CPU frequencies and clock snapshots. */
+/* Fills the `ringtap` buffer: counters from /proc, CPUs' speeds and clock snapshots. */
 #include <errno.h>
 #include <inttypes.h>
 
@@ -19,6 +19,7 @@ struct statistics {
 	struct event *memory_timer, *cpu_timer;
 	struct clock_snapshot_record clocks; /* as last put in the ledger, less the time then */
 	uint32_t *khz;                       /* likewise, for each CPU; NULL without cpufreq */
+	struct cpu_steal_record *steals;     /* each CPU's total at the last reading */
 };
 
 static void emit(struct statistics *statistics, uint64_t ts, enum ringtap_event event,
@@ -89,6 +90,21 @@ static void read_vmstat(struct statistics *statistics, uint64_t ts)
 	}
 }
 
+static void note_steal(struct statistics *statistics, uint64_t ts, uint32_t cpu, uint64_t total_ns)
+{
+	if (!statistics->steals || cpu >= statistics->context->store->cpus)
+		return;
+
+	struct cpu_steal_record record = statistics->steals[cpu];
+
+	statistics->steals[cpu] =
+		(struct cpu_steal_record){ .cpu_id = cpu, .start_ns = ts, .stolen_ns = total_ns };
+	if (!record.start_ns || total_ns <= record.stolen_ns)
+		return;
+	record.stolen_ns = total_ns - record.stolen_ns;
+	emit(statistics, ts, RINGTAP_CPU_STEAL, &record);
+}
+
 static void read_cpu_line(struct statistics *statistics, uint64_t ts, const char *line)
 {
 	struct cpu_times_record record = { 0 };
@@ -102,6 +118,7 @@ static void read_cpu_line(struct statistics *statistics, uint64_t ts, const char
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		*columns[i] = strtoull(rest, &rest, 10) * ns_per_tick;
 	emit(statistics, ts, RINGTAP_CPU_TIMES, &record);
+	note_steal(statistics, ts, record.cpu_id, strtoull(rest, NULL, 10) * ns_per_tick);
 }
 
 static void read_stat(struct statistics *statistics, uint64_t ts)
@@ -118,6 +135,37 @@ static void read_stat(struct statistics *statistics, uint64_t ts)
 		emit(statistics, ts, RINGTAP_FORKS, &forks);
 }
 
+/* 0 where there is no such file. */
+static uint32_t read_of_cpu(uint32_t cpu, const char *file)
+{
+	char path[80], text[24];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/%s", cpu, file);
+	file_read_short(AT_FDCWD, path, text, sizeof(text));
+	return strtoul(text, NULL, 10);
+}
+
+/* On x86 the scheduler may not tell its cores apart, while their top clocks do. */
+static void read_capacities(struct statistics *statistics, uint64_t ts)
+{
+	const uint32_t cpus = statistics->context->store->cpus;
+	const char *file = statistics->khz ? "cpufreq/cpuinfo_max_freq" : "cpu_capacity";
+	const uint32_t first = read_of_cpu(0, "cpu_capacity");
+
+	for (uint32_t cpu = 1; first && cpu < cpus; cpu++)
+		if ((read_of_cpu(cpu, "cpu_capacity") ?: first) != first)
+			file = "cpu_capacity";
+	for (uint32_t cpu = 0; cpu < cpus; cpu++) {
+		const struct cpu_capacity_record record = { .cpu_id = cpu,
+							    .capacity = read_of_cpu(cpu, file) };
+
+		if (!record.capacity)
+			continue;
+		emit(statistics, ts, RINGTAP_CPU_CAPACITY, &record);
+		remember(statistics, ts, RINGTAP_CPU_CAPACITY, &record, cpu, ts);
+	}
+}
+
 /*
  * A frequency that never changes fires no event, so it is remembered. One that has changed is
  * forgotten, since we cannot tell when.
@@ -125,13 +173,10 @@ static void read_stat(struct statistics *statistics, uint64_t ts)
 static void read_frequencies(struct statistics *statistics, uint64_t ts)
 {
 	for (uint32_t cpu = 0; statistics->khz && cpu < statistics->context->store->cpus; cpu++) {
-		struct cpu_frequency_record record = { .cpu_id = cpu };
-		char path[80], text[24];
+		const struct cpu_frequency_record record = {
+			.cpu_id = cpu, .khz = read_of_cpu(cpu, "cpufreq/scaling_cur_freq")
+		};
 
-		snprintf(path, sizeof(path),
-			 "/sys/devices/system/cpu/cpu%u/cpufreq/scaling_cur_freq", cpu);
-		file_read_short(AT_FDCWD, path, text, sizeof(text));
-		record.khz = strtoul(text, NULL, 10);
 		if (record.khz == 0 || record.khz == statistics->khz[cpu])
 			continue;
 		statistics->khz[cpu] = record.khz;
@@ -201,6 +246,7 @@ static void statistics_free(void *argument)
 	timer_free(statistics->cpu_timer);
 	event_writer_free(statistics->writer);
 	free(statistics->khz);
+	free(statistics->steals);
 	free(statistics);
 }
 
@@ -213,6 +259,8 @@ static int begin(struct statistics *statistics, struct error *err)
 		return error_result(err);
 	if (access("/sys/devices/system/cpu/cpu0/cpufreq", F_OK) == 0)
 		statistics->khz = calloc(context->store->cpus, sizeof(*statistics->khz));
+	statistics->steals = calloc(context->store->cpus, sizeof(*statistics->steals));
+	read_capacities(statistics, ts);
 	read_clocks(statistics, ts, true);
 	read_frequencies(statistics, ts);
 	if (((context->statistics & STATISTICS_OF_MEMORY) &&

@@ -64,6 +64,18 @@ void ledger_put(struct store *store, struct ledger_key key, enum buffer_id buffe
 	append(store, &records);
 }
 
+void ledger_put_interval(struct store *store, uint64_t start_ns, uint64_t end_ns,
+			 const struct own_payload *payload)
+{
+	const struct ledger_key key = { .kind = event_id(&(struct page_event){
+						.data = payload->bytes, .size = payload->size }) };
+	struct journal_records records = { 0 };
+
+	add_entry(&records, &(struct ledger_entry){ key, start_ns, end_ns, BUFFER_RINGTAP, true },
+		  payload->bytes, payload->size);
+	append(store, &records);
+}
+
 void ledger_retire(struct store *store, struct ledger_key key, uint64_t ts)
 {
 	struct journal_records records = { 0 };

@@ -32,6 +32,10 @@ void ledger_put(struct store *store, struct ledger_key key, enum buffer_id buffe
 /* The entries that the key has so far end at `ts`. With a `ts` of 0 they never held. */
 void ledger_retire(struct store *store, struct ledger_key key, uint64_t ts);
 
+/* Adds an event of the buffer `ringtap` that goes into every trace that overlaps the interval. */
+void ledger_put_interval(struct store *store, uint64_t start_ns, uint64_t end_ns,
+			 const struct own_payload *payload);
+
 /* Records an interval in which `source` recorded nothing, or lengthens one that is the same but
  * for its end. */
 void ledger_put_gap(struct store *store, const char *source, const char *reason, uint64_t start_ns,

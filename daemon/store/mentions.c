@@ -17,6 +17,7 @@ struct mention_rule {
 	uint16_t tids[MAX_FIELDS];
 	struct event_field addresses[MAX_FIELDS];
 	struct event_field marker_ip, kernel_stack;
+	uint16_t callers_offset; /* of the kernel's own stack event, which they fill to its end */
 };
 
 static uint64_t *find_slot(const struct mention_set *set, uint64_t mention)
@@ -171,6 +172,8 @@ static struct mention_rule make_rule(const struct event_format *format, const ch
 		rule.marker_ip = event_format_field(format, "ip");
 	else
 		find_address_fields(&rule, format);
+	if (strcmp(system, "ftrace") == 0 && span_is(format->name, "kernel_stack"))
+		rule.callers_offset = event_format_field(format, "caller").offset;
 	if (strcmp(system, OWN_SYSTEM) == 0)
 		rule.kernel_stack = event_format_field(format, "kernel_stack");
 	return rule;
@@ -239,6 +242,12 @@ void mention_rules_apply(const struct mention_rules *rules, const uint8_t *paylo
 	}
 	if (rule->kernel_stack.present)
 		add_kernel_stack(set, rule->kernel_stack, &event);
+
+	/* They follow an int, at the alignment of the kernel's long. */
+	const uint32_t word = rule->callers_offset % 8 ? 4 : 8;
+
+	for (uint32_t at = rule->callers_offset; at && at + word <= size; at += word)
+		add_address(set, record_load(payload + at, word, false));
 }
 
 void mention_rules_deinit(struct mention_rules *rules)

@@ -43,15 +43,14 @@ void event_set_names(const char *dir, struct string_list *names)
 	string_list_sort_unique(names);
 }
 
-static int add_fault(struct event_set *set, const char *text, struct error *err)
+static int add_with_filter(struct string_list *list, const char *text, struct error *err)
 {
 	struct trigger_spec trigger;
 
 	if (trigger_spec_parse(text, &trigger, err) < 0 || trigger.kind != TRIGGER_EVENT)
 		return error_set(err, EINVAL,
-				 "a fault is 'SYSTEM:EVENT' or 'SYSTEM:EVENT if FILTER'");
-	return string_list_add(&set->faults, text) < 0 ? error_set(err, ENOMEM, "out of memory")
-						       : 0;
+				 "the value is 'SYSTEM:EVENT' or 'SYSTEM:EVENT if FILTER'");
+	return string_list_add(list, text) < 0 ? error_set(err, ENOMEM, "out of memory") : 0;
 }
 
 static int set_key(void *context, const char *key, char *value, struct error *err)
@@ -76,7 +75,9 @@ static int set_key(void *context, const char *key, char *value, struct error *er
 		return 0;
 	}
 	if (strcmp(key, "fault") == 0)
-		return add_fault(set, value, err);
+		return add_with_filter(&set->faults, value, err);
+	if (strcmp(key, "filtered") == 0)
+		return add_with_filter(&set->filtered, value, err);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		if (strcmp(key, lists[i].key) != 0)
 			continue;
@@ -86,11 +87,11 @@ static int set_key(void *context, const char *key, char *value, struct error *er
 				return error_set(err, ENOMEM, "out of memory");
 		return 0;
 	}
-	return error_set(
-		err, ENOENT,
-		"unknown key '%.80s'; the keys are description, events, optional, include, "
-		"include_present and fault, and a long list repeats its key on each line",
-		key);
+	return error_set(err, ENOENT,
+			 "unknown key '%.80s'; the keys are description, events, optional, "
+			 "filtered, include, "
+			 "include_present and fault, and a long list repeats its key on each line",
+			 key);
 }
 
 int event_set_load(const char *dir, const char *name, struct event_set *set, struct error *err)
@@ -121,6 +122,7 @@ void event_set_deinit(struct event_set *set)
 	free(TAKE(set->description));
 	string_list_clear(&set->events);
 	string_list_clear(&set->optional);
+	string_list_clear(&set->filtered);
 	string_list_clear(&set->include);
 	string_list_clear(&set->include_present);
 	string_list_clear(&set->faults);

@@ -13,6 +13,7 @@ struct event_set {
 	char *description;
 	struct string_list events;          /* reported as missing where they match nothing */
 	struct string_list optional;        /* never reported */
+	struct string_list filtered;        /* the same, as "SYSTEM:EVENT if FILTER" */
 	struct string_list include;         /* other sets */
 	struct string_list include_present; /* other sets, if the device has any event of them */
 	struct string_list faults; /* triggers on events, which say that a GPU has failed */

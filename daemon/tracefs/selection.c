@@ -26,7 +26,7 @@ static const char *const statistic_events[] = { "ringtap:meminfo", "ringtap:vmst
 
 bool event_is_switchable(const char *event)
 {
-	return strcmp(event, MARKER_EVENT) != 0 && strncmp(event, "ringtap:", 8) != 0 &&
+	return strncmp(event, "ftrace:", 7) != 0 && strncmp(event, "ringtap:", 8) != 0 &&
 	       !event_is_of_apps(event);
 }
 
@@ -61,6 +61,9 @@ int selection_list_available(struct selection *selection, struct error *err)
 	/* Each capture has its own probes, and asks for them by kind. */
 	remove_events_of_apps(&selection->available);
 	result = string_list_add(&selection->available, MARKER_EVENT);
+	/* Kernels from before the error log put such a stack into the top-level buffer. */
+	if (instance_has(&top, "error_log") && instance_has(&top, "options/stacktrace"))
+		result |= string_list_add(&selection->available, SLEEP_STACK_EVENT);
 	for (size_t i = 0; i < APP_EVENT_COUNT; i++)
 		result |= string_list_addf(&selection->available, APP_EVENT_SYSTEM ":%s",
 					   app_event_prefixes[i]);
@@ -146,6 +149,54 @@ static void add_all(struct string_list *list, const struct string_list *more)
 		string_list_add(list, more->items[i]);
 }
 
+/* Adds the events with their filters, after a space. Returns whether there are any. */
+static bool add_filtered(const struct selection *selection, const char *text,
+			 struct string_list *enabled)
+{
+	CLEANUP(string_list_clear) struct string_list events = { 0 };
+	struct trigger_spec spec;
+	struct error ignored;
+
+	if (trigger_spec_parse(text, &spec, &ignored) == 0)
+		add_matches(selection, spec.subject, &events);
+	for (size_t i = 0; i < events.count; i++)
+		string_list_addf(enabled, "%s%s%s", events.items[i], *spec.filter ? " " : "",
+				 spec.filter);
+	return events.count;
+}
+
+/* Leaves plain names in `enabled`. An event that is wanted in two ways gets no filter. */
+static void set_filters_apart(struct selection *selection)
+{
+	struct string_list *enabled = &selection->enabled;
+	const char *name = "";
+
+	string_list_sort_unique(enabled);
+	for (size_t i = 0; i < enabled->count; i++) {
+		char *item = enabled->items[i];
+		const size_t length = strcspn(item, " ");
+		const char *next = enabled->items[i + 1] ?: "";
+
+		if (item[length] && (strlen(name) != length || strncmp(name, item, length) != 0) &&
+		    strncmp(next, item, length + 1) != 0)
+			string_list_add(&selection->filters, item);
+		item[length] = '\0';
+		name = item;
+	}
+	string_list_sort_unique(enabled);
+}
+
+const char *selection_filter(const struct selection *selection, const char *event)
+{
+	const size_t length = strlen(event);
+
+	for (size_t i = 0; i < selection->filters.count; i++)
+		if (strncmp(selection->filters.items[i], event, length) == 0 &&
+		    selection->filters.items[i][length] == ' ')
+			return selection->filters.items[i] + length + 1;
+	return NULL;
+}
+
 /* Returns whether the device has any of the set's events, or an error. */
 static int expand(struct expansion *expansion, const char *name, int depth,
 		  struct string_list *enabled, struct string_list *missing, struct error *err)
@@ -170,6 +221,8 @@ static int expand(struct expansion *expansion, const char *name, int depth,
 	}
 	for (size_t i = 0; i < set.optional.count; i++)
 		present |= add_matches(selection, set.optional.items[i], enabled) > 0;
+	for (size_t i = 0; i < set.filtered.count; i++)
+		present |= add_filtered(selection, set.filtered.items[i], enabled);
 
 	/* amdgpu includes fence, which does not make every device with fences one of AMD's. */
 	const bool judged_by_includes = !set.events.count || depth == 0;
@@ -205,8 +258,8 @@ static int expand(struct expansion *expansion, const char *name, int depth,
 	return present;
 }
 
-int selection_add_set(struct selection *selection, const char *sets_dir, const char *name,
-		      struct error *err)
+static int add_set(struct selection *selection, const char *sets_dir, const char *name,
+		   struct error *err)
 {
 	struct expansion expansion = { selection, sets_dir, .has_display = device_has_display() };
 	const int result =
@@ -216,6 +269,15 @@ int selection_add_set(struct selection *selection, const char *sets_dir, const c
 	string_list_sort_unique(&selection->enabled);
 	string_list_sort_unique(&selection->missing);
 	return MIN(result, 0);
+}
+
+int selection_add_set(struct selection *selection, const char *sets_dir, const char *name,
+		      struct error *err)
+{
+	const int result = add_set(selection, sets_dir, name, err);
+
+	set_filters_apart(selection);
+	return result;
 }
 
 bool selection_flip_events(const struct selection *selection, struct string_list *events)
@@ -268,7 +330,7 @@ static int add_trigger_events(struct selection *selection, const char *sets_dir,
 			      const struct capture_options *options, const char *text,
 			      bool is_running, struct error *err)
 {
-	static const char *const of_threads[] = { "sched:sched_switch", "sched:sched_waking",
+	static const char *const of_threads[] = { SWITCH_EVENT, "sched:sched_waking",
 						  "task:task_newtask", "*fence:*fence_wait_*" };
 	struct trigger_spec trigger;
 
@@ -328,7 +390,7 @@ static int match_options(struct selection *selection, const char *sets_dir,
 		string_list_add(&sets, "default");
 	string_list_sort_unique(&sets);
 	for (size_t i = 0; i < sets.count; i++) {
-		if (selection_add_set(selection, sets_dir, sets.items[i], err) == 0)
+		if (add_set(selection, sets_dir, sets.items[i], err) == 0)
 			continue;
 		if (!is_running)
 			return error_result(err);
@@ -349,7 +411,7 @@ static int match_options(struct selection *selection, const char *sets_dir,
 		    add_trigger_events(selection, sets_dir, options, options->triggers.items[i],
 				       is_running, err) < 0)
 			return error_prefix(err, "trigger");
-	string_list_sort_unique(&selection->enabled);
+	set_filters_apart(selection);
 	choose_statistics(selection, options);
 	string_list_sort_unique(&selection->enabled);
 	string_list_sort_unique(&selection->missing);
@@ -374,4 +436,5 @@ void selection_deinit(struct selection *selection)
 	string_list_clear(&selection->available);
 	string_list_clear(&selection->enabled);
 	string_list_clear(&selection->missing);
+	string_list_clear(&selection->filters);
 }

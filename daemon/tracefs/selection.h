@@ -4,6 +4,9 @@
 #include "common/options/options.h"
 
 #define MARKER_EVENT "ftrace:print"
+/* Chosen like an event. It follows each switch into an uninterruptible sleep. */
+#define SLEEP_STACK_EVENT "ftrace:kernel_stack"
+#define SWITCH_EVENT "sched:sched_switch"
 #define MODULE_LOAD_EVENT "module:module_load"
 
 /* Events that the daemon makes itself, and that are chosen like the kernel's. Stored. */
@@ -21,6 +24,7 @@ struct selection {
 	struct string_list available; /* on this device */
 	struct string_list enabled;
 	struct string_list missing; /* patterns of the sets */
+	struct string_list filters; /* see selection_filter() */
 	uint32_t statistics;
 	bool awaits_display; /* with one, it would have the events of the set `apps` */
 };
@@ -48,8 +52,10 @@ int selection_resolve(struct selection *selection, const char *sets_dir,
  */
 int selection_rematch(struct selection *selection, const char *sets_dir,
 		      const struct capture_options *options, struct error *err);
+/* For an enabled event: the kernel's filter, or NULL if anything asks for all of it. */
+const char *selection_filter(const struct selection *selection, const char *event);
 void selection_deinit(struct selection *selection);
 
 bool device_has_display(void);
-/* False for markers, which are always on, for our own events, and for the kinds of probe. */
+/* False for markers, which are always on, for stacks, our own events and the kinds of probe. */
 bool event_is_switchable(const char *event);

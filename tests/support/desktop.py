@@ -127,10 +127,10 @@ class Desktop(Device):
         self._display = variable
         return server
 
-    def start_weston(self, options: str = "") -> Client:
+    def start_weston(self, options: str = "", prefix: str = "") -> Client:
         self.write("/etc/xdg/weston/weston.ini", WESTON_INI)
         server = self._start_display(
-            "weston --backend=drm-backend.so --tty=2 --use-pixman --drm-device=card0 "
+            f"{prefix}weston --backend=drm-backend.so --tty=2 --use-pixman --drm-device=card0 "
             f"--socket=wayland-1 {options}", f"{RUNTIME}/wayland-1", "WAYLAND_DISPLAY=wayland-1")
         self._await_first_frames()
         return server
@@ -146,10 +146,10 @@ class Desktop(Device):
         self._await_first_frames()
         return server
 
-    def start_xorg(self) -> Client:
+    def start_xorg(self, prefix: str = "") -> Client:
         self.write("/etc/X11/xorg.conf", XORG_CONF)
-        server = self._start_display("Xorg :0 vt2 -noreset -s 0 -displayfd 1", "/tmp/.X11-unix/X0",
-                                     "DISPLAY=:0")
+        server = self._start_display(f"{prefix}Xorg :0 vt2 -noreset -s 0 -displayfd 1",
+                                     "/tmp/.X11-unix/X0", "DISPLAY=:0")
         server.until_logged("^0$")
         return server
 

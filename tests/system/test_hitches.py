@@ -27,7 +27,8 @@ def freezes(device, save, tmp_path):
     """Where the report on a save finds them, and where the save begins."""
     device.run(f"ringtap fetch {save['name']} -o save.dat")
     path = device.get("save.dat", tmp_path / f"{save['name']}.dat")
-    return ([late for series in report("frames", path)["series"] for late in series["late"]
+    found = report("frames", path)
+    return ([late for series in [found, *found["others"]] for late in series["late"]
              if late["freeze"]], report("info", path)["covered_start_ns"])
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.device
 VBLANKS = "drm:drm_vblank_event*"
 FRAMES = 10
 LOAD = "modprobe -a bochs vgem"
-UNLOAD = "modprobe -ra vgem bochs; [[ ! -e /sys/module/drm ]]"
+UNLOAD = "modprobe -ra vgem bochs drm_kms_helper drm; [[ ! -e /sys/module/drm ]]"
 EMPTIED = "the kernel emptied its rings"
 
 

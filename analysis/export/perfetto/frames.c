@@ -62,7 +62,7 @@ static void add_frame(struct perfetto *perfetto, const struct frame_series *seri
 	}
 
 	/* Not "frame", which is what programs call their own slices. */
-	const char *plain = frame->late ? "late" : "on time";
+	const char *plain = frame->late ? "late" : frame->undecided ? "undecided" : "on time";
 
 	perfetto_add_slice(perfetto, &track,
 			   &(struct perfetto_slice){ frame->start_ns, frame->end_ns,
@@ -80,7 +80,8 @@ static int finish(void *state, struct error *err)
 		return result;
 	for (size_t i = 0; i < report->count; i++)
 		for (size_t n = 0; n < report->series[i].count; n++)
-			if (!report->series[i].frames[n].idle)
+			if (!report->series[i].frames[n].idle ||
+			    report->series[i].frames[n].undecided)
 				add_frame(export->perfetto, &report->series[i], n);
 	return 0;
 }

@@ -1,7 +1,8 @@
 /* The parts of a path that belong to fences and GPU jobs. Each call adds steps, latest first. */
 #pragma once
 
-#include "analysis/frames/causes/path.h"
+#include "analysis/frames/causes/habits.h"
+#include "analysis/frames/causes/step.h"
 
 /* Adds `wait`, a STEP_FENCE, giving to the GPU whatever the fence's job explains of it. */
 void path_add_fence(const struct habits *habits, GArray *path, struct step wait,

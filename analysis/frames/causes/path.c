@@ -1,200 +1,66 @@
 #include "analysis/frames/causes/path.h"
 
+#include "analysis/frames/causes/cues.h"
 #include "analysis/frames/causes/device_waits.h"
-#include "analysis/model/sorted.h"
-#include "common/util/units.h"
-
-/*
- * How far a wake-up may be from the event that caused it. Hardware takes microseconds and an
- * emulator tens of them. More is allowed where something else makes chance unlikely: the sleep is
- * uninterruptible, or the event is the one that usually wakes the thread.
- */
-#define NEAR_NS (150 * NS_PER_US)
-#define LOOSELY_NEAR_NS (2 * NS_PER_MS)
+#include "analysis/frames/causes/feeders.h"
+#include "analysis/frames/causes/obstacles.h"
 
 #define CAUSES(a, b) (1u << (a) | 1u << (b))
 #define GPU_CAUSES CAUSES(CAUSE_GPU, CAUSE_FENCE)
-#define KERNEL_CAUSES (GPU_CAUSES | CAUSES(CAUSE_IO, CAUSE_PREEMPTED))
+/* What the system does to a thread is the cause, whoever waits for that thread. */
+#define SYSTEM_CAUSES                                                                              \
+	(CAUSES(CAUSE_IO, CAUSE_PREEMPTED) | CAUSES(CAUSE_STOPPED, CAUSE_THROTTLED) |              \
+	 CAUSES(CAUSE_MEMORY, CAUSE_INTERRUPTS))
 
 enum {
 	MAX_DEPTH = 3 /* of helpers that work for helpers */
 };
 
 struct walk {
-	const struct habits *habits;
+	struct habits *habits;
 	const struct timeline *timeline;
 	GArray *path;
 	uint64_t start_ns; /* where it stops */
 	unsigned int depth;
-	bool follow; /* move on to the stage of the pipeline that fed this one */
+	bool follow;                 /* move on to the stage of the pipeline that fed this one */
+	const struct thread *helper; /* a thread that is known to be such a stage, or NULL */
 };
 
 static void walk_back(const struct walk *walk, const struct thread *thread, uint64_t end_ns);
 
-enum frame_cause step_cause(const struct step *step)
-{
-	static const enum frame_cause causes[] = {
-		[STEP_RUNNING] = CAUSE_CPU,     [STEP_RUNNABLE] = CAUSE_PREEMPTED,
-		[STEP_SLEEP] = CAUSE_BLOCKED,   [STEP_DISK] = CAUSE_IO,
-		[STEP_FENCE] = CAUSE_FENCE,     [STEP_GPU_QUEUED] = CAUSE_GPU,
-		[STEP_GPU_RUNNING] = CAUSE_GPU, [STEP_DISPLAY] = CAUSE_UNKNOWN,
-		[STEP_UNSEEN] = CAUSE_UNKNOWN,
-	};
-
-	return causes[step->kind];
-}
-
-static bool woken_during(const struct timeline *timeline, const struct thread *thread,
-			 const struct thread *waker, const struct interval *interval)
-{
-	const struct thread_history *history = timeline_thread(timeline, thread);
-
-	if (!history)
-		return false;
-	for (size_t i = FIRST_FROM(history->states, struct state_span, end_ns, interval->start_ns);
-	     i < history->states->len; i++) {
-		const struct state_span *span =
-			&g_array_index(history->states, struct state_span, i);
-
-		if (span->end_ns > interval->end_ns)
-			break;
-		if (span->waker == waker && !span->woken_by_interrupt &&
-		    span->state != THREAD_RUNNABLE)
-			return true;
-	}
-	return false;
-}
-
-bool habits_usual_waker(const struct habits *habits, const struct thread *thread,
-			const struct thread *waker)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < habits->on_time->len; i++)
-		count += woken_during(habits->timeline, thread, waker,
-				      &g_array_index(habits->on_time, struct interval, i));
-	return count > habits->on_time->len / 2;
-}
-
 /*
- * The thread that committed a flip. An interrupt reports most flips, and just before that it wakes
- * the committer, which waits uninterruptibly for the hardware.
+ * Adds `wait`, with those steps of `helper` in its place whose causes are in the mask `causes`.
+ * Adds nothing, and returns false, unless they take `least_ns`.
  */
-static const struct thread *committer_of(const struct timeline *timeline, const struct cue *flip)
+static bool add_through(const struct walk *walk, struct step wait, const struct thread *helper,
+			unsigned int causes, uint64_t least_ns)
 {
-	GArray *wakes = timeline->wakes;
-	const struct thread *reporter =
-		model_find_thread_at(timeline->model, flip->tid, flip->ts_ns);
-
-	if (flip->tid && !flip->in_interrupt && reporter &&
-	    !g_str_has_prefix(reporter->name, "irq/"))
-		return reporter;
-	for (size_t i = FIRST_FROM(wakes, struct wake, ts_ns, flip->ts_ns + 1); i-- > 0;) {
-		const struct wake *wake = &g_array_index(wakes, struct wake, i);
-		const struct state_span *sleep;
-
-		if (flip->ts_ns - wake->ts_ns > LOOSELY_NEAR_NS)
-			break;
-		sleep = timeline_state_before(timeline, wake->thread, wake->ts_ns);
-		if (wake->cpu == flip->cpu && sleep && sleep->state == THREAD_BLOCKED &&
-		    !waking_thread(sleep))
-			return wake->thread;
-	}
-	return NULL;
-}
-
-/* Adds `wait`, with those steps of `helper` in its place whose causes are in the mask `causes`. */
-static void add_through(const struct walk *walk, struct step wait, const struct thread *helper,
-			unsigned int causes)
-{
-	g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct step));
+	g_autoptr(GArray) steps = NEW_ARRAY(struct step);
 	struct walk inner = { walk->habits, walk->timeline, steps, wait.start_ns,
 			      .depth = walk->depth + 1 };
+	const size_t before = walk->path->len;
+	uint64_t taken_ns = 0;
 
 	if (walk->depth < MAX_DEPTH)
 		walk_back(&inner, helper, wait.end_ns);
 	for (size_t i = 0; i < steps->len; i++) {
-		const struct step *step = step_at(steps, i);
+		struct step step = *step_at(steps, i);
 
-		if (!(causes >> step_cause(step) & 1))
+		if (!(causes >> step_cause(&step) & 1))
 			continue;
-		path_add_from(walk->path, wait, step->end_ns);
-		g_array_append_vals(walk->path, step, 1);
-		wait.end_ns = step->start_ns;
+		if (!step.waiter && wait.kind != STEP_DISPLAY) {
+			step.waiter = wait.thread;
+			step.polled = wait.polled;
+		}
+		path_add_from(walk->path, wait, step.end_ns);
+		path_add(walk->path, step);
+		taken_ns += step_duration_ns(&step);
+		wait.end_ns = step.start_ns;
 	}
 	path_add(walk->path, wait);
-}
-
-/* The disk request for which a thread slept, or NULL. */
-static const struct cue *disk_cue(const struct timeline *timeline, const struct state_span *sleep,
-				  const struct wake *wake)
-{
-	const struct thread *waker = waking_thread(sleep);
-	bool uninterruptible = sleep->state == THREAD_BLOCKED || sleep->state == THREAD_IO_WAIT;
-	GArray *cues = timeline->cues[CUE_DISK];
-
-	if (wake) {
-		uint64_t near_ns = uninterruptible ? LOOSELY_NEAR_NS : NEAR_NS;
-		const struct cue *cue = timeline_cue(timeline, CUE_DISK, wake->cpu,
-						     minus(wake->ts_ns, near_ns), wake->ts_ns);
-
-		if (cue && (!waker || waker->tid == cue->tid) &&
-		    (uninterruptible || thread_is_kernel(sleep->thread) ||
-		     cue->request.issuer == sleep->thread->tid))
-			return cue;
-	}
-	if (!uninterruptible || (waker && !thread_is_kernel(waker)))
-		return NULL;
-	/* A request may complete on one CPU and wake its thread from another. */
-	for (size_t i = FIRST_FROM(cues, struct cue, ts_ns, sleep->end_ns + 1); i-- > 0;) {
-		const struct cue *cue = &g_array_index(cues, struct cue, i);
-
-		if (cue->ts_ns < sleep->start_ns)
-			break;
-		if (cue->request.issuer == sleep->thread->tid ||
-		    sleep->end_ns - cue->ts_ns <= NEAR_NS)
-			return cue;
-	}
-	return NULL;
-}
-
-/* Whether the thread wakes just after a flip in most frames on time. */
-static bool reads_flips(const struct habits *habits, const struct thread *thread)
-{
-	GArray *wakes = timeline_thread(habits->timeline, thread)->wakes;
-	size_t count = 0;
-
-	for (size_t n = 0; n < habits->on_time->len; n++) {
-		const struct interval *frame = &g_array_index(habits->on_time, struct interval, n);
-		size_t last = FIRST_FROM(wakes, struct wake, ts_ns, frame->end_ns);
-		bool found = false;
-
-		for (size_t i = FIRST_FROM(wakes, struct wake, ts_ns, frame->start_ns);
-		     i < last && !found; i++) {
-			const struct wake *wake = &g_array_index(wakes, struct wake, i);
-
-			found = timeline_cue(habits->timeline, CUE_FLIP, wake->cpu,
-					     minus(wake->ts_ns, NEAR_NS), wake->ts_ns);
-		}
-		count += found;
-	}
-	return count > habits->on_time->len / 2;
-}
-
-/* The flip that ended a sleep, or NULL. It wakes its committer first, and its reader after. */
-static const struct cue *flip_cue(const struct habits *habits, const struct state_span *sleep,
-				  const struct wake *wake)
-{
-	const struct thread *waker = waking_thread(sleep);
-	uint64_t ahead_ns = sleep->state == THREAD_BLOCKED ? LOOSELY_NEAR_NS : 0;
-	const struct cue *cue =
-		timeline_cue(habits->timeline, CUE_FLIP, wake->cpu,
-			     minus(wake->ts_ns, LOOSELY_NEAR_NS), wake->ts_ns + ahead_ns);
-
-	if (cue && minus(wake->ts_ns, cue->ts_ns) > NEAR_NS && !reads_flips(habits, sleep->thread))
-		return NULL;
-	return cue && (!waker || (waker->tid == cue->tid && cue->ts_ns <= wake->ts_ns)) ? cue
-											: NULL;
+	if (taken_ns < least_ns)
+		g_array_set_size(walk->path, before);
+	return taken_ns >= least_ns;
 }
 
 static bool is_idle_worker(const struct state_span *span)
@@ -232,20 +98,18 @@ static void add_flip_wait(const struct walk *walk, struct step step)
 	const struct thread *committer = committer_of(walk->timeline, step.cue);
 	uint64_t period_ns = walk->habits->period_ns;
 
+	step.kind = STEP_DISPLAY;
 	if (committer && committer != step.thread) {
 		/* After the flip the committer is idle, or at work on something else. */
 		path_add_from(walk->path, step, step.cue->ts_ns);
 		step.end_ns = CLAMP(step.cue->ts_ns, step.start_ns, step.end_ns);
 		step.start_ns = held_since(walk, committer, step.start_ns);
-		add_through(walk, step, committer, KERNEL_CAUSES | 1u << CAUSE_CPU);
-		return;
-	}
-	if (committer)
-		step.kind = STEP_DISPLAY;
-	if (committer && step_duration_ns(&step) <= period_ns + period_ns / 4)
+		add_through(walk, step, committer, SYSTEM_CAUSES | GPU_CAUSES | 1u << CAUSE_CPU, 0);
+	} else if (committer && step_duration_ns(&step) <= period_ns + period_ns / 4) {
 		path_add(walk->path, step);
-	else
+	} else {
 		path_add_unexplained(walk->habits, walk->path, step, true);
+	}
 }
 
 /* Adds a sleep if the trace shows it to be for a fence, a disk or a flip. */
@@ -264,7 +128,8 @@ static bool add_device_wait(const struct walk *walk, struct step step)
 		return true;
 	}
 	step.cue = disk_cue(walk->timeline, sleep, wake);
-	if (step.cue || sleep->state == THREAD_IO_WAIT) {
+	if (step.cue || sleep->state == THREAD_IO_WAIT ||
+	    site_kind(site_of(walk->timeline, sleep)) == STEP_DISK) {
 		step.kind = STEP_DISK;
 		path_add(walk->path, step);
 		return true;
@@ -276,11 +141,8 @@ static bool add_device_wait(const struct walk *walk, struct step step)
 		add_flip_wait(walk, step);
 		return true;
 	}
-	/* Polling a sync file leaves no wait event: only the signal, just before the wake-up. */
-	signal = timeline_cue(walk->timeline, CUE_FENCE, wake->cpu, minus(wake->ts_ns, NEAR_NS),
-			      wake->ts_ns);
-	if (!signal || signal->in_interrupt != sleep->woken_by_interrupt ||
-	    (sleep->waker && sleep->waker->tid != signal->tid))
+	signal = fence_cue(walk->timeline, sleep, wake);
+	if (!signal)
 		return false;
 	step.kind = STEP_FENCE;
 	step.fence = &signal->fence;
@@ -300,36 +162,55 @@ static const struct thread *previous_stage(const struct walk *walk, const struct
 
 	if (!then || then->state != THREAD_RUNNING || then->end_ns < step->end_ns)
 		return NULL;
-	if (is_idle_worker(step->span) || habits_usual_waker(walk->habits, step->thread, waker))
+	if (is_idle_worker(step->span) || waker == walk->helper ||
+	    habits_usual_waker(walk->habits, step->thread, waker))
+		return waker;
+	/* A compositor sleeps until a client has something to show. */
+	if (step->span->state == THREAD_SLEEPING && waker->process != step->thread->process &&
+	    !thread_is_kernel(waker) && habits_routine(walk->habits, step->thread).reads_flips &&
+	    habits_routine(walk->habits, step->thread).takes_turns)
 		return waker;
 	return NULL;
 }
 
-/* Adds a sleep that no event explains, looking through its waker for a device behind it. */
+/* Adds a sleep, and the polling before it, if a thread that feeds this one was held up. */
+static bool add_starved(const struct walk *walk, struct step step)
+{
+	const struct feeder feeder = feeder_of(walk->habits, &step, walk->start_ns);
+
+	if (!feeder.thread)
+		return false;
+	step.start_ns = feeder.since_ns;
+	step.polled = feeder.thread != waking_thread(step.span);
+	return add_through(walk, step, feeder.thread, SYSTEM_CAUSES, step_duration_ns(&step) / 2);
+}
+
+/* Adds a sleep that no event explains, looking through its waker for what held that up. */
 static void add_sleep(const struct walk *walk, struct step step)
 {
 	const struct thread *waker = waking_thread(step.span);
-	size_t before = walk->path->len;
+	const uint64_t length_ns = step_duration_ns(&step);
+	const bool usual = waker && habits_usual_waker(walk->habits, step.thread, waker);
 
+	if (add_starved(walk, step))
+		return;
 	if (waker && !thread_is_kernel(waker)) {
-		if (habits_usual_waker(walk->habits, step.thread, waker))
-			add_through(walk, step, waker, GPU_CAUSES);
+		if (add_through(walk, step, waker, SYSTEM_CAUSES | (usual ? GPU_CAUSES : 0),
+				length_ns / 2))
+			return;
+		/* The path could not follow it, so the trace shows it as no more than a clock. */
+		if (usual && walk->follow && step.span->state == THREAD_SLEEPING)
+			step.kind = STEP_TIMER;
+		if (usual)
+			add_through(walk, step, waker, GPU_CAUSES, 0);
 		else
 			path_add(walk->path, step);
 		return;
 	}
-	if (waker) {
-		add_through(walk, step, waker, KERNEL_CAUSES);
-		for (size_t i = before; i < walk->path->len; i++) {
-			const struct step *added = step_at(walk->path, i);
-
-			if (added->kind != STEP_SLEEP &&
-			    step_duration_ns(added) > step_duration_ns(&step) / 10)
-				return;
-		}
-		/* The kernel thread explains next to nothing of it. */
-		g_array_set_size(walk->path, before);
-	}
+	if (waker && add_through(walk, step, waker, SYSTEM_CAUSES | GPU_CAUSES, length_ns / 4))
+		return;
+	if (step.span->state == THREAD_SLEEPING)
+		step.kind = STEP_TIMER;
 	path_add_unexplained(walk->habits, walk->path, step, false);
 }
 
@@ -345,13 +226,37 @@ static const struct thread *giver_of_work(const struct walk *walk, const struct 
 	return giver;
 }
 
+/* Whether the sleep was ended only so that the thread could stop. */
+static bool is_cut_short(const struct walk *walk, const struct step *sleep)
+{
+	for (size_t i = walk->path->len; sleep->span->state == THREAD_SLEEPING && i-- > 0;) {
+		const struct step *later = step_at(walk->path, i);
+
+		if (later->thread != sleep->thread ||
+		    later->start_ns > sleep->end_ns + walk->habits->period_ns)
+			break;
+		if (later->kind == STEP_STOPPED)
+			return waking_thread(sleep->span);
+		if (later->kind == STEP_TIMER || later->kind == STEP_SLEEP)
+			break;
+	}
+	return false;
+}
+
 /* Returns the thread in which the path goes on, or else adds the sleep and returns NULL. */
 static const struct thread *cross_sleep(const struct walk *walk, struct step step)
 {
 	const struct thread *next = is_idle_worker(step.span) ? giver_of_work(walk, &step) : NULL;
 
-	if (next || add_device_wait(walk, step))
+	if (next || path_add_imposed_sleep(walk->timeline, walk->path, step) ||
+	    add_device_wait(walk, step))
 		return next;
+	if (is_cut_short(walk, &step)) {
+		step.kind = STEP_TIMER;
+		step.paced = true;
+		path_add(walk->path, step);
+		return NULL;
+	}
 	next = previous_stage(walk, &step);
 	if (!next)
 		add_sleep(walk, step);
@@ -396,11 +301,9 @@ static void walk_back(const struct walk *walk, const struct thread *thread, uint
 		step.start_ns = MAX(span->start_ns, start_ns);
 		step.span = span;
 		if (span->state == THREAD_RUNNING) {
-			step.kind = STEP_RUNNING;
-			g_array_append_val(walk->path, step);
+			path_add_running(walk->timeline, walk->path, step);
 		} else if (span->state == THREAD_RUNNABLE || span->state == THREAD_PREEMPTED) {
-			step.kind = STEP_RUNNABLE;
-			g_array_append_val(walk->path, step);
+			path_add_runnable(walk->timeline, walk->path, step);
 		} else {
 			step.kind = STEP_SLEEP;
 
@@ -414,22 +317,23 @@ static void walk_back(const struct walk *walk, const struct thread *thread, uint
 			if (walk->depth && is_idle_worker(span))
 				return;
 		}
-		/* The wait for a flip may have reached further back than its sleep. */
+		/* A wait may have reached further back than its sleep. */
 		end_ns = step_at(walk->path, walk->path->len - 1)->start_ns;
 	}
 }
 
-GArray *path_of_frame(const struct habits *habits, uint64_t start_ns, const struct frame_mark *end)
+GArray *path_of_frame(struct habits *habits, uint64_t start_ns, const struct frame_mark *end)
 {
 	const struct timeline *timeline = habits->timeline;
 	GArray *path = g_array_new(false, false, sizeof(struct step));
-	struct walk walk = { habits, timeline, path, start_ns, .follow = habits->pipelined };
+	struct walk walk = { habits,         timeline,
+			     path,           start_ns,
+			     .follow = true, .helper = habits->displayed ? NULL : end->helper };
 	const struct thread *thread =
 		model_find_thread_at(timeline->model, end->tid, end->event_ns);
 
 	if (habits->displayed) {
-		struct cue flip = { end->event_ns, end->cpu, end->tid,
-				    .in_interrupt = end->in_interrupt };
+		const struct cue flip = cue_of_mark(end);
 
 		thread = committer_of(timeline, &flip);
 		if (!thread)
@@ -442,7 +346,7 @@ GArray *path_of_frame(const struct habits *habits, uint64_t start_ns, const stru
 	return path;
 }
 
-GArray *path_of_thread(const struct habits *habits, const struct thread *thread, uint64_t start_ns,
+GArray *path_of_thread(struct habits *habits, const struct thread *thread, uint64_t start_ns,
 		       uint64_t end_ns)
 {
 	GArray *path = g_array_new(false, false, sizeof(struct step));

@@ -22,6 +22,14 @@ void tally_add(struct tally *tally, const void *owner, uint64_t amount)
 	tally->total += amount;
 }
 
+uint64_t tally_amount(const struct tally *tally, const void *owner)
+{
+	const unsigned int place =
+		tally->places ? GPOINTER_TO_UINT(g_hash_table_lookup(tally->places, owner)) : 0;
+
+	return place ? g_array_index(tally->shares, struct share, place - 1).amount : 0;
+}
+
 static int compare_shares(const void *a, const void *b)
 {
 	const struct share *left = a, *right = b;

@@ -17,6 +17,8 @@ struct tally {
 
 /* A zeroed struct is an empty tally. */
 void tally_add(struct tally *tally, const void *owner, uint64_t amount);
+/* Only before the first tally_rank(). */
+uint64_t tally_amount(const struct tally *tally, const void *owner);
 /* The share that ranks `rank` from 0, or an empty one. Add nothing afterwards. */
 struct share tally_rank(struct tally *tally, size_t rank);
 void tally_deinit(struct tally *tally);

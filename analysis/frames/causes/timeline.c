@@ -110,8 +110,13 @@ static void on_cpu_span(void *context, const struct cpu_span *span)
 
 static void on_state_span(void *context, const struct state_span *span)
 {
-	if (span->end_ns > span->start_ns && wanted(context, span->start_ns, span->end_ns))
-		g_array_append_vals(history_of(context, span->thread->tid)->states, span, 1);
+	if (span->end_ns <= span->start_ns || !wanted(context, span->start_ns, span->end_ns))
+		return;
+
+	struct thread_history *history = history_of(context, span->thread->tid);
+
+	history->thread = span->thread;
+	g_array_append_vals(history->states, span, 1);
 }
 
 static void on_wakeup(void *context, const struct wakeup *wakeup)
@@ -124,22 +129,6 @@ static void on_wakeup(void *context, const struct wakeup *wakeup)
 		return;
 	g_array_append_val(timeline->wakes, wake);
 	g_array_append_val(history_of(timeline, wake.thread->tid)->wakes, wake);
-}
-
-static void on_cpu_frequency(void *context, const struct frequency *frequency)
-{
-	struct timeline *timeline = context;
-
-	append_for_cpu(timeline->cpu_clocks, frequency->unit, frequency, sizeof(*frequency));
-}
-
-/* Jobs do not say on which GPU they ran, so the first to report its clock stands for all. */
-static void on_gpu_frequency(void *context, const struct frequency *frequency)
-{
-	GArray *clock = ((struct timeline *)context)->gpu_clock;
-
-	if (!clock->len || g_array_index(clock, struct frequency, 0).unit == frequency->unit)
-		g_array_append_vals(clock, frequency, 1);
 }
 
 static void on_slice(void *context, const struct slice *slice)
@@ -242,9 +231,24 @@ static int compare_span_ends(const void *a, const void *b)
 			     &((const struct named_span *)b)->end_ns);
 }
 
-static void sort_slices(UNUSED void *tid, void *history, UNUSED void *context)
+/* Only at the end of the trace is each thread's process known. */
+static void finish_histories(struct timeline *timeline)
 {
-	g_array_sort(((struct thread_history *)history)->slices, compare_span_ends);
+	for (size_t i = 0; i < model_thread_count(timeline->model); i++) {
+		const struct thread *thread = model_thread_at(timeline->model, i);
+		const struct thread_history *history = timeline_thread(timeline, thread);
+		GPtrArray *siblings = timeline_siblings(timeline, thread);
+
+		if (history)
+			g_array_sort(history->slices, compare_span_ends);
+		if (!history || history->thread != thread)
+			continue;
+		if (!siblings) {
+			siblings = g_ptr_array_new();
+			g_hash_table_insert(timeline->processes, (void *)thread->process, siblings);
+		}
+		g_ptr_array_add(siblings, (void *)history);
+	}
 }
 
 static struct timeline *timeline_new(struct trace *trace, GArray *intervals, const char *symfs)
@@ -255,8 +259,6 @@ static struct timeline *timeline_new(struct trace *trace, GArray *intervals, con
 		.cpu_span = on_cpu_span,
 		.state_span = on_state_span,
 		.wakeup = on_wakeup,
-		.cpu_frequency = on_cpu_frequency,
-		.gpu_frequency = on_gpu_frequency,
 		.slice = on_slice,
 		.flip = on_flip,
 		.fence_signal = on_fence_signal,
@@ -270,17 +272,18 @@ static struct timeline *timeline_new(struct trace *trace, GArray *intervals, con
 		.wakes = NEW_ARRAY(struct wake),
 		.fence_waits = NEW_ARRAY(struct fence_wait),
 		.jobs = NEW_ARRAY(struct gpu_job),
-		.gpu_clock = NEW_ARRAY(struct frequency),
 		.intervals = g_array_ref(intervals),
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, history_free),
 		.cpu_spans = g_hash_table_new_full(NULL, NULL, NULL, free_array),
-		.cpu_clocks = g_hash_table_new_full(NULL, NULL, NULL, free_array),
+		.processes =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
 		.requests = g_hash_table_new_full(request_hash, request_equal, g_free, NULL),
 		.strings = g_string_chunk_new(4096),
 	};
 	for (size_t i = 0; i < CUE_KINDS; i++)
 		timeline->cues[i] = NEW_ARRAY(struct cue);
 	timeline->model = model_new(trace, &sink);
+	timeline->conditions = conditions_new(trace, timeline->model, intervals, &timeline->event);
 	timeline->samples = samples_new(trace, symfs, &samples_sink);
 	return timeline;
 }
@@ -311,7 +314,7 @@ int timeline_collect(struct trace *trace, GArray *intervals, const char *symfs,
 		return result;
 	model_finish(timeline->model);
 	g_array_sort(timeline->jobs, compare_job_ends);
-	g_hash_table_foreach(timeline->threads, sort_slices, NULL);
+	finish_histories(timeline);
 	*out = TAKE(timeline);
 	return 0;
 }
@@ -327,11 +330,11 @@ void timeline_free(struct timeline *timeline)
 	g_array_unref(timeline->wakes);
 	g_array_unref(timeline->fence_waits);
 	g_array_unref(timeline->jobs);
-	g_array_unref(timeline->gpu_clock);
+	conditions_free(timeline->conditions);
 	g_array_unref(timeline->intervals);
 	g_hash_table_unref(timeline->threads);
 	g_hash_table_unref(timeline->cpu_spans);
-	g_hash_table_unref(timeline->cpu_clocks);
+	g_hash_table_unref(timeline->processes);
 	g_hash_table_unref(timeline->requests);
 	g_string_chunk_free(timeline->strings);
 	g_free(timeline);
@@ -348,9 +351,9 @@ GArray *timeline_cpu_spans(const struct timeline *timeline, uint32_t cpu)
 	return g_hash_table_lookup(timeline->cpu_spans, GUINT_TO_POINTER(cpu));
 }
 
-GArray *timeline_cpu_clock(const struct timeline *timeline, uint32_t cpu)
+GPtrArray *timeline_siblings(const struct timeline *timeline, const struct thread *thread)
 {
-	return g_hash_table_lookup(timeline->cpu_clocks, GUINT_TO_POINTER(cpu));
+	return g_hash_table_lookup(timeline->processes, thread->process);
 }
 
 const struct cue *timeline_cue(const struct timeline *timeline, enum cue_kind kind, uint32_t cpu,
@@ -376,6 +379,24 @@ const struct state_span *timeline_state_before(const struct timeline *timeline,
 	size_t next = history ? FIRST_FROM(history->states, struct state_span, start_ns, ts_ns) : 0;
 
 	return next ? &g_array_index(history->states, struct state_span, next - 1) : NULL;
+}
+
+const struct state_span *timeline_previous(const struct timeline *timeline,
+					   const struct state_span *span)
+{
+	const struct state_span *other =
+		timeline_state_before(timeline, span->thread, span->start_ns);
+
+	return other && other->end_ns == span->start_ns ? other : NULL;
+}
+
+const struct state_span *timeline_next(const struct timeline *timeline,
+				       const struct state_span *span)
+{
+	const struct state_span *other =
+		timeline_state_before(timeline, span->thread, span->end_ns + 1);
+
+	return other && other->start_ns == span->end_ns ? other : NULL;
 }
 
 const struct wake *timeline_wake_of(const struct timeline *timeline, const struct state_span *sleep)

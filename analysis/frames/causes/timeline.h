@@ -6,6 +6,7 @@
 
 #include <glib.h>
 
+#include "analysis/frames/causes/conditions.h"
 #include "analysis/frames/find/activity.h"
 #include "analysis/samples/samples.h"
 
@@ -21,11 +22,12 @@ struct stack_sample {
 
 /* Each array is in the order of its items' ends. */
 struct thread_history {
-	GArray *states;      /* struct state_span */
-	GArray *wakes;       /* struct wake */
-	GArray *fence_waits; /* struct fence_wait */
-	GArray *slices;      /* struct named_span */
-	GArray *samples;     /* struct stack_sample */
+	const struct thread *thread; /* that of the latest state */
+	GArray *states;              /* struct state_span */
+	GArray *wakes;               /* struct wake */
+	GArray *fence_waits;         /* struct fence_wait */
+	GArray *slices;              /* struct named_span */
+	GArray *samples;             /* struct stack_sample */
 };
 
 struct wake {
@@ -69,10 +71,10 @@ struct timeline {
 	GArray *cues[CUE_KINDS]; /* struct cue */
 	GArray *fence_waits;     /* struct fence_wait, by end */
 	GArray *jobs;            /* struct gpu_job, by end */
-	GArray *gpu_clock;       /* struct frequency, of the whole trace */
+	struct conditions *conditions;
 	/* Private. */
 	GArray *intervals;
-	GHashTable *threads, *cpu_spans, *cpu_clocks, *requests;
+	GHashTable *threads, *processes, *cpu_spans, *requests;
 	GStringChunk *strings;
 	struct samples *samples;
 	const struct event *event;
@@ -89,8 +91,8 @@ const struct thread_history *timeline_thread(const struct timeline *timeline,
 					     const struct thread *thread);
 /* struct cpu_span */
 GArray *timeline_cpu_spans(const struct timeline *timeline, uint32_t cpu);
-/* struct frequency, of the whole trace */
-GArray *timeline_cpu_clock(const struct timeline *timeline, uint32_t cpu);
+/* struct thread_history of each thread of the same process */
+GPtrArray *timeline_siblings(const struct timeline *timeline, const struct thread *thread);
 
 /* The last cue on `cpu` in [from_ns, to_ns], or NULL. */
 const struct cue *timeline_cue(const struct timeline *timeline, enum cue_kind kind, uint32_t cpu,
@@ -98,6 +100,11 @@ const struct cue *timeline_cue(const struct timeline *timeline, enum cue_kind ki
 /* The thread's last state that starts before `ts_ns`, or NULL. */
 const struct state_span *timeline_state_before(const struct timeline *timeline,
 					       const struct thread *thread, uint64_t ts_ns);
+/* The states just before and after one that the timeline holds, or NULL at a hole. */
+const struct state_span *timeline_previous(const struct timeline *timeline,
+					   const struct state_span *span);
+const struct state_span *timeline_next(const struct timeline *timeline,
+				       const struct state_span *span);
 /* The wake-up that ended a sleep, or NULL. */
 const struct wake *timeline_wake_of(const struct timeline *timeline,
 				    const struct state_span *sleep);

@@ -6,7 +6,8 @@
 #include "analysis/model/sorted.h"
 
 enum {
-	SHOWN_SLICES = 4, /* the innermost */
+	SHOWN_SLICES = 4,     /* the innermost */
+	SEARCHED_SLICES = 64, /* of those that end next */
 	SHOWN_FUNCTIONS = 3,
 	SHOWN_CALLERS = 3,
 	LEAST_PERCENT = 5,
@@ -20,6 +21,26 @@ static uint64_t time_within(GArray *steps, const struct named_span *slice)
 		ns += overlap_ns(slice->start_ns, slice->end_ns, step_at(steps, i)->start_ns,
 				 step_at(steps, i)->end_ns);
 	return ns;
+}
+
+const struct named_span *whereabouts_slice_named(const struct timeline *timeline,
+						 const struct thread *thread,
+						 const struct step *step, const char *glob)
+{
+	const struct thread_history *history = timeline_thread(timeline, thread);
+	const uint64_t middle_ns = step->start_ns + step_duration_ns(step) / 2;
+	GArray *slices = history ? history->slices : NULL;
+	const size_t first = slices ? FIRST_FROM(slices, struct named_span, end_ns, middle_ns) : 0;
+
+	for (size_t i = first; slices && i < MIN(slices->len, first + SEARCHED_SLICES); i++) {
+		const struct named_span *slice = &g_array_index(slices, struct named_span, i);
+
+		if (overlap_ns(slice->start_ns, slice->end_ns, step->start_ns, step->end_ns) >
+			    step_duration_ns(step) / 2 &&
+		    g_pattern_match_simple(glob, slice->name))
+			return slice;
+	}
+	return NULL;
 }
 
 char *whereabouts_slices(const struct timeline *timeline, GArray *steps, uint64_t least_ns)

@@ -1,7 +1,12 @@
 /* Where in its own code a thread was, by its markers and its samples. */
 #pragma once
 
-#include "analysis/frames/causes/path.h"
+#include "analysis/frames/causes/step.h"
+
+/* A slice of `thread` whose name matches the glob, and that holds most of `step`; or NULL. */
+const struct named_span *whereabouts_slice_named(const struct timeline *timeline,
+						 const struct thread *thread,
+						 const struct step *step, const char *glob);
 
 /*
  * `steps` is an array of struct step, latest first, all of one thread. Both return text for

@@ -15,6 +15,7 @@ struct frame_finder {
 	struct client_finder *clients;
 	struct notebook *notebook;
 	GArray *marker_losses; /* struct interval */
+	const struct event_type *trigger_type;
 };
 
 static void on_loss(void *context, const struct loss *loss)
@@ -41,6 +42,7 @@ struct frame_finder *frame_finder_new(struct trace *trace, struct model *model, 
 		.displays = display_finder_new(model),
 		.notebook = notebook_new(model, slice),
 		.marker_losses = NEW_ARRAY(struct interval),
+		.trigger_type = trace_own_type(trace, RINGTAP_TRIGGER),
 	};
 	finder->clients = client_finder_new(model, finder->displays);
 	model_add_sink(model, &(struct model_sink){ .context = finder, .loss = on_loss });
@@ -54,6 +56,7 @@ void frame_finder_free(struct frame_finder *finder)
 	g_ptr_array_unref(finder->found.drafts);
 	g_array_unref(finder->found.losses);
 	g_strfreev(finder->found.slices);
+	g_free(finder->found.trigger);
 	activity_free(finder->activity);
 	client_finder_free(finder->clients);
 	display_finder_free(finder->displays);
@@ -62,8 +65,19 @@ void frame_finder_free(struct frame_finder *finder)
 	g_free(finder);
 }
 
+static void note_trigger(struct found_frames *found, const struct event *event)
+{
+	const struct span reason = event_string(event, event_type_field(event->type, "reason"));
+
+	found->trigger = g_strndup(reason.data ?: "", reason.length);
+	found->trigger_ns = event_uint(event, event_type_field(event->type, "at_ns")) +
+			    trace_info(found->trace)->offset_ns;
+}
+
 void frame_finder_feed(struct frame_finder *finder, const struct event *event)
 {
+	if (event->type == finder->trigger_type && !finder->found.trigger)
+		note_trigger(&finder->found, event);
 	finder->events++;
 	display_finder_feed(finder->displays, event, finder->events);
 	notebook_feed(finder->notebook, event, finder->events);

@@ -12,6 +12,8 @@ struct found_frames {
 	GArray *losses; /* struct interval, merged: where frames may be missing */
 	uint64_t end_ns;
 	size_t vblanks;
+	char *trigger; /* the reason for which the trace was saved, or NULL */
+	uint64_t trigger_ns;
 	char **slices; /* those most likely to mark frames, then NULL */
 };
 

@@ -43,6 +43,7 @@ int input_refuse(struct span head, struct error *err)
 			"it looks like a Perfetto trace, which ringtap writes but does not read");
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i]->name);
-	return error_set(err, EINVAL, "it is not a trace; ringtap reads %s, also in gzip, zstd or zip",
+	return error_set(err, EINVAL,
+			 "it is not a trace; ringtap reads %s, also in gzip, zstd or zip",
 			 names->str);
 }

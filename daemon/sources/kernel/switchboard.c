@@ -54,6 +54,43 @@ static int switch_event(struct switchboard *board, const char *event, enum event
 		       : error_set(err, ENOMEM, "out of memory for the list of events");
 }
 
+/* Only an event that has been on can have a filter to take away, which costs a wait for RCU. */
+static int record_event(struct switchboard *board, const struct selection *selection,
+			const char *event, struct error *err)
+{
+	const struct instance *instance = instance_for(board, event);
+	const char *filter = selection_filter(selection, event);
+	CLEANUP(freep)
+	char *old = roster_find(&board->roster, event)
+			    ? instance_read_event(instance, event, "filter", err)
+			    : NULL;
+
+	if (old)
+		old[strcspn(old, "\n")] = '\0';
+	if (strcmp(old ?: "none", filter ?: "none") != 0 &&
+	    instance_write_event(instance, event, "filter", filter ?: "0", err) < 0)
+		return error_result(err);
+	return switch_event(board, event, EVENT_RECORDED, err);
+}
+
+/* A trigger keeps its event listed as on, so this goes before the switches do. */
+static int choose_sleep_stacks(struct switchboard *board, struct error *err)
+{
+	const struct string_list *enabled = &board->context->selection->enabled;
+	const struct instance *instance = instance_for(board, SWITCH_EVENT);
+	const bool wanted = string_list_has(enabled, SLEEP_STACK_EVENT) &&
+			    string_list_has(enabled, SWITCH_EVENT);
+	struct error refusal; /* then there are none, or none are left */
+
+	if (wanted && catalog_event(board, SLEEP_STACK_EVENT, err) < 0)
+		return error_result(err);
+	if (wanted || is_recorded(board, SWITCH_EVENT))
+		instance_write_event(instance, SWITCH_EVENT, "trigger",
+				     wanted ? "stacktrace if prev_state == 2" : "!stacktrace",
+				     &refusal);
+	return 0;
+}
+
 static uint64_t digest_of(const struct string_list *events)
 {
 	uint64_t digest = 0;
@@ -100,7 +137,8 @@ int switchboard_apply(struct switchboard *board, struct error *err)
 {
 	struct selection *selection = board->context->selection;
 
-	if (catalog_event(board, MARKER_EVENT, err) < 0 || drop_unwanted(board, err) < 0)
+	if (catalog_event(board, MARKER_EVENT, err) < 0 || choose_sleep_stacks(board, err) < 0 ||
+	    drop_unwanted(board, err) < 0)
 		return error_result(err);
 	for (size_t i = selection->enabled.count; i-- > 0;) {
 		const char *event = selection->enabled.items[i];
@@ -109,7 +147,7 @@ int switchboard_apply(struct switchboard *board, struct error *err)
 			continue;
 		if (catalog_event(board, event, err) < 0)
 			return error_result(err);
-		if (switch_event(board, event, EVENT_RECORDED, err) == 0)
+		if (record_event(board, selection, event, err) == 0)
 			continue;
 		if (selection->enabled.count == 1)
 			return error_result(err);
@@ -187,7 +225,7 @@ static void state_arrival(const struct switchboard *board, const char *subject, 
 
 /* The events of one system, of which a driver may bring a hundred, share a gap if all are new. */
 static void admit_system(struct switchboard *board, char *const *events, size_t count,
-			 struct string_list *missing)
+			 struct selection *selection)
 {
 	bool are_all_new = true, any = false;
 	uint64_t gone_ns = UINT64_MAX;
@@ -200,8 +238,8 @@ static void admit_system(struct switchboard *board, char *const *events, size_t 
 		if (!event_is_switchable(events[i]) || is_recorded(board, events[i]))
 			continue;
 		if (catalog_event(board, events[i], &err) < 0 ||
-		    switch_event(board, events[i], EVENT_RECORDED, &err) < 0) {
-			string_list_add(missing, events[i]);
+		    record_event(board, selection, events[i], &err) < 0) {
+			string_list_add(&selection->missing, events[i]);
 			continue;
 		}
 		const uint64_t its_gone_ns = roster_find(&board->roster, events[i])->gone_ns;
@@ -237,7 +275,7 @@ static int admit(struct switchboard *board, struct error *err)
 		while (end < wanted->count &&
 		       strncmp(wanted->items[first], wanted->items[end], length) == 0)
 			end++;
-		admit_system(board, wanted->items + first, end - first, &selection.missing);
+		admit_system(board, wanted->items + first, end - first, &selection);
 	}
 	watch_follow_events(context->watch, &selection);
 	hitches_follow_events(context->hitches);

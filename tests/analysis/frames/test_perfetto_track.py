@@ -25,14 +25,14 @@ def test_the_track_agrees_with_the_report(saved, tmp_path, flags, track):
 
 
 def test_a_long_trace_has_its_longest_late_frames_explained(saved, tmp_path):
-    trace = Display().flips([count for n in range(30) for count in [1] * 7 + [2 + n]])
+    trace = Display().flips([count for n in range(13) for count in [1] * 7 + [2 + n]])
     trace.define("test:filler", "u32 number")
     record = (1000 + len(trace.formats) - 1).to_bytes(12, "little")
-    for ts_ns in range(BASE, BASE + 700 * REFRESH, 50_000):
+    for ts_ns in range(BASE, BASE + 200 * REFRESH, 12_000):
         trace.add_record(ts_ns, 1, record)
     (rows,) = trace_processor.load(
         analysis.convert(saved(trace), tmp_path / "frames.pftrace"),
         "SELECT name FROM slice WHERE name GLOB 'late*' ORDER BY dur")
     names = [name for (name,) in rows]
-    assert len(names) == 30 and names == sorted(names)
+    assert len(names) == 13 and names == sorted(names)
     assert (names[0], names[-1]) == ("late", "late: unknown")

@@ -17,3 +17,9 @@ workloads: $(BUILD)/tests/libEGL.so.1
 $(BUILD)/tests/libEGL.so.1: tests/support/programs/presenter.c
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -fPIC -shared -o $@ $<
+
+workloads: $(BUILD)/tests/libinterfere.so
+
+$(BUILD)/tests/libinterfere.so: tests/support/programs/preload/interfere.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -fPIC -shared -o $@ $<
