@@ -45,6 +45,42 @@ static void choose_late_frames(const struct frame_report *report, const GPtrArra
 	}
 }
 
+/* The explanation of the display's frame that holds the middle of `frame`, or NULL. */
+static const struct frame_explanation *shown_as(const struct frame_report *report,
+						const struct frame *frame)
+{
+	const uint64_t middle_ns = frame->start_ns + frame_duration_ns(frame) / 2;
+
+	for (const struct frame_series *each = report->series;
+	     each < report->series + report->count; each++) {
+		size_t low = 0, high = each->kind == FRAMES_DISPLAYED ? each->count : 0;
+
+		while (high - low > 1)
+			*(each->frames[(low + high) / 2].start_ns > middle_ns ? &high : &low) =
+				(low + high) / 2;
+		if (high && each->frames[low].why && each->frames[low].end_ns > middle_ns)
+			return each->frames[low].why;
+	}
+	return NULL;
+}
+
+/* A program whose frames are only inferred may well have gone on while its display stood still. */
+static void borrow_explanations(const struct frame_report *report,
+				const struct frame_series *series)
+{
+	for (size_t i = 0; series->inferred && i < series->count; i++) {
+		struct frame *frame = &series->frames[i];
+		const struct frame_explanation *shown =
+			frame->why && !frame->delay_ns ? shown_as(report, frame) : NULL;
+
+		if (!shown)
+			continue;
+		g_strfreev(frame->why->evidence);
+		*frame->why = *shown;
+		frame->why->evidence = g_strdupv(shown->evidence);
+	}
+}
+
 static int explain_all(struct trace *trace, const struct frame_options *options,
 		       struct frame_report *report, const GPtrArray *marks, struct error *err)
 {
@@ -66,6 +102,8 @@ static int explain_all(struct trace *trace, const struct frame_options *options,
 		return error_result(err);
 	for (size_t i = 0; i < frame_report_main_count(report); i++)
 		explain_series(&report->series[i], marks_at(marks, i), timeline, report->strings);
+	for (size_t i = 0; i < frame_report_main_count(report); i++)
+		borrow_explanations(report, &report->series[i]);
 	return 0;
 }
 

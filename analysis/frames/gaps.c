@@ -43,11 +43,12 @@ static void add_client(const struct activity *activity, const struct draft *clie
 	const uint64_t within_ns = gap->end_ns - MIN((gap->end_ns - gap->start_ns) / 2, LATENCY_NS);
 	const size_t next = FIRST_FROM(client->marks, struct frame_mark, ts_ns, within_ns);
 
-	if (!next)
+	if (!client->marks->len)
 		return;
 
-	const struct frame_mark *from = draft_mark(client, next - 1);
-	const struct frame_mark *to = next < client->marks->len ? from + 1 : NULL;
+	/* A compositor that never rests is not woken, so this may be the client's first sign. */
+	const struct frame_mark *from = draft_mark(client, minus(next, 1));
+	const struct frame_mark *to = next < client->marks->len ? draft_mark(client, next) : NULL;
 	const bool ends_it = to && to->ts_ns <= gap->end_ns + LATENCY_NS && !gap->open;
 	const bool began_it = next >= 3 && from[-2].ts_ns + 4 * LATENCY_NS >= gap->start_ns &&
 			      from->ts_ns + LATENCY_NS >= gap->start_ns;

@@ -51,6 +51,9 @@ enum stop_kind {
 	STOP_THAW,
 };
 
+/* From writing to a freezer to waking its threads. */
+#define FREEZER_NS UINT64_C(10000000)
+
 struct stop {
 	uint64_t ts_ns;
 	enum stop_kind kind;

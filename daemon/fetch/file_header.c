@@ -65,10 +65,13 @@ static void add_option(struct parts *parts, enum tracedat_option_id id, const ch
 			(struct tracedat_option){ id, { text, strlen(text) + 1 } };
 }
 
+/* The format of flips is there without any, which tells a still screen from one not recorded. */
 static bool is_used(const struct excerpt *excerpt, const char *format)
 {
 	const char *id = strstr(format, "\nID: ");
 
+	if (strstr(format, "name: drm_vblank_event_delivered\n") == format)
+		return true;
 	return id &&
 	       mention_set_has(&excerpt->mentions, mention_of(MENTION_EVENT_ID, atoi(id + 5)));
 }

@@ -1,4 +1,4 @@
-"""`make demo`: records a few seconds into FOLDER, and turns them into a page with a viewer."""
+"""`make demo`: causes a stutter, records it into FOLDER, and explains it."""
 import argparse
 import subprocess
 from pathlib import Path
@@ -7,29 +7,12 @@ from .device import Device
 from .paths import BUILD
 
 RINGTAP = BUILD / "ringtap"
-BUSY_SHELL = "for _ in $(seq 60); do ls -lR /usr/share/doc | sort | cksum; sleep 0.03; done"
 
 
-def record_here(trace):
-    print("Recording this machine for three seconds.", flush=True)
-    done = subprocess.run([RINGTAP, "record", "-o", trace, "--", "sh", "-c",
-                           f"timeout 3 sh -c '{BUSY_SHELL}' >/dev/null 2>&1; true"])
-    return done.returncode == 0
-
-
-def record_on(device, trace):
-    print("Recording three seconds of page flips.", flush=True)
-    done = device.run("ringtap record -o demo.dat -- flip 180 >/dev/null")
-    print(done.stderr.replace("demo.dat", str(trace)), end="", flush=True)
-    device.get("demo.dat", trace)
-    subprocess.run([RINGTAP, "frames", trace], check=True)
-
-
-def make_page(trace):
-    page = trace.with_suffix(".html")
-    subprocess.run([RINGTAP, "convert", trace, "-o", page], check=True)
-    print(f"\nWrote {trace}, for gpuvis, KernelShark and trace-cmd.")
-    print(f"Wrote {page}; open it in a browser.")
+def record(ringtap, game, trace):
+    """The game writes its markers into the capture's own instance."""
+    return [ringtap, "record", "-q", "--name", "demo", "-o", trace, "--", "sh", "-c",
+            '"$0" /sys/kernel/tracing/instances/ringtap-demo-????????/trace_marker', game]
 
 
 def main():
@@ -38,15 +21,20 @@ def main():
     parser.add_argument("--emulated", action="store_true", help="even if this machine has tracefs")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    trace = arguments.folder / "demo.dat"
+    trace, page = arguments.folder / "demo.dat", arguments.folder / "demo.html"
 
-    if arguments.emulated or not record_here(trace):
+    print("Recording three seconds of a game that stutters twice.", flush=True)
+    if arguments.emulated or subprocess.run(record(RINGTAP, BUILD / "tests/stutter",
+                                                   trace)).returncode:
         print("Starting the emulated device. Its first use takes a few minutes.", flush=True)
         with Device() as device:
             device.install_build()
-            device.load_display()
-            record_on(device, trace)
-    make_page(trace)
+            device.run(record("ringtap", "stutter", "demo.dat"))
+            device.get("demo.dat", trace)
+    subprocess.run([RINGTAP, "convert", trace, "-o", page], check=True)
+    print(f"Wrote {trace}, for gpuvis, KernelShark and trace-cmd.")
+    print(f"Wrote {page}; open it in a browser.\n\n$ ringtap frames {trace}", flush=True)
+    subprocess.run([RINGTAP, "frames", trace], check=True)
 
 
 if __name__ == "__main__":

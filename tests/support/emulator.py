@@ -8,6 +8,8 @@ import subprocess
 
 from . import device_images
 
+# LLVM takes the family that `max` has for a 32-bit processor, and Mesa then aborts.
+AMD64_CPU = "max,family=15,model=107"
 PR_SET_PDEATHSIG = 1
 GUEST_PORTS = (22, 2222, 5555)  # OpenSSH, Dropbear and adbd
 # The second line saves time. The third keeps a starved guest from blaming its timers.
@@ -15,7 +17,7 @@ KERNEL_ARGUMENTS = ("quiet panic=-1 net.ifnames=0 drm_kms_helper.fbdev_emulation
                     "mitigations=off cryptomgr.notests init_on_alloc=0 "
                     "no_timer_check tsc=reliable nowatchdog")
 MACHINES = {
-    "amd64": ("ttyS0", ["qemu-system-x86_64", "-cpu", "max", "-device", "bochs-display"]),
+    "amd64": ("ttyS0", ["qemu-system-x86_64", "-cpu", AMD64_CPU, "-device", "bochs-display"]),
     # Unlike "max", this core emulates no pointer authentication, which is slow.
     "arm64": ("ttyAMA0", ["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72"]),
 }

@@ -5,11 +5,15 @@
 #include "common/util/units.h"
 
 /* Hardware takes a vblank's interrupt within microseconds, and an emulator within a millisecond. */
+#define PROMPT_INTERRUPT_NS (100 * NS_PER_US)
 #define LATE_INTERRUPT_NS (3 * NS_PER_MS)
 
 struct conditions {
 	struct trace *trace;
-	const struct event *const *event;
+	const struct event *event; /* that is being fed */
+	uint64_t event_ns;
+	struct interval silence; /* the latest long time without events */
+	struct vblank vblank;    /* the latest precise one of the first display to have any */
 	GArray *intervals, *none;
 	GHashTable *tables[CONDITION_COUNT];
 	bool known[CONDITION_COUNT];
@@ -156,10 +160,46 @@ static void on_interruption(void *context, const struct interruption *interrupti
 	add_interruption(context, *interruption);
 }
 
+void conditions_feed(struct conditions *conditions, const struct event *event)
+{
+	if (conditions->event_ns && event->ts_ns - conditions->event_ns >= LATE_INTERRUPT_NS)
+		conditions->silence = (struct interval){ conditions->event_ns, event->ts_ns };
+	conditions->event = event;
+	conditions->event_ns = event->ts_ns;
+}
+
+/*
+ * Vblanks came, then nothing at all happened, and the first thing after that is a vblank that is
+ * late and has skipped some. One that was merely switched off would have needed a thread first.
+ */
+static void look_for_standstill(struct conditions *conditions, const struct vblank *vblank)
+{
+	const struct vblank earlier = TAKE_VALUE(conditions->vblank, *vblank);
+	const uint32_t refreshes = vblank->sequence - earlier.sequence;
+	const struct interval silence = conditions->silence;
+
+	if (!earlier.precise || !refreshes)
+		return;
+
+	const uint64_t due_ns = earlier.ts_ns + minus(vblank->ts_ns, earlier.ts_ns) / refreshes;
+	const struct interruption standstill = { MAX(due_ns, silence.start_ns), silence.end_ns,
+						 conditions->event->cpu, INTERRUPTION_ABSENCE,
+						 "vblank" };
+
+	if (silence.start_ns < due_ns + NS_PER_MS && silence.end_ns > due_ns + LATE_INTERRUPT_NS &&
+	    silence.end_ns + LATE_INTERRUPT_NS > conditions->event_ns &&
+	    conditions->event_ns > vblank->ts_ns + PROMPT_INTERRUPT_NS)
+		APPEND(conditions, STANDSTILLS, 0, &standstill);
+}
+
 static void on_vblank(void *context, const struct vblank *vblank)
 {
-	const struct event *event = *((struct conditions *)context)->event;
+	struct conditions *conditions = context;
+	const struct event *event = conditions->event;
 
+	if (vblank->precise &&
+	    (!conditions->vblank.precise || vblank->crtc == conditions->vblank.crtc))
+		look_for_standstill(conditions, vblank);
 	if (vblank->precise && (event->flags & EVENT_HARDIRQ) &&
 	    minus(event->ts_ns, vblank->ts_ns) >= LATE_INTERRUPT_NS)
 		add_interruption(context,
@@ -240,14 +280,12 @@ static void on_state_span(void *context, const struct state_span *span)
 		APPEND(conditions, THREAD_SITES, span->thread->tid, &named);
 }
 
-struct conditions *conditions_new(struct trace *trace, struct model *model, GArray *intervals,
-				  const struct event *const *event)
+struct conditions *conditions_new(struct trace *trace, struct model *model, GArray *intervals)
 {
 	struct conditions *conditions = g_new(struct conditions, 1);
 
 	*conditions = (struct conditions){
 		.trace = trace,
-		.event = event,
 		.intervals = g_array_ref(intervals),
 		.none = NEW_ARRAY(char),
 		.open_sites = g_hash_table_new_full(NULL, NULL, NULL, g_free),

@@ -33,6 +33,7 @@ enum condition {
 	THREAD_CALLS,    /* struct binder_call */
 	/* For the whole machine and trace, under the id 0. */
 	GPU_CLOCKS,  /* struct frequency */
+	STANDSTILLS, /* struct interruption: no CPU did anything, though a vblank was due */
 	STOPS,       /* struct stop */
 	THROTTLINGS, /* struct throttling, in no order */
 	COOLINGS,    /* struct cooling */
@@ -42,9 +43,10 @@ enum condition {
 struct conditions;
 struct trace_info;
 
-/* Listens to `model`, and keeps what touches `intervals`. `*event` is the one that is being fed. */
-struct conditions *conditions_new(struct trace *trace, struct model *model, GArray *intervals,
-				  const struct event *const *event);
+/* Listens to `model`, and keeps what touches `intervals`. */
+struct conditions *conditions_new(struct trace *trace, struct model *model, GArray *intervals);
+/* Give it each event before the model. */
+void conditions_feed(struct conditions *conditions, const struct event *event);
 void conditions_free(struct conditions *conditions);
 
 /* In order of time, and possibly empty. */

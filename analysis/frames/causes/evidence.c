@@ -53,8 +53,10 @@ static void say_unknown(struct writer *writer, const struct subject *subject)
 	blame(writer, "the trace does not tell");
 	if (subject->longest && subject->longest->kind == STEP_SLOW_WAKE) {
 		say_spent(writer, subject, "waited");
-		say(writer, " for an idle CPU to wake, or under a CPU quota");
+		say(writer, " for a CPU though its own was idle: that was slow to wake, or the "
+			    "thread was moved or under a CPU quota");
 		miss(writer, "power:cpu_idle");
+		miss(writer, "sched:sched_migrate_task");
 	} else if (subject->longest && subject->longest->kind == STEP_DISPLAY) {
 		say(writer, "the frame was ready, and waited %.1f ms for the display",
 		    in_ms(subject->ns));

@@ -6,8 +6,6 @@
 #define WAKE_UP_NS NS_PER_MS
 /* By then an idle CPU has pulled any thread that it may run from a busy one. */
 #define BALANCED_NS (20 * NS_PER_MS)
-/* From writing to a freezer to waking its threads. */
-#define FREEZER_NS (10 * NS_PER_MS)
 
 struct known_site {
 	const char *function;
@@ -111,11 +109,10 @@ static void add_with_reclaim(const struct timeline *timeline, GArray *path, stru
 	path_add(path, step);
 }
 
-static void add_with_interrupts(const struct timeline *timeline, GArray *path, struct step step,
+static void add_with_interrupts(const struct timeline *timeline, GArray *all, GArray *path,
+				struct step step,
 				void (*add_rest)(const struct timeline *, GArray *, struct step))
 {
-	GArray *all = conditions_of(timeline->conditions, CPU_INTERRUPTIONS, step.cpu);
-
 	for (size_t i = FIRST_FROM(all, struct interruption, start_ns, step.end_ns); i-- > 0;) {
 		const struct interruption *one = &g_array_index(all, struct interruption, i);
 		struct step part = step;
@@ -123,6 +120,7 @@ static void add_with_interrupts(const struct timeline *timeline, GArray *path, s
 		if (one->end_ns <= step.start_ns)
 			break;
 		part.kind = STEP_INTERRUPTED;
+		part.paced = false;
 		part.interruption = one;
 		carve(path, &step, part, (struct interval){ one->start_ns, one->end_ns }, add_rest,
 		      timeline);
@@ -134,7 +132,26 @@ void path_add_running(const struct timeline *timeline, GArray *path, struct step
 {
 	step.kind = STEP_RUNNING;
 	step.cpu = step.span->cpu;
-	add_with_interrupts(timeline, path, step, add_with_reclaim);
+	add_with_interrupts(timeline,
+			    conditions_of(timeline->conditions, CPU_INTERRUPTIONS, step.cpu), path,
+			    step, add_with_reclaim);
+}
+
+GArray *path_with_standstills(const struct timeline *timeline, GArray *path)
+{
+	GArray *all = conditions_of(timeline->conditions, STANDSTILLS, 0);
+	GArray *carved = NEW_ARRAY(struct step);
+
+	for (size_t i = 0; i < path->len; i++) {
+		const struct step *step = step_at(path, i);
+
+		/* Whatever else held a thread that long would have held it anyway. */
+		if (step->kind == STEP_STOPPED || step->kind == STEP_THROTTLED)
+			path_add(carved, *step);
+		else
+			add_with_interrupts(timeline, all, carved, *step, add_plain);
+	}
+	return carved;
 }
 
 /* What a CPU did while a thread waited for one. */
@@ -221,9 +238,9 @@ static enum step_kind judge_wait(const struct timeline *timeline, const struct s
 		return STEP_RUNNABLE;
 	if (wait->state == THREAD_PREEMPTED && stayed && first.chose_idle)
 		return STEP_THROTTLED;
-	if (length_ns < BALANCED_NS && any_cpu_was_busy(timeline, wait) &&
-	    !throttling_of(timeline, step))
-		return STEP_RUNNABLE;
+	/* No event in the default sets shows that it was moved to a busy CPU, and back. */
+	if (any_cpu_was_busy(timeline, wait) && !throttling_of(timeline, step))
+		return length_ns < BALANCED_NS || !idle ? STEP_RUNNABLE : STEP_SLOW_WAKE;
 	if (first.chose_idle && last.chose_idle)
 		return STEP_THROTTLED;
 	if (!idle)
@@ -253,7 +270,9 @@ void path_add_runnable(const struct timeline *timeline, GArray *path, struct ste
 		step.cpu = first.busy_ns > last.busy_ns + last.busy_ns / 4 && last.chose_idle ? from
 											      : to;
 	step.kind = judge_wait(timeline, &step, first, last, from == to);
-	add_with_interrupts(timeline, path, step, add_plain);
+	add_with_interrupts(timeline,
+			    conditions_of(timeline->conditions, CPU_INTERRUPTIONS, step.cpu), path,
+			    step, add_plain);
 }
 
 static const struct stop *stop_at(GArray *stops, size_t index)

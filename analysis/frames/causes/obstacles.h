@@ -9,6 +9,9 @@ void path_add_runnable(const struct timeline *timeline, GArray *path, struct ste
 /* Adds a sleep if the thread was stopped, frozen or short of memory. Returns whether it did. */
 bool path_add_imposed_sleep(const struct timeline *timeline, GArray *path, struct step step);
 
+/* A new path, in which the times when the whole machine stood still are steps of their own. */
+GArray *path_with_standstills(const struct timeline *timeline, GArray *path);
+
 /* These three return NULL where the trace does not tell. */
 /* The signal or the freezing that began the span. */
 const struct stop *stop_behind(const struct timeline *timeline, const struct state_span *span);

@@ -325,7 +325,7 @@ static void walk_back(const struct walk *walk, const struct thread *thread, uint
 GArray *path_of_frame(struct habits *habits, uint64_t start_ns, const struct frame_mark *end)
 {
 	const struct timeline *timeline = habits->timeline;
-	GArray *path = g_array_new(false, false, sizeof(struct step));
+	g_autoptr(GArray) path = NEW_ARRAY(struct step);
 	struct walk walk = { habits,         timeline,
 			     path,           start_ns,
 			     .follow = true, .helper = habits->displayed ? NULL : end->helper };
@@ -343,7 +343,7 @@ GArray *path_of_frame(struct habits *habits, uint64_t start_ns, const struct fra
 		      (struct step){ end->event_ns, end->ts_ns, STEP_DISPLAY, .thread = thread },
 		      start_ns);
 	walk_back(&walk, thread, MIN(end->event_ns, end->ts_ns));
-	return path;
+	return path_with_standstills(timeline, path);
 }
 
 GArray *path_of_thread(struct habits *habits, const struct thread *thread, uint64_t start_ns,

@@ -126,18 +126,18 @@ void say_interrupted(struct writer *writer, const struct subject *subject)
 		if (step_at(subject->steps, i)->interruption->name ==
 		    tally_rank(&handlers, 0).owner)
 			most = step_at(subject->steps, i)->interruption;
-	say_spent(writer, subject, "lost");
-	say(writer, " of ");
-	say_cpu(writer, subject);
 	if (most->kind == INTERRUPTION_ABSENCE) {
 		say(writer,
-		    ", which did not even take a %s's interrupt: a hypervisor or firmware had it, "
-		    "or interrupts were off",
-		    most->name);
-		blame(writer, "the CPU of %s was taken away", name_of_thread(subject->thread));
+		    "CPU %u took a %s's interrupt too late, which cost %s %.1f ms: a hypervisor or "
+		    "firmware had the CPU, or interrupts were off",
+		    most->cpu, most->name, label(subject->thread).text, in_ms(subject->ns));
+		blame(writer, "the CPU was taken away");
 		writer->advice = "look at the host's load, or for firmware that takes the CPU";
 		return;
 	}
+	say_spent(writer, subject, "lost");
+	say(writer, " of ");
+	say_cpu(writer, subject);
 
 	const char *kind = most->kind == INTERRUPTION_SOFT ? "soft interrupt" : "interrupt";
 

@@ -283,7 +283,7 @@ static struct timeline *timeline_new(struct trace *trace, GArray *intervals, con
 	for (size_t i = 0; i < CUE_KINDS; i++)
 		timeline->cues[i] = NEW_ARRAY(struct cue);
 	timeline->model = model_new(trace, &sink);
-	timeline->conditions = conditions_new(trace, timeline->model, intervals, &timeline->event);
+	timeline->conditions = conditions_new(trace, timeline->model, intervals);
 	timeline->samples = samples_new(trace, symfs, &samples_sink);
 	return timeline;
 }
@@ -300,6 +300,7 @@ int timeline_collect(struct trace *trace, GArray *intervals, const char *symfs,
 	while ((result = trace_next(trace, &timeline->event, err)) > 0) {
 		const struct event *event = timeline->event;
 
+		conditions_feed(timeline->conditions, event);
 		model_feed(timeline->model, event);
 		samples_feed(timeline->samples, event);
 		if (event->type == issue.type && complete.type) {

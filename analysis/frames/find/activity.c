@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "analysis/model/holdups.h"
 #include "common/util/macros.h"
 
 enum {
@@ -19,6 +20,7 @@ struct thread_activity {
 struct activity {
 	GPtrArray *threads; /* struct thread_activity or NULL, by thread.index */
 	struct hold stuck_commit;
+	struct stop thaw; /* the latest */
 };
 
 /* Only ringtap's own traces name a thread's parent, so the usual names count too. */
@@ -92,11 +94,23 @@ static void on_state_span(void *context, const struct state_span *span)
 		return;
 	}
 
+	const struct stop *thaw = &((struct activity *)context)->thaw;
 	const enum waker_kind waker = waker_of(span);
 
+	/* A frozen thread seems to sleep. Systems also freeze programs that have nothing to draw.
+	 */
+	if (thaw->sender && thaw->sender == span->waker && span->end_ns - thaw->ts_ns <= FREEZER_NS)
+		keep_hold(watch->context,
+			  &(struct hold){ span->start_ns, span->end_ns, HOLD_WAITING });
 	thread_watch_sleep(watch, span->start_ns, span->end_ns, waker,
 			   waker == WAKER_SIBLING ? &find_or_add(context, span->waker)->watch
 						  : NULL);
+}
+
+static void on_stop(void *context, const struct stop *stop)
+{
+	if (stop->kind == STOP_THAW)
+		((struct activity *)context)->thaw = *stop;
 }
 
 static void on_cpu_span(void *context, const struct cpu_span *span)
@@ -164,6 +178,7 @@ struct activity *activity_new(struct model *model)
 						    .state_span = on_state_span,
 						    .cpu_span = on_cpu_span,
 						    .slice = on_slice,
+						    .stop = on_stop,
 						    .fence_wait = on_fence_wait,
 						    .gpu_job = on_gpu_job });
 	return activity;

@@ -26,7 +26,8 @@ static void add_client(const struct judge *judge, const struct series *client, s
 
 	for (; (from = series_mark(client, age)) && from->ts_ns >= within_ns; age++)
 		to = from;
-	if (!from)
+	/* A compositor that never rests is not woken, so `to` may be the client's first sign. */
+	if (!(from = from ?: to))
 		return;
 
 	const struct mark *earlier = series_mark(client, age + 2);

@@ -1,6 +1,7 @@
 /* Preloaded into a program, it stalls the thread that gets a signal of interference.h. */
 #include <errno.h>
 #include <sched.h>
+#include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
