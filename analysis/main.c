@@ -13,9 +13,16 @@ static const struct {
 	const char *name;
 	int (*run)(int argc, const char **argv);
 } commands[] = {
-	{ "--version", print_version }, { "convert", command_convert }, { "flame", command_flame },
-	{ "frames", command_frames },   { "info", command_info },       { "query", command_query },
+	{ "--version", print_version },
+	{ "convert", command_convert },
+	{ "flame", command_flame },
+	{ "frames", command_frames },
+	{ "info", command_info },
+	{ "query", command_query },
 	{ "dump", command_dump },
+	{ "compare", command_compare },
+	{ "digest-save", command_digest_save },
+	{ "rank-digests", command_rank_digests },
 };
 
 int main(int argc, const char **argv)

@@ -23,16 +23,12 @@ static int command_serve(int argc, const char **argv)
 
 static int run_analysis(UNUSED int argc, const char **argv)
 {
-	CLEANUP(freep)
-	char *program = program_find_companion("ringtap-analysis", "../libexec/ringtap");
 	struct string_list command = { 0 };
 	struct error err;
+	CLEANUP(freep) char *program = analysis_find(argv[0], &err);
 
-	if (!program) {
-		error_format(&err, ENOENT,
-			     "'%s' needs ringtap-analysis, which is not installed here", argv[0]);
+	if (!program)
 		return cli_fail(&err);
-	}
 	string_list_add(&command, program);
 	string_list_extend(&command, argv);
 	signal(SIGPIPE, SIG_DFL);
@@ -53,10 +49,12 @@ static const struct command {
 	{ "mark", command_mark, "Write a marker into a capture", NULL },
 	{ "trigger", command_trigger, "Have a capture save the surroundings of this moment", NULL },
 	{ "status", command_status, "List the captures", NULL },
+	{ "hitches", command_hitches, "Explain and rank what triggers have saved", NULL },
 	{ "list", command_list, "List the event sets, and what the device has of each", NULL },
 	{ "compat", command_compat, "Take the command line of a tool that ringtap replaces", NULL },
 	{ "info", run_analysis, "Say what a trace holds, and what it lost", "Read a trace" },
 	{ "frames", run_analysis, "Report frame times, and why frames were late", NULL },
+	{ "compare", run_analysis, "Say whether pacing got worse between two runs, and why", NULL },
 	{ "convert", run_analysis, "Write it in another format, or as a page with a viewer", NULL },
 	{ "query", run_analysis, "Select slices by their path", NULL },
 	{ "dump", run_analysis, "Print its threads, slices and counters", NULL },

@@ -12,3 +12,4 @@
 
 /* The capture that the whole group may use. */
 #define BACKGROUND_CAPTURE "background"
+#define LAST_BOOT_CAPTURE "last-boot"

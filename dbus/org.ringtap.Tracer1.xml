@@ -24,6 +24,9 @@
       parent s      of a saved capture, the capture that it was cut from
       saving b      a hit is not yet saved. Stop hastens that, but does not wait for it
       save_error s  why its last hit was not saved; empty if it was
+      saved_at_ms t    of a save, the wall-clock time at which it was made; else 0
+      dropped_saves t  of its saves, to stay within saved_bytes
+      skipped_hits t   that were not saved: too early, in a cool-down, or for a failure
   -->
   <interface name="org.ringtap.Tracer1">
     <!--
@@ -129,6 +132,15 @@
     <!-- Each has name s, description s, available as and missing as. -->
     <method name="ListEventSets">
       <arg name="sets" type="aa{sv}" direction="out"/>
+    </method>
+
+    <!--
+      Whether the background capture outlasts a panic or a reset, as the save "last-boot":
+        ready b           it does on this device
+        boot_arguments s  that this needs; empty if the kernel cannot do it
+    -->
+    <method name="GetLastBootSupport">
+      <arg name="support" type="a{sv}" direction="out"/>
     </method>
 
     <!--

@@ -11,6 +11,9 @@ int command_frames(int argc, const char **argv);
 int command_info(int argc, const char **argv);
 int command_query(int argc, const char **argv);
 int command_dump(int argc, const char **argv);
+int command_compare(int argc, const char **argv);
+int command_digest_save(int argc, const char **argv);
+int command_rank_digests(int argc, const char **argv);
 
 /* --from and --to, as typed. */
 struct window_options {

@@ -5,17 +5,17 @@
 #include <glib.h>
 #include <math.h>
 
+#include "analysis/commands/series_flags.h"
 #include "analysis/frames/output.h"
+#include "common/util/json.h"
 
 enum {
-	EXIT_OVER_LIMIT = 3,
-	EXIT_INCONCLUSIVE = 4,
-	EXPLAINED_BY_DEFAULT = 10,
+	EXPLAINED_BY_DEFAULT = 10
 };
 
 /* The flags, as typed. */
 struct flags {
-	char *slice, *crtc, *pid, *app, *late, *idle, *symfs;
+	struct series_flags series;
 	char *max_p99, *max_late, *min_fps, *min_frames;
 	struct window_options window;
 	int json, csv, all;
@@ -23,77 +23,21 @@ struct flags {
 
 static void flags_deinit(struct flags *flags)
 {
-	char *texts[] = { flags->slice,   flags->crtc,       flags->pid,     flags->late,
-			  flags->idle,    flags->symfs,      flags->max_p99, flags->max_late,
-			  flags->min_fps, flags->min_frames, flags->app };
-
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		free(texts[i]);
+	free(flags->max_p99);
+	free(flags->max_late);
+	free(flags->min_fps);
+	free(flags->min_frames);
+	series_flags_deinit(&flags->series);
 	window_options_deinit(&flags->window);
-}
-
-static int read_time(const char *flag, const char *text, uint64_t *ns, struct error *err)
-{
-	if (text && parse_time_ns(text, ns, err) < 0)
-		return error_prefix(err, "%s", flag);
-	if (text && !*ns)
-		return error_set(err, EINVAL, "%s must be more than 0", flag);
-	return 0;
-}
-
-static int read_count(const char *flag, const char *text, uint64_t *count, struct error *err)
-{
-	if (text && parse_count(text, count, err) < 0)
-		return error_prefix(err, "%s", flag);
-	if (*count > INT32_MAX)
-		return error_set(err, EINVAL, "%s: %s is too large", flag, text);
-	return 0;
-}
-
-static int read_options(const struct flags *flags, struct frame_options *options, struct error *err)
-{
-	uint64_t crtc = 0, pid = 0;
-
-	*options = (struct frame_options){ .slice = flags->slice,
-					   .symfs = flags->symfs,
-					   .app = flags->app,
-					   .one_crtc = flags->crtc };
-	if (read_time("--late", flags->late, &options->late_ns, err) < 0 ||
-	    read_time("--idle", flags->idle, &options->idle_ns, err) < 0 ||
-	    read_count("--crtc", flags->crtc, &crtc, err) < 0 ||
-	    read_count("--pid", flags->pid, &pid, err) < 0)
-		return error_result(err);
-	options->crtc = crtc;
-	options->pid = pid;
-	if (flags->pid && !pid)
-		return error_set(err, EINVAL, "--pid must be more than 0");
-	if (flags->json && flags->csv)
-		return error_set(err, EINVAL, "choose one of --json and --csv");
-	return 0;
-}
-
-/* No interval could pass such a limit. It is usually a lost unit, since seconds need none. */
-static int check_reachable(const char *flag, const char *text, uint64_t ns, uint64_t idle_ns,
-			   struct error *err)
-{
-	if (idle_ns && ns >= idle_ns)
-		return error_set(err, EINVAL,
-				 "%s is %s, but gaps over %s count as idle; give a unit, as in "
-				 "20ms, or raise --idle",
-				 flag, format_time_ns(ns).text, format_time_ns(idle_ns).text);
-	if (!idle_ns && ns >= NS_PER_S && !strpbrk(text, "smh"))
-		return error_set(err, EINVAL, "%s is %s; give a unit, as in 20ms", flag,
-				 format_time_ns(ns).text);
-	return 0;
 }
 
 static int read_limits(const struct flags *flags, struct gate_limits *limits, struct error *err)
 {
 	*limits = (struct gate_limits){ .has_max_late = flags->max_late,
 					.min_frames = GATE_DEFAULT_MIN_FRAMES };
-	if (read_time("--max-p99", flags->max_p99, &limits->max_p99_ns, err) < 0 ||
-	    read_count("--max-late", flags->max_late, &limits->max_late, err) < 0 ||
-	    read_count("--min-frames", flags->min_frames, &limits->min_frames, err) < 0)
+	if (flag_read_time("--max-p99", flags->max_p99, &limits->max_p99_ns, err) < 0 ||
+	    flag_read_count("--max-late", flags->max_late, &limits->max_late, err) < 0 ||
+	    flag_read_count("--min-frames", flags->min_frames, &limits->min_frames, err) < 0)
 		return error_result(err);
 	if (flags->min_fps) {
 		char *end;
@@ -150,24 +94,65 @@ static void explain_absence(const struct trace *trace, const struct frame_option
 		cli_warn("--slice NAME takes a slice for a frame; its slices include '%s'", slices);
 }
 
-static int run(const struct flags *flags, const struct frame_options *options,
-	       const struct gate_limits *limits, struct trace *trace)
+struct job {
+	const struct flags *flags;
+	const struct cli *cli;
+	struct frame_options options;
+	struct gate_limits limits;
+	struct json_object *reports; /* an array */
+	size_t printed;
+};
+
+static void print_report(struct job *job, const char *path, const struct frame_report *report,
+			 const struct gate_result *gate)
+{
+	const bool has_several = job->cli->count > 1;
+
+	if (job->flags->json) {
+		struct json_object *object = frames_json(report, gate);
+
+		if (has_several)
+			json_set_text(object, "file", path);
+		json_object_array_add(job->reports, object);
+	} else if (job->flags->csv) {
+		if (!job->printed)
+			printf(FRAMES_CSV_HEADER "%s\n", has_several ? ",file" : "");
+		frames_print_csv(stdout, report, has_several ? path : NULL);
+	} else {
+		if (has_several) {
+			fputs(job->printed ? "\n==> " : "==> ", stdout);
+			cli_print_text(stdout, path);
+			fputs(" <==\n", stdout);
+		}
+		frames_print_text(stdout, report, &job->options, gate,
+				  job->flags->all ? SIZE_MAX : EXPLAINED_BY_DEFAULT);
+	}
+	job->printed++;
+}
+
+static int run(struct job *job, const char *path)
 {
 	CLEANUP(frame_report_freep) struct frame_report *report = NULL;
+	CLEANUP(trace_closep) struct trace *trace = NULL;
+	const struct frame_options *options = &job->options;
+	const struct flags *flags = job->flags;
+	struct window window;
 	struct error err;
 
+	if (trace_open(path, &trace, &err) < 0)
+		return cli_fail(&err);
+
+	const int status = window_options_resolve(&flags->window, job->cli, trace, &window);
+
+	if (status)
+		return status;
+	trace_set_window(trace, window);
 	if (frames_analyse(trace, options, &report, &err) < 0)
 		return cli_fail(&err);
 
-	CLEANUP(gate_result_deinit) struct gate_result gate = gate_judge(report, limits);
+	CLEANUP(gate_result_deinit) struct gate_result gate = gate_judge(report, &job->limits);
 
-	if (flags->json)
-		frames_print_json(stdout, report, &gate);
-	else if (flags->csv)
-		frames_print_csv(stdout, report);
-	else
-		frames_print_text(stdout, report, options, &gate,
-				  flags->all ? SIZE_MAX : EXPLAINED_BY_DEFAULT);
+	print_report(job, path, report, &gate);
 	fflush(stdout);
 	report_damage(trace);
 	for (char **reason = gate.reasons; flags->csv && *reason; reason++)
@@ -185,19 +170,7 @@ int command_frames(int argc, const char **argv)
 {
 	CLEANUP(flags_deinit) struct flags flags = { 0 };
 	const struct poptOption table[] = {
-		{ "slice", 0, POPT_ARG_STRING, &flags.slice, 0,
-		  "Take each start of the slice NAME as a frame", "NAME" },
-		{ "pid", 0, POPT_ARG_STRING, &flags.pid, 0, "Take the frames of this process only",
-		  "PID" },
-		{ "app", 0, POPT_ARG_STRING, &flags.app, 0, "The same by name, or by a glob",
-		  "NAME" },
-		{ "crtc", 0, POPT_ARG_STRING, &flags.crtc, 0, "Take flips from this CRTC only",
-		  "N" },
-		{ "late", 0, POPT_ARG_STRING, &flags.late, 0,
-		  "An interval over TIME is late (default: over 1.5 times those around it)",
-		  "TIME" },
-		{ "idle", 0, POPT_ARG_STRING, &flags.idle, 0,
-		  "A gap over TIME is idle (default: by what the threads did)", "TIME" },
+		series_flags_row(&flags.series),
 		WINDOW_OPTIONS(&flags.window),
 		{ "max-p99", 0, POPT_ARG_STRING, &flags.max_p99, 0,
 		  "Fail if the 99th percentile is over TIME", "TIME" },
@@ -211,37 +184,37 @@ int command_frames(int argc, const char **argv)
 		  "Explain every late frame, not only the ten longest", NULL },
 		{ "json", 0, POPT_ARG_NONE, &flags.json, 0, "Print JSON", NULL },
 		{ "csv", 0, POPT_ARG_NONE, &flags.csv, 0, "Print a row for each interval", NULL },
-		{ "symfs", 0, POPT_ARG_STRING, &flags.symfs, 0,
-		  "Look below DIR for the programs of samples that have no names", "DIR" },
 		POPT_TABLEEND,
 	};
 	const struct cli_syntax syntax = {
-		"[OPTION...] FILE",
+		"[OPTION...] FILE...",
 		"Reports the frame rate, and why each late frame was late. With a limit, the exit "
 		"status is 3 over it, and 4 if the trace cannot tell.",
-		table, .min_arguments = 1, .max_arguments = 1
+		table, .min_arguments = 1, .max_arguments = CLI_UNLIMITED
 	};
 	CLEANUP(cli_deinit) struct cli cli = { 0 };
-	CLEANUP(trace_closep) struct trace *trace = NULL;
-	struct frame_options options;
-	struct gate_limits limits;
-	struct window window;
+	CLEANUP(json_object_putp) struct json_object *reports = json_object_new_array();
+	struct job job = { &flags, &cli, .reports = reports };
+	int status = EXIT_SUCCESS;
 	struct error err;
 
 	cli_parse(&cli, &syntax, argc, argv);
-	if (read_options(&flags, &options, &err) < 0 || read_limits(&flags, &limits, &err) < 0 ||
-	    check_reachable("--late", flags.late, options.late_ns, options.idle_ns, &err) < 0)
+	if (series_flags_read(&flags.series, &job.options, &err) < 0 ||
+	    read_limits(&flags, &job.limits, &err) < 0)
 		return cli_usage_error(&cli, "%s", err.message);
-	if (check_reachable("--max-p99", flags.max_p99, limits.max_p99_ns, options.idle_ns, &err) <
-	    0)
+	if (flags.json && flags.csv)
+		return cli_usage_error(&cli, "choose one of --json and --csv");
+	if (flag_check_reachable("--max-p99", flags.max_p99, job.limits.max_p99_ns,
+				 job.options.idle_ns, &err) < 0)
 		cli_warn("%s", err.message);
-	if (trace_open(cli.arguments[0], &trace, &err) < 0)
-		return cli_fail(&err);
+	for (int i = 0; i < cli.count; i++) {
+		const int own = run(&job, cli.arguments[i]);
 
-	int status = window_options_resolve(&flags.window, &cli, trace, &window);
-
-	if (status)
-		return status;
-	trace_set_window(trace, window);
-	return run(&flags, &options, &limits, trace);
+		/* A failed limit outranks everything, and anything else a pass. */
+		if (!status || own == EXIT_OVER_LIMIT)
+			status = own;
+	}
+	if (flags.json && (cli.count > 1 || job.printed))
+		json_print(stdout, cli.count > 1 ? reports : json_object_array_get_idx(reports, 0));
+	return status;
 }

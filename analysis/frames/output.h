@@ -7,6 +7,10 @@
 void frames_print_text(FILE *out, const struct frame_report *report,
 		       const struct frame_options *options, const struct gate_result *gate,
 		       size_t most_late);
-void frames_print_json(FILE *out, const struct frame_report *report,
-		       const struct gate_result *gate);
-void frames_print_csv(FILE *out, const struct frame_report *report);
+struct json_object *frames_json(const struct frame_report *report, const struct gate_result *gate);
+
+#define FRAMES_CSV_HEADER                                                                          \
+	"frame,ts_ns,dur_ns,pace_ns,idle,late,lost,missed_vblanks,cause,tid,kind,crtc,pid,freeze," \
+	"undecided"
+/* The rows alone. `file` is a last column, or NULL. */
+void frames_print_csv(FILE *out, const struct frame_report *report, const char *file);

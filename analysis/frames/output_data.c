@@ -4,6 +4,7 @@
 #include "analysis/frames/figures.h"
 #include "analysis/frames/output.h"
 #include "analysis/frames/output_causes.h"
+#include "analysis/report/markup.h"
 #include "common/util/json.h"
 #include "common/util/units.h"
 
@@ -90,9 +91,8 @@ static struct json_object *json_series(const struct frame_series *series)
 	return object;
 }
 
-void frames_print_json(FILE *out, const struct frame_report *report, const struct gate_result *gate)
+struct json_object *frames_json(const struct frame_report *report, const struct gate_result *gate)
 {
-	CLEANUP(json_object_putp)
 	struct json_object *root =
 		json_series(report->count ? report->series : &(struct frame_series){ 0 });
 	struct json_object *others = json_set(root, "others", json_object_new_array());
@@ -103,15 +103,11 @@ void frames_print_json(FILE *out, const struct frame_report *report, const struc
 	json_set_bool(root, "lost", report->lost);
 	json_set_text(root, "verdict", verdict_name(gate->verdict));
 	json_set(root, "reasons", json_lines((const char *const *)gate->reasons));
-	json_print(out, root);
+	return root;
 }
 
-/* Only numbers and our own words go in, so nothing needs quoting. */
-void frames_print_csv(FILE *out, const struct frame_report *report)
+void frames_print_csv(FILE *out, const struct frame_report *report, const char *file)
 {
-	fputs("frame,ts_ns,dur_ns,pace_ns,idle,late,lost,missed_vblanks,cause,tid,kind,crtc,pid,"
-	      "freeze,undecided\n",
-	      out);
 	for (size_t i = 0; i < frame_report_main_count(report); i++) {
 		const struct frame_series *series = &report->series[i];
 
@@ -130,7 +126,9 @@ void frames_print_csv(FILE *out, const struct frame_report *report)
 				fprintf(out, ",%s,,%d", kind_name(series), series->pid);
 			else
 				fprintf(out, ",%s,%u,", kind_name(series), series->crtc);
-			fprintf(out, ",%d,%d\n", frame->freeze, frame->undecided);
+			fprintf(out, ",%d,%d%s", frame->freeze, frame->undecided, file ? "," : "");
+			csv_print_text(out, file ?: "");
+			fputc('\n', out);
 		}
 	}
 }

@@ -22,6 +22,11 @@ const struct android_set android_sets[] = {
 	{ "thermal", false, "thermal/thermal_temperature thermal/cdev_update", "thermal", NULL },
 	{ "vblank", true, "drm/drm_vblank_event drm/drm_vblank_event_delivered", NULL, NULL },
 	{ "fence", false, "dma_fence/* fence/*", "sync", NULL },
+	{ "stalls", true,
+	  "sched/sched_blocked_reason binder/binder_transaction power/cpu_frequency_limits "
+	  "vmscan/mm_vmscan_direct_reclaim_begin vmscan/mm_vmscan_direct_reclaim_end "
+	  "compaction/mm_compaction_begin compaction/mm_compaction_end",
+	  "binder_driver", NULL },
 	{ "stats", true, "", NULL, NULL },
 	{ 0 },
 };

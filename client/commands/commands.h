@@ -1,6 +1,8 @@
 /* The subcommands. argv[0] is the subcommand's name; each returns an exit status. */
 #pragma once
 
+#include <string.h>
+
 #include "client/link/tracer.h"
 #include "common/util/cli.h"
 
@@ -12,6 +14,7 @@ int command_release(int argc, const char **argv);
 int command_mark(int argc, const char **argv);
 int command_trigger(int argc, const char **argv);
 int command_status(int argc, const char **argv);
+int command_hitches(int argc, const char **argv);
 int command_list(int argc, const char **argv);
 
 /* A popt row that includes another table under a heading. */
@@ -19,6 +22,11 @@ int command_list(int argc, const char **argv);
 	{                                                                                          \
 		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, heading, NULL                 \
 	}
+
+static inline bool is_glob(const char *name)
+{
+	return strpbrk(name, "*?[");
+}
 
 /* What every command that reaches a device has. Start from zeroes. */
 struct invocation {
@@ -33,6 +41,12 @@ struct invocation {
 void invocation_parse(struct invocation *invocation, struct cli_syntax syntax, int argc,
 		      const char **argv);
 int invocation_connect(struct invocation *invocation, struct error *err);
+/*
+ * The captures that its arguments name, each once. A glob stands for those that match it, and must
+ * match something. Other names are taken as they are.
+ */
+int invocation_list_names(struct invocation *invocation, struct string_list *names,
+			  struct error *err);
 void invocation_deinit(struct invocation *invocation);
 
 /* The flags of common/options/options.h, and --profile. Start from zeroes. */

@@ -49,7 +49,7 @@ _ringtap() {
 			sed -nE 's/^ +(-., )?(--[a-z-]+).*/\2/p')"
 	else
 		case $command in
-		fetch | stop | release | mark | trigger | status) _ringtap_offer "$(_ringtap_names status)" ;;
+		fetch | stop | release | mark | trigger | status | hitches) _ringtap_offer "$(_ringtap_names status)" ;;
 		list) _ringtap_offer "$(_ringtap_names list)" ;;
 		*) _filedir ;;
 		esac

@@ -56,16 +56,21 @@ static int tell(const char *method, struct cli_syntax syntax, int argc, const ch
 
 int command_release(int argc, const char **argv)
 {
-	const struct cli_syntax syntax = { "[OPTION...] NAME", "Stops a capture and deletes it.",
-					   .min_arguments = 1, .max_arguments = 1 };
+	const struct cli_syntax syntax = { "[OPTION...] NAME...",
+					   "Stops captures and deletes them. A name may be a glob.",
+					   .min_arguments = 1, .max_arguments = CLI_UNLIMITED };
 	CLEANUP(invocation_deinit) struct invocation run = { 0 };
+	CLEANUP(string_list_clear) struct string_list names = { 0 };
+	int status = EXIT_SUCCESS;
 	struct error err;
 
 	invocation_parse(&run, syntax, argc, argv);
-	if (invocation_connect(&run, &err) < 0 ||
-	    tracer_release(&run.session, run.cli.arguments[0], &err) < 0)
+	if (invocation_connect(&run, &err) < 0 || invocation_list_names(&run, &names, &err) < 0)
 		return cli_fail(&err);
-	return EXIT_SUCCESS;
+	for (size_t i = 0; i < names.count && !run.session.broken; i++)
+		if (tracer_release(&run.session, names.items[i], &err) < 0)
+			status = cli_fail(&err);
+	return status;
 }
 
 int command_mark(int argc, const char **argv)

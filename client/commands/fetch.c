@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "client/commands/commands.h"
 #include "client/link/keeping.h"
@@ -103,6 +104,55 @@ static int save(struct session *session, const char *name, const struct kept_sta
 	return download(session, name, limits, destination, summary, err);
 }
 
+struct job {
+	struct invocation *run;
+	const struct destination_options *output;
+	struct fetch_limits limits;
+	const struct summary *manner; /* has the flags */
+	json_object *summaries;       /* of several, with --json; else NULL */
+};
+
+static int fetch_one(const struct job *job, const char *name, bool is_last, struct error *err)
+{
+	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
+	CLEANUP(summary_deinit) struct summary summary = *job->manner;
+	struct session *session = &job->run->session;
+	struct fetch_limits limits = job->limits;
+	struct kept_status kept;
+
+	/* Unless the user has named a format, it is the one that holds everything. */
+	if (find_kept(session, name, &kept, err) < 0 ||
+	    destination_choose(&destination, job->output, name, job->run->target.host,
+			       kept.kind && !kept.growing ? TRACE_FORMAT_PERFETTO
+							  : TRACE_FORMAT_DAT,
+			       err) < 0 ||
+	    save(session, name, &kept, &limits, &destination, &summary, err) < 0)
+		return error_result(err);
+	if (is_last)
+		session_close(session);
+	if (destination_finish(&destination, err) < 0)
+		return error_result(err);
+	if (job->summaries)
+		json_object_array_add(job->summaries, summary_json(&summary, &destination));
+	else
+		summary_print(&summary, &destination);
+	return 0;
+}
+
+/* Several files need a folder, which is made if it is not there. */
+static int check_folder(const char *path, struct error *err)
+{
+	struct stat status;
+
+	if (!path || (stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
+		return 0;
+	if (strcmp(path, "-") == 0 || strchr(basename(path), '.') || access(path, F_OK) == 0)
+		return error_set(
+			err, EINVAL,
+			"for several captures, -o takes a folder, and --format their format");
+	return folder_make(path, false, err);
+}
+
 int command_fetch(int argc, const char **argv)
 {
 	CLEANUP(destination_options_deinit) struct destination_options output = { 0 };
@@ -120,37 +170,39 @@ int command_fetch(int argc, const char **argv)
 		POPT_TABLEEND
 	};
 	const struct cli_syntax syntax = {
-		"[OPTION...] NAME", "Saves a capture to a file. A running one keeps running.",
-		options, .min_arguments = 1, .max_arguments = 1
+		"[OPTION...] NAME...",
+		"Saves each capture to a file. A running one keeps running. A name may be a glob.",
+		options, .min_arguments = 1, .max_arguments = CLI_UNLIMITED
 	};
-	struct fetch_limits limits = { 0 };
-	struct kept_status kept;
+	CLEANUP(string_list_clear) struct string_list names = { 0 };
+	CLEANUP(json_object_putp) json_object *summaries = NULL;
+	struct job job = { &run, &output, .manner = &summary };
+	int status = EXIT_SUCCESS;
 	struct error err;
 
 	destination_options_table(&output, output_table);
 	summary_init(&summary, summary_table);
 	invocation_parse(&run, syntax, argc, argv);
 
-	const char *name = run.cli.arguments[0];
+	const bool are_several = run.cli.count > 1 || is_glob(run.cli.arguments[0]);
 
-	if (parse_limits(last, max_size, &limits, &err) < 0 ||
-	    destination_choose(&destination, &output, name, run.target.host, TRACE_FORMAT_DAT,
-			       &err) < 0 ||
+	if (parse_limits(last, max_size, &job.limits, &err) < 0 ||
+	    (are_several && check_folder(output.path, &err) < 0) ||
+	    destination_choose(&destination, &output, "", NULL, TRACE_FORMAT_DAT, &err) < 0 ||
 	    summary_check(&summary, &destination, &err) < 0)
 		return cli_usage_error(&run.cli, "%s", err.message);
-	if (invocation_connect(&run, &err) < 0 || find_kept(&run.session, name, &kept, &err) < 0)
+	if (invocation_connect(&run, &err) < 0 || invocation_list_names(&run, &names, &err) < 0)
 		return cli_fail(&err);
-	/* Unless the user has named a format, it is the one that holds everything. */
-	destination_deinit(&destination);
-	if (destination_choose(&destination, &output, name, run.target.host,
-			       kept.kind && !kept.growing ? TRACE_FORMAT_PERFETTO
-							  : TRACE_FORMAT_DAT,
-			       &err) < 0 ||
-	    save(&run.session, name, &kept, &limits, &destination, &summary, &err) < 0)
-		return cli_fail(&err);
-	session_close(&run.session);
-	if (destination_finish(&destination, &err) < 0)
-		return cli_fail(&err);
-	summary_print(&summary, &destination);
-	return EXIT_SUCCESS;
+	if (are_several && summary.json)
+		job.summaries = summaries = json_object_new_array();
+	for (size_t i = 0; i < names.count; i++) {
+		if (fetch_one(&job, names.items[i], i + 1 == names.count, &err) == 0)
+			continue;
+		status = cli_fail(&err);
+		if (run.session.broken || err.code == EINTR)
+			break;
+	}
+	if (summaries)
+		json_print(stdout, summaries);
+	return status;
 }

@@ -1,5 +1,6 @@
 /* The parts of the command line that several commands share. */
 #include <errno.h>
+#include <fnmatch.h>
 
 #include "client/agent/agent.h"
 #include "client/commands/commands.h"
@@ -25,6 +26,38 @@ int invocation_connect(struct invocation *invocation, struct error *err)
 {
 	invocation->target.local_agent = agent_serve;
 	return session_open(&invocation->session, &invocation->target, err);
+}
+
+static void add_once(struct string_list *names, const char *name)
+{
+	if (!string_list_has(names, name))
+		string_list_add(names, name);
+}
+
+int invocation_list_names(struct invocation *invocation, struct string_list *names,
+			  struct error *err)
+{
+	CLEANUP(listing_deinit) struct listing all = { 0 };
+
+	for (const char **word = invocation->cli.arguments; *word; word++) {
+		bool has_matched = !is_glob(*word);
+
+		if (has_matched)
+			add_once(names, *word);
+		else if (!all.json &&
+			 tracer_list_captures(&invocation->session, (const char *const[]){ NULL },
+					      &all, err) < 0)
+			return error_result(err);
+		for (size_t i = 0; is_glob(*word) && i < all.count; i++) {
+			if (fnmatch(*word, all.captures[i].name, 0) != 0)
+				continue;
+			add_once(names, all.captures[i].name);
+			has_matched = true;
+		}
+		if (!has_matched)
+			return error_set(err, ENOENT, "no capture matches '%s'", *word);
+	}
+	return 0;
 }
 
 void invocation_deinit(struct invocation *invocation)

@@ -42,6 +42,10 @@ static void print_captures(const struct capture_status *rows, size_t count)
 		printf(row->expires_ms ? "; kept for %s\n" : "\n",
 		       format_time_ns(row->expires_ms * NS_PER_MS).text);
 		print_list(stdout, "  not recorded: ", &row->gaps);
+		if (row->dropped_saves || row->skipped_hits)
+			printf("  saves dropped for the quota: %" PRIu64 "; hits skipped: %" PRIu64
+			       "\n",
+			       row->dropped_saves, row->skipped_hits);
 		if (*row->save_error) {
 			fputs("  a hit was not saved: ", stdout);
 			cli_print_text(stdout, row->save_error);
@@ -68,6 +72,27 @@ static void print_sets(const struct event_set_status *rows, size_t count, bool n
 			print_list(stdout, "  missing:   ", &row->missing);
 		}
 	}
+}
+
+/* An older daemon does not say. */
+static void print_last_boot_support(struct session *session)
+{
+	struct last_boot_support support;
+	struct error unused;
+
+	if (tracer_last_boot_support(session, &support, &unused) < 0)
+		return;
+	fputs("\n(last-boot) ", stdout);
+	if (support.is_ready)
+		fputs("The background capture outlasts a crash here, by the boot arguments:\n  ",
+		      stdout);
+	else if (*support.boot_arguments)
+		fputs("For the background capture to outlast a crash, boot with:\n  ", stdout);
+	else
+		fputs("This kernel has no ring that outlasts a crash; that came with Linux 6.12.",
+		      stdout);
+	cli_print_text(stdout, support.boot_arguments);
+	putchar('\n');
 }
 
 /* Returns whether --json was given. */
@@ -120,6 +145,8 @@ static int run_listing(typeof(tracer_list_sets) *list, struct cli_syntax syntax,
 		print_captures(listing.captures, listing.count);
 	else
 		print_sets(listing.sets, listing.count, run.cli.count > 0);
+	if (!json && listing.sets && !run.cli.count)
+		print_last_boot_support(&run.session);
 	return EXIT_SUCCESS;
 }
 

@@ -93,6 +93,10 @@ static void parse_status(json_object *json, struct capture_status *status)
 		.mode = field_text(json, "mode"),
 		.reason = field_text(json, "reason"),
 		.save_error = field_text(json, "save_error"),
+		.parent = field_text(json, "parent"),
+		.saved_at_ms = field_number(json, "saved_at_ms"),
+		.dropped_saves = field_number(json, "dropped_saves"),
+		.skipped_hits = field_number(json, "skipped_hits"),
 		.uid = field_number(json, "uid"),
 		.held_bytes = field_number(json, "held_bytes"),
 		.held_ms = field_number(json, "held_ms"),
@@ -160,6 +164,19 @@ int tracer_list_sets(struct session *session, const char *const *names, struct l
 		field_texts(json, "available", &set->available);
 		field_texts(json, "missing", &set->missing);
 	}
+	return 0;
+}
+
+int tracer_last_boot_support(struct session *session, struct last_boot_support *support,
+			     struct error *err)
+{
+	CLEANUP(json_object_putp) json_object *reply = NULL;
+
+	if (call_method(session, "GetLastBootSupport", NULL, NULL, &reply, err) < 0)
+		return error_result(err);
+	support->is_ready = field_flag(reply, "ready");
+	snprintf(support->boot_arguments, sizeof(support->boot_arguments), "%s",
+		 field_text(reply, "boot_arguments"));
 	return 0;
 }
 

@@ -21,8 +21,9 @@ void start_report_deinit(struct start_report *report);
 
 struct capture_status {
 	json_object *json;
-	const char *name, *state, *mode, *reason, *save_error;
+	const char *name, *state, *mode, *reason, *save_error, *parent;
 	uint64_t uid, held_bytes, held_ms, events, lost, evicted, expires_ms;
+	uint64_t saved_at_ms, dropped_saves, skipped_hits;
 	bool running, saving;
 	struct string_list gaps;
 };
@@ -53,6 +54,14 @@ int tracer_list_captures(struct session *session, const char *const *names, stru
 int tracer_list_sets(struct session *session, const char *const *names, struct listing *listing,
 		     struct error *err);
 void listing_deinit(struct listing *listing);
+
+struct last_boot_support {
+	bool is_ready;
+	char boot_arguments[160]; /* empty if the kernel cannot do it */
+};
+
+int tracer_last_boot_support(struct session *session, struct last_boot_support *support,
+			     struct error *err);
 
 /* Also deletes the agent's copy of that name. */
 int tracer_release(struct session *session, const char *name, struct error *err);

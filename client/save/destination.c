@@ -51,6 +51,21 @@ void give_to_caller(int fd)
 		return;
 }
 
+int folder_make(const char *path, bool is_private, struct error *err)
+{
+	for (const char *end = path; *end;) {
+		CLEANUP(freep) char *part = strndup(path, (end = strchrnul(end + 1, '/')) - path);
+
+		if (part && mkdir(part, is_private ? 0700 : 0777) == 0 && !is_private) {
+			CLEANUP(closep)
+			int fd = open(part, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+			give_to_caller(fd);
+		}
+	}
+	return access(path, W_OK) < 0 ? error_errno(err, "cannot write to the folder %s", path) : 0;
+}
+
 /* BASE plus `ending`, with a number between them if that name is taken. */
 static char *unused_name(const char *base, const char *ending)
 {
@@ -161,7 +176,7 @@ static int open_for_conversion(struct destination *destination, enum trace_forma
 {
 	CLEANUP(output_file_deinit) struct output_file trial = OUTPUT_FILE_INIT;
 
-	destination->converter = program_find_companion("ringtap-analysis", "../libexec/ringtap");
+	destination->converter = analysis_find("convert", err);
 	if (!destination->converter)
 		return error_set(
 			err, ENOENT,

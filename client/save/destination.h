@@ -71,5 +71,7 @@ void destination_deinit(struct destination *destination);
 bool destination_is_standard_output(const struct destination *destination);
 /* Opens `merge`, beside the raw file. */
 int destination_open_merge(struct destination *destination, struct error *err);
+/* Makes it and those above it, where they are missing. Fails unless it can be written to. */
+int folder_make(const char *path, bool is_private, struct error *err);
 /* Under sudo, hands a file that we made to the user who ran it. */
 void give_to_caller(int fd);

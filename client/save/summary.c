@@ -87,9 +87,9 @@ static const struct string_list *missing_of(const struct summary *summary)
 	return summary->fetched.states_missing ? &summary->fetched.missing : &summary->missing;
 }
 
-static void print_json(const struct summary *summary, const struct destination *destination)
+json_object *summary_json(const struct summary *summary, const struct destination *destination)
 {
-	CLEANUP(json_object_putp) json_object *json = json_object_new_object();
+	json_object *json = json_object_new_object();
 	json_object *packets = NULL;
 
 	json_set_text(json, "file", destination->path);
@@ -116,7 +116,7 @@ static void print_json(const struct summary *summary, const struct destination *
 		json_set_text(json, "trigger", summary->trigger);
 	if (summary->command_status != SUMMARY_NO_COMMAND)
 		json_set_int(json, "command_status", summary->command_status);
-	json_print(stdout, json);
+	return json;
 }
 
 static void print_coverage(const struct fetch_report *fetched)
@@ -136,8 +136,11 @@ static void print_coverage(const struct fetch_report *fetched)
 
 void summary_print(const struct summary *summary, const struct destination *destination)
 {
-	if (summary->json)
-		print_json(summary, destination);
+	CLEANUP(json_object_putp)
+	json_object *json = summary->json ? summary_json(summary, destination) : NULL;
+
+	if (json)
+		json_print(stdout, json);
 	if (summary->json || summary->quiet)
 		return;
 	fputs("Wrote ", stderr);

@@ -43,6 +43,8 @@ void summary_warn_each(struct summary *summary, const char *prefix,
 /* `kind` is a constant. Warns if there are none, unless `why_none` is NULL. */
 void summary_count_packets(struct summary *summary, const char *kind, uint64_t count,
 			   const char *why_none);
+/* The caller owns it. */
+json_object *summary_json(const struct summary *summary, const struct destination *destination);
 void summary_print(const struct summary *summary, const struct destination *destination);
 
 /* Prints the line "LABEL a, b, c", unless the list is empty. */

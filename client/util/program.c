@@ -173,3 +173,13 @@ void *allocate(size_t size)
 		errx(EXIT_FAILURE, "out of memory");
 	return memory;
 }
+
+char *analysis_find(const char *command, struct error *err)
+{
+	char *program = program_find_companion("ringtap-analysis", "../libexec/ringtap");
+
+	if (!program)
+		error_format(err, ENOENT,
+			     "'%s' needs ringtap-analysis, which is not installed here", command);
+	return program;
+}

@@ -17,6 +17,8 @@ enum {
 char *program_find(const char *name);
 /* One of ringtap's own: beside this program, then in `relative` to that folder, then on PATH. */
 char *program_find_companion(const char *name, const char *relative);
+/* ringtap-analysis, to be freed; or NULL, with an error that says that `command` needs it. */
+char *analysis_find(const char *command, struct error *err);
 
 /* Call first of all. */
 void signals_note_inherited(void);

@@ -116,6 +116,10 @@ int access_check_start(const struct registry *registry, uint32_t uid,
 		return error_set(err, EACCES,
 				 "only root may start the capture '" BACKGROUND_CAPTURE
 				 "'; choose another name");
+	if (strcmp(options->name, LAST_BOOT_CAPTURE) == 0)
+		return error_set(err, EINVAL,
+				 "the name '" LAST_BOOT_CAPTURE
+				 "' is kept for the save of a crash; choose another");
 	if (options->replace && registry_find(registry, options->name))
 		return access_find(registry, uid, options->name, ACCESS_CONTROL, &old, err);
 	return 0;

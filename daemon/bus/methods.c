@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "daemon/bus/call.h"
+#include "daemon/sources/persistent/mirror.h"
 #include "daemon/tracefs/event_sets.h"
 #include "dbus/names.h"
 
@@ -39,6 +40,10 @@ static bool append_status(DBusMessageIter *parent, struct capture *capture, uint
 	dict_put_text(&dict, "parent", manifest->parent);
 	dict_put_bool(&dict, "saving", capture_is_saving(capture));
 	dict_put_text(&dict, "save_error", capture->trigger.save_error);
+	dict_put_u64(&dict, "saved_at_ms",
+		     manifest->state == CAPTURE_SAVED ? manifest->stopped_at_ms : 0);
+	dict_put_u64(&dict, "dropped_saves", manifest->dropped_saves);
+	dict_put_u64(&dict, "skipped_hits", manifest->skipped_hits);
 	return dict_end(&dict);
 }
 
@@ -146,6 +151,18 @@ static int handle_list_event_sets(struct call *call, struct error *err)
 	return call_appended(ok && dbus_message_iter_close_container(&call->results, &array), err);
 }
 
+static int handle_get_last_boot_support(struct call *call, struct error *err)
+{
+	const enum mirror_support support = mirror_support();
+	struct dict_writer dict;
+
+	dict_begin(&dict, &call->results);
+	dict_put_bool(&dict, "ready", support == MIRROR_READY);
+	dict_put_text(&dict, "boot_arguments",
+		      support == MIRROR_UNSUPPORTED ? "" : MIRROR_BOOT_ARGUMENTS);
+	return call_appended(dict_end(&dict), err);
+}
+
 const struct method tracer_methods[] = {
 	{ TRACER_INTERFACE, "Start", "a{sv}", ACCESS_ADMITTED, handle_start },
 	{ TRACER_INTERFACE, "Stop", "s", ACCESS_CONTROL, handle_stop },
@@ -155,5 +172,7 @@ const struct method tracer_methods[] = {
 	{ TRACER_INTERFACE, "Trigger", "ss", ACCESS_ANNOTATE, handle_trigger },
 	{ TRACER_INTERFACE, "ListCaptures", "", ACCESS_ADMITTED, handle_list_captures },
 	{ TRACER_INTERFACE, "ListEventSets", "", ACCESS_ADMITTED, handle_list_event_sets },
+	{ TRACER_INTERFACE, "GetLastBootSupport", "", ACCESS_ADMITTED,
+	  handle_get_last_boot_support },
 	{ 0 },
 };

@@ -7,10 +7,12 @@
 #include "common/util/units.h"
 #include "daemon/capture/folder.h"
 #include "daemon/capture/quota.h"
+#include "daemon/sources/persistent/mirror.h"
 #include "daemon/sources/triggers/watch.h"
 #include "daemon/util/files.h"
 #include "daemon/util/log.h"
 #include "daemon/util/timer.h"
+#include "dbus/names.h"
 
 static uint64_t now_ns(const struct capture *capture)
 {
@@ -100,8 +102,11 @@ int capture_start_sources(struct capture *capture, struct selection *selection,
 {
 	struct source_context *context = &capture->sources.context;
 	const struct manifest *manifest = &capture->manifest;
+	const bool is_background = strcmp(capture->name, BACKGROUND_CAPTURE) == 0;
 	int result;
 
+	if (is_background && selection)
+		last_boot_collect(capture->registry);
 	string_list_clear(&context->missing);
 	*context = (struct source_context){
 		.loop = capture->registry->loop,
@@ -112,6 +117,8 @@ int capture_start_sources(struct capture *capture, struct selection *selection,
 		.clock = trace_clock_named(manifest->options.clock, manifest->instance),
 		.relay = capture->registry->relay,
 		.statistics = manifest->statistics,
+		.mirror_path = is_background ? capture->registry->settings->disk_path : NULL,
+		.takes_boot_trace = is_background && !manifest->interval.start_ns,
 		.selection = selection,
 		.adopting = !selection,
 		.warnings = warnings,
@@ -260,6 +267,7 @@ int capture_mark(struct capture *capture, const char *text, struct error *err)
 				 MAX_MARK_BYTES);
 	if (instance_write(context->instance, "trace_marker", err, "%s", text) < 0)
 		return error_result(err);
+	mirror_mark(context->mirror, text);
 	watch_marker(context->watch, now_ns(capture), text);
 	return 0;
 }

@@ -50,10 +50,11 @@ struct registry {
 
 /* From a trigger's hit until its surroundings have been saved. */
 struct trigger_state {
-	struct event *due;    /* set from the hit until the end of its interval */
-	uint64_t quota_bytes; /* saved_bytes, as it was checked at the hit */
-	uint64_t armed_ns;    /* earlier hits are ignored */
-	char save_error[256]; /* why the last save failed; empty if it did not */
+	struct event *due;         /* set from the hit until the end of its interval */
+	uint64_t quota_bytes;      /* saved_bytes, as it was checked at the hit */
+	uint64_t armed_ns;         /* earlier hits are ignored */
+	uint64_t skipped_onset_ns; /* of the last hit that was ignored */
+	char save_error[256];      /* why the last save failed; empty if it did not */
 };
 
 struct checkpoint {
@@ -204,6 +205,11 @@ void capture_checkpoint(struct capture *capture, uint64_t until_ns);
 
 /* Takes in the directory `name` under `parent_dir`, finishing what was under way. */
 void capture_recover(struct registry *registry, int parent_dir, const char *name);
+
+/* last_boot.c */
+
+/* Saves what an earlier boot left in the persistent ring, or clears a mirror that nobody keeps. */
+void last_boot_collect(struct registry *registry);
 
 /* reading.c */
 

@@ -42,6 +42,8 @@ static const struct field {
 	NUMBER("updating_ns", updating_ns),
 	NUMBER("hit_ns", hit_ns),
 	NUMBER("hit_length_ns", hit_length_ns),
+	NUMBER("dropped_saves", dropped_saves),
+	NUMBER("skipped_hits", skipped_hits),
 	NUMBER("stamp", stamp),
 	NUMBER("synced_ns", synced_ns),
 	NUMBER("horizon_ns", inventory.horizon),

@@ -47,8 +47,9 @@ struct manifest {
 	char reason[REASON_SIZE]; /* of a running capture, why it is about to stop */
 	uint64_t updating_ns;     /* since when the kernel may have had other options than these */
 	uint64_t hit_ns;          /* of a hit that is yet to be saved; 0 if there is none */
-	uint64_t hit_length_ns;   /* from its onset */
+	uint64_t hit_length_ns;   /* from its onset. A save keeps its own */
 	char hit[REASON_SIZE];
+	uint64_t dropped_saves, skipped_hits;
 	struct interval interval;   /* its end is the deadline, or UINT64_MAX, while it runs */
 	uint64_t stopped_at_ms;     /* wall-clock time */
 	struct contents contents;   /* up to date once it has stopped */

@@ -165,10 +165,20 @@ int quota_check_save(const struct capture *capture, struct error *err)
 					: 0;
 }
 
-void quota_drop_old_saves(struct capture *newest, uint64_t bytes)
+/* A late frame is as mild as it is short. Any other hit was asked for by name, so it outranks them.
+ */
+static bool is_milder(const struct manifest *save, const struct manifest *other)
 {
+	return (COMPARE(save->hit_length_ns ?: UINT64_MAX, other->hit_length_ns ?: UINT64_MAX)
+			?: COMPARE(save->stopped_at_ms, other->stopped_at_ms)) < 0;
+}
+
+void quota_drop_mildest_saves(struct capture *newest, uint64_t bytes)
+{
+	struct capture *parent = registry_find(newest->registry, newest->manifest.parent);
+
 	for (;;) {
-		struct capture *oldest = NULL;
+		struct capture *mildest = NULL;
 		uint64_t count = 0, held_bytes = 0;
 
 		for (struct capture *each = newest->registry->captures; each; each = each->next) {
@@ -176,13 +186,15 @@ void quota_drop_old_saves(struct capture *newest, uint64_t bytes)
 				continue;
 			count++;
 			held_bytes += each->manifest.contents.held_bytes;
-			if (each != newest && (!oldest || each->manifest.stopped_at_ms <
-								  oldest->manifest.stopped_at_ms))
-				oldest = each;
+			if (each != newest &&
+			    (!mildest || is_milder(&each->manifest, &mildest->manifest)))
+				mildest = each;
 		}
-		if (!oldest || (held_bytes <= bytes && count <= MAX_SAVES_OF_CAPTURE))
+		if (!mildest || (held_bytes <= bytes && count <= MAX_SAVES_OF_CAPTURE))
 			return;
-		log_info("dropping %s to stay within the quota of saves", oldest->name);
-		capture_release(oldest);
+		log_info("dropping %s to stay within the quota of saves", mildest->name);
+		capture_release(mildest);
+		if (parent)
+			parent->manifest.dropped_saves++;
 	}
 }

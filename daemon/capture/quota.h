@@ -16,5 +16,5 @@ int quota_check_start(const struct registry *registry, uint64_t uid,
 bool quota_allows_pins(const struct capture *capture);
 /* Whether the owner of `capture` has room for one more save of it. */
 int quota_check_save(const struct capture *capture, struct error *err);
-/* Releases the oldest saves of the same parent as `newest`, until they fit in `bytes`. */
-void quota_drop_old_saves(struct capture *newest, uint64_t bytes);
+/* Releases the mildest saves of the same parent as `newest`, until they fit in `bytes`. */
+void quota_drop_mildest_saves(struct capture *newest, uint64_t bytes);

@@ -38,6 +38,7 @@ int registry_init(struct registry *registry, struct event_base *loop,
 		return error_result(err);
 	recover_all(registry, registry->disk_dir);
 	recover_all(registry, registry->memory_dir);
+	last_boot_collect(registry);
 	leftovers_remove_unclaimed(&registry->leftovers);
 	marker_relay_recover(registry->relay);
 	return 0;

@@ -28,6 +28,7 @@ void save_report_failure(struct capture *capture, const struct error *err)
 {
 	char *text = capture->trigger.save_error;
 
+	capture->manifest.skipped_hits++;
 	if (!*text)
 		log_warning("capture %s: a hit was not saved: %s", capture->name, err->message);
 	snprintf(text, sizeof(capture->trigger.save_error), "%.255s", err->message);
@@ -51,8 +52,7 @@ static int take_within_quota(struct save *save, struct subject *subject, struct 
 	return error_result(err);
 }
 
-/* Reads the copy back, so that its status is what a fetch of it will say. */
-static int measure_copy(struct manifest *manifest, int dir, struct error *err)
+int save_measure(struct manifest *manifest, int dir, struct error *err)
 {
 	CLEANUP(store_freep) struct store *store = NULL;
 
@@ -78,7 +78,7 @@ static int write_save(void *context, const atomic_bool *cancelled UNUSED, struct
 	    store_copy(&subject, &excerpt, save->hit_ns, manifest->reason, save->dir,
 		       &manifest->inventory, err) < 0 ||
 	    snapshot_check_kept(save->snapshot, err) < 0 || folder_sync(save->dir, err) < 0 ||
-	    measure_copy(manifest, save->dir, err) < 0 ||
+	    save_measure(manifest, save->dir, err) < 0 ||
 	    !(text = manifest_format(manifest, err)) || manifest_store(text, save->dir, err) < 0)
 		return error_result(err);
 	unlinkat(save->dir, UNWANTED_FILE, 0);
@@ -86,22 +86,23 @@ static int write_save(void *context, const atomic_bool *cancelled UNUSED, struct
 }
 
 /* Whatever happened while we were writing may be our own doing, so it is no hit. */
-static void arm_parent(const struct save *save, const struct error *failure)
+static void arm_parent(struct registry *registry, const char *name, uint64_t cooled_ns,
+		       const struct error *failure)
 {
-	struct capture *parent = registry_find(save->registry, save->manifest.parent);
+	struct capture *parent = registry_find(registry, name);
 
 	if (!parent || parent->trigger.armed_ns != UINT64_MAX)
 		return;
 	parent->manifest.hit_ns = 0;
-	capture_try_writing_manifest(parent);
-	parent->trigger.armed_ns = save->cooled_ns;
+	parent->trigger.armed_ns = cooled_ns;
 	if (capture_is_running(parent))
 		parent->trigger.armed_ns =
-			MAX(save->cooled_ns, trace_clock_now(&parent->sources.context.clock));
+			MAX(cooled_ns, trace_clock_now(&parent->sources.context.clock));
 	if (failure)
 		save_report_failure(parent, failure);
 	else
 		parent->trigger.save_error[0] = '\0';
+	capture_try_writing_manifest(parent);
 }
 
 static void on_written(void *context, const struct error *failure)
@@ -114,11 +115,14 @@ static void on_written(void *context, const struct error *failure)
 
 	if (failure && save->snapshot && snapshot_check_kept(save->snapshot, &revoked) < 0)
 		failure = &revoked;
-	arm_parent(save, failure);
 	if (saved) {
 		saved->is_on_disk = true;
 		saved->manifest = TAKE_VALUE(save->manifest, (struct manifest){ 0 });
-		quota_drop_old_saves(saved, save->quota_bytes);
+		quota_drop_mildest_saves(saved, save->quota_bytes);
+	}
+	arm_parent(save->registry, (saved ? &saved->manifest : &save->manifest)->parent,
+		   save->cooled_ns, failure);
+	if (saved) {
 		log_info("saved %s", saved->name); /* its reason is not for all who read logs */
 		observer->saved(observer->context, saved->manifest.parent, saved->name,
 				saved->manifest.reason);
@@ -133,28 +137,27 @@ static void on_written(void *context, const struct error *failure)
 	observer->changed(observer->context);
 }
 
-static int make_directory(struct save *save, const char *parent, struct error *err)
+int save_make_directory(struct registry *registry, const char *stem, uint32_t uid,
+			char name[CAPTURE_NAME_SIZE], struct error *err)
 {
 	const time_t now = time(NULL);
 	char date[20];
 	struct tm local;
+	int dir = -EEXIST;
 
 	strftime(date, sizeof(date), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
-	save->dir = -EEXIST;
-	for (uint16_t copy = 1; save->dir == -EEXIST && copy; copy++) {
-		const int length = snprintf(save->name, sizeof(save->name), "%.*s-%s",
-					    OPTIONS_MAX_NAME, parent, date);
+	for (uint16_t copy = 1; dir == -EEXIST && copy; copy++) {
+		const int length =
+			snprintf(name, CAPTURE_NAME_SIZE, "%.*s-%s", OPTIONS_MAX_NAME, stem, date);
 
 		if (copy > 1)
-			snprintf(save->name + length, sizeof(save->name) - length, "-%u", copy);
-		save->dir = registry_make_directory(save->registry, save->name, save->manifest.uid,
-						    true, err);
+			snprintf(name + length, CAPTURE_NAME_SIZE - length, "-%u", copy);
+		dir = registry_make_directory(registry, name, uid, true, err);
 	}
-	return MIN(save->dir, 0);
+	return dir;
 }
 
-/* Later than every other save, even after the wall clock was set back. */
-static uint64_t next_save_time_ms(const struct registry *registry)
+uint64_t save_next_time_ms(const struct registry *registry)
 {
 	uint64_t ms = clock_now_ns(CLOCK_REALTIME) / NS_PER_MS;
 
@@ -169,10 +172,11 @@ static int describe(struct manifest *manifest, const struct capture *parent, str
 	const struct capture_options *options = &parent->manifest.options;
 
 	*manifest = (struct manifest){ .state = CAPTURE_SAVED, .uid = parent->manifest.uid };
-	manifest->stopped_at_ms = next_save_time_ms(parent->registry);
+	manifest->stopped_at_ms = save_next_time_ms(parent->registry);
 	memcpy(manifest->parent, parent->name, sizeof(manifest->parent));
 	memcpy(manifest->boot_id, parent->manifest.boot_id, sizeof(manifest->boot_id));
 	reason_set(manifest->reason, "", parent->manifest.hit);
+	manifest->hit_length_ns = parent->manifest.hit_length_ns;
 	string_list_assign(&manifest->contents.missing, capture_missing(parent));
 	if (options_set_text(&manifest->options, OPTION_MODE, options->mode, err) < 0 ||
 	    options_set_text(&manifest->options, OPTION_CLOCK, options->clock, err) < 0 ||
@@ -195,7 +199,9 @@ static int begin(struct save *save, struct capture *capture, struct interval wan
 	if (interval->start_ns > interval->end_ns)
 		return error_set(err, ENOENT,
 				 "its interval has left the buffer; ask for a larger one");
-	return make_directory(save, capture->name, err)
+	save->dir = save_make_directory(save->registry, capture->name, save->manifest.uid,
+					save->name, err);
+	return MIN(save->dir, 0)
 		       ?: job_start(save->registry->loop, write_save, on_written, save, &save->job,
 				    err);
 }

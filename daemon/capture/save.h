@@ -12,3 +12,11 @@ void save_start(struct capture *capture, struct interval wanted);
 void save_report_failure(struct capture *capture, const struct error *err);
 /* Waits for all saves. */
 void saves_finish(struct registry *registry);
+
+/* Makes an empty directory on the disk, named after `stem` and the time, and returns it open. */
+int save_make_directory(struct registry *registry, const char *stem, uint32_t uid,
+			char name[CAPTURE_NAME_SIZE], struct error *err);
+/* Reads a save's store back, so that its status is what a fetch of it will say. For any thread. */
+int save_measure(struct manifest *manifest, int dir, struct error *err);
+/* Later than every other save, even after the wall clock was set back. */
+uint64_t save_next_time_ms(const struct registry *registry);

@@ -15,9 +15,9 @@ enum {
  * instance.
  */
 static const struct source_type *const types[] = {
-	&thread_source_type, &apps_source_type,       &kernel_source_type,
-	&marker_source_type, &statistics_source_type, &sampler_source_type,
-	&watch_source_type,  &hitch_source_type,      &throttling_source_type,
+	&thread_source_type,     &apps_source_type,    &kernel_source_type, &marker_source_type,
+	&statistics_source_type, &sampler_source_type, &watch_source_type,  &hitch_source_type,
+	&throttling_source_type, &mirror_source_type,
 };
 
 _Static_assert(ARRAY_SIZE(types) <= SOURCE_GROUP_MAX_MEMBERS, "too many sources");

@@ -65,7 +65,7 @@ static int run(struct capture *capture, const struct start_request *request,
 		return error_result(err);
 	started_ns = capture->sources.context.started_ns;
 	if (!manifest->interval.start_ns)
-		manifest->interval.start_ns = started_ns;
+		manifest->interval.start_ns = capture->sources.context.boot_trace_ns ?: started_ns;
 	set_terms(manifest, request, started_ns);
 	if (capture_begin_checkpoints(capture, err) < 0 ||
 	    capture_enter(capture, CAPTURE_RUNNING, err) < 0) {

@@ -64,6 +64,13 @@ int capture_await_save(struct capture *capture, struct error *err)
 	return timer_start(trigger->due, 0);
 }
 
+/* A freeze that goes on is offered again and again. */
+static void count_skipped(struct capture *capture, const struct hit *hit)
+{
+	capture->manifest.skipped_hits +=
+		TAKE_VALUE(capture->trigger.skipped_onset_ns, hit->onset_ns) != hit->onset_ns;
+}
+
 int capture_hit(struct capture *capture, const struct hit *hit, struct error *err)
 {
 	struct trigger_state *trigger = &capture->trigger;
@@ -80,6 +87,8 @@ int capture_hit(struct capture *capture, const struct hit *hit, struct error *er
 				MAX(manifest->hit_length_ns, manifest->hit_ns - hit->onset_ns);
 		return 0;
 	}
+	if (ts < manifest->interval.start_ns + history_ns || trigger->due || ts < trigger->armed_ns)
+		count_skipped(capture, hit);
 	if (ts < manifest->interval.start_ns + history_ns)
 		return error_set(err, EAGAIN, "'%s' has not yet recorded its minimum history of %s",
 				 capture->name, format_time_ns(history_ns).text);

@@ -1,7 +1,35 @@
 #include "daemon/sources/source.h"
 
+#include <errno.h>
+
 #include "daemon/sources/ring_drain.h"
+#include "daemon/store/catalog.h"
 #include "daemon/tracefs/uprobes.h"
+#include "daemon/util/files.h"
+
+int source_catalog_headers(struct store *store, const struct instance *instance, struct error *err)
+{
+	CLEANUP(freep) char *page = file_read_text(instance->dir, "events/header_page");
+	CLEANUP(freep) char *event = file_read_text(instance->dir, "events/header_event");
+
+	if (!page || !event)
+		return error_errno(err, "reading the description of the kernel's pages");
+	return catalog_add_text(store, CATALOG_HEADER_PAGE, page, err)
+		       ?: catalog_add_text(store, CATALOG_HEADER_EVENT, event, err);
+}
+
+int source_catalog_event(struct store *store, const struct instance *instance, const char *event,
+			 struct error *err)
+{
+	CLEANUP(freep) char *text = instance_read_event(instance, event, "format", err);
+	CLEANUP(freep) char *system = text ? strndup(event, strcspn(event, ":")) : NULL;
+
+	if (!text)
+		return error_result(err);
+	if (!system)
+		return error_set(err, ENOMEM, "out of memory for an event's format");
+	return catalog_add_format(store, system, text, err);
+}
 
 struct creation {
 	struct instance *instance;

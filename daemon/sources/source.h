@@ -16,6 +16,7 @@
 struct hitch_source;
 struct kernel_source;
 struct marker_relay;
+struct mirror_source;
 struct trigger_watch;
 
 /* Outlives the sources that it is given to. */
@@ -28,6 +29,9 @@ struct source_context {
 	struct trace_clock clock;
 	struct marker_relay *relay;
 	uint32_t statistics; /* enum statistic bits */
+	/* Of the background capture: the daemon's folder on the disk. Else NULL. */
+	const char *mirror_path;
+	bool takes_boot_trace; /* it is the background capture, and has no history */
 
 	/* The next three are for `start` and `update` alone. */
 	struct selection *selection; /* NULL when adopting */
@@ -37,6 +41,7 @@ struct source_context {
 
 	/* When events began to flow; set by the kernel source. */
 	uint64_t started_ns;
+	uint64_t boot_trace_ns; /* from when it has the events of the boot before that; or 0 */
 	/* What the options ask for and the device lacks now. The kernel source keeps it true. */
 	struct string_list missing;
 	/* The events of the set `apps` that should be on. See source_follow_probes(). */
@@ -46,6 +51,7 @@ struct source_context {
 	struct kernel_source *kernel;
 	struct trigger_watch *watch;
 	struct hitch_source *hitches;
+	struct mirror_source *mirror;
 	const struct instance *instance; /* the main one */
 
 	/* When the latest flush of all sources began. */
@@ -80,7 +86,7 @@ struct source_type {
 
 extern const struct source_type thread_source_type, apps_source_type, kernel_source_type,
 	marker_source_type, statistics_source_type, watch_source_type, hitch_source_type,
-	throttling_source_type, sampler_source_type;
+	throttling_source_type, mirror_source_type, sampler_source_type;
 
 /*
  * Adds to the capture whichever events of its options have appeared, before it returns. Without
@@ -90,6 +96,11 @@ extern const struct source_type thread_source_type, apps_source_type, kernel_sou
 void source_look_for_events(const struct source_context *context);
 /* Call when `probes` has changed. Before the kernel source starts, it is left to that. */
 void source_follow_probes(const struct source_context *context);
+
+/* These copy what describes an instance's pages, or one of its events, into a store's catalog. */
+int source_catalog_headers(struct store *store, const struct instance *instance, struct error *err);
+int source_catalog_event(struct store *store, const struct instance *instance, const char *event,
+			 struct error *err);
 
 /* Every instance that a capture may have is its instance name and one of these. */
 #define INSTANCE_OF_MODULES "-modules"

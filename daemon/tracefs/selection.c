@@ -331,7 +331,8 @@ static int add_trigger_events(struct selection *selection, const char *sets_dir,
 			      bool is_running, struct error *err)
 {
 	static const char *const of_threads[] = { SWITCH_EVENT, "sched:sched_waking",
-						  "task:task_newtask", "*fence:*fence_wait_*" };
+						  "task:task_newtask", SUSPEND_EVENT,
+						  "*fence:*fence_wait_*" };
 	struct trigger_spec trigger;
 
 	if (trigger_spec_parse(text, &trigger, err) < 0)

@@ -7,6 +7,7 @@
 /* Chosen like an event. It follows each switch into an uninterruptible sleep. */
 #define SLEEP_STACK_EVENT "ftrace:kernel_stack"
 #define SWITCH_EVENT "sched:sched_switch"
+#define SUSPEND_EVENT "power:suspend_resume"
 #define MODULE_LOAD_EVENT "module:module_load"
 
 /* Events that the daemon makes itself, and that are chosen like the kernel's. Stored. */

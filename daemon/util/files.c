@@ -110,14 +110,20 @@ int directory_list(int dir, const char *path, struct string_list *names)
 	return 0;
 }
 
-void directory_remove(int dir, const char *path)
+void directory_empty(int dir)
 {
 	CLEANUP(string_list_clear) struct string_list names = { 0 };
+
+	if (dir >= 0 && directory_list(dir, ".", &names) == 0)
+		for (size_t i = 0; i < names.count; i++)
+			unlinkat(dir, names.items[i], 0);
+}
+
+void directory_remove(int dir, const char *path)
+{
 	CLEANUP(closep) int fd = directory_open(dir, path);
 
-	if (fd >= 0 && directory_list(fd, ".", &names) == 0)
-		for (size_t i = 0; i < names.count; i++)
-			unlinkat(fd, names.items[i], 0);
+	directory_empty(fd);
 	if (unlinkat(dir, path, AT_REMOVEDIR) < 0 && errno != ENOENT)
 		log_warning("removing the directory %s: %m", path);
 }

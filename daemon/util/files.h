@@ -30,5 +30,7 @@ int directory_make(int dir, const char *path);
 bool directory_has(int dir, const char *name);
 /* The names that do not begin with a dot, sorted. Returns 0, or -1 with errno set. */
 int directory_list(int dir, const char *path, struct string_list *names);
+/* Removes the files in it. */
+void directory_empty(int dir);
 /* Removes a directory and the files in it, if it is there. */
 void directory_remove(int dir, const char *path);

@@ -6,6 +6,7 @@
 
 #include "common/util/units.h"
 #include "daemon/sources/hitches/slices.h"
+#include "daemon/tracefs/selection.h"
 
 /* A vblank's own time is near its interrupt's, or else it is wrong. */
 #define MAX_VBLANK_DISTANCE_NS (20 * NS_PER_MS)
@@ -136,6 +137,13 @@ static void on_probe(const struct input *in)
 					  !in->values[1] });
 }
 
+/* Every program is frozen on the way to a suspend, and none is to blame. */
+static void on_suspend_step(const struct input *in)
+{
+	judge_forget(in->decoder->screen->judge);
+	screen_reset(in->decoder->screen);
+}
+
 static void on_marker(const struct input *in)
 {
 	char text[1024];
@@ -159,6 +167,7 @@ static struct event_kind kind_of(const char *event)
 		{ "drm:drm_vblank_event_queued", on_queued, .fields = { "file", "crtc", "seq" } },
 		{ "drm:drm_vblank_event_delivered", on_delivered, { "file", "crtc", "seq" }, true },
 		{ APP_EVENT_SYSTEM ":*", on_probe, { APP_FIELD_SURFACE, APP_FIELD_BUFFER }, true },
+		{ SUSPEND_EVENT, .handle = on_suspend_step },
 		{ "ftrace:print", on_marker, .fields = { "buf" } },
 	};
 	const struct flip_event *flip = flip_event_find(strchr(event, ':') + 1);

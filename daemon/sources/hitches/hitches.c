@@ -78,7 +78,7 @@ static void on_look(int fd UNUSED, short what UNUSED, void *argument)
 	context->flush_all(context);
 }
 
-/* Every program is frozen on the way to a suspend, and none is to blame. */
+/* For a capture that lacks the events of a suspend. */
 static bool has_suspended(struct hitch_source *source)
 {
 	const uint64_t boot_ns = clock_now_ns(CLOCK_BOOTTIME);

@@ -5,14 +5,13 @@
 #include <errno.h>
 
 #include "common/util/units.h"
+#include "daemon/sources/kernel/boot_trace.h"
 #include "daemon/sources/kernel/change_watch.h"
 #include "daemon/sources/kernel/pid_filter.h"
 #include "daemon/sources/kernel/switchboard.h"
 #include "daemon/sources/ring_drain.h"
-#include "daemon/store/catalog.h"
 #include "daemon/store/ledger.h"
 #include "daemon/tracefs/rings.h"
-#include "daemon/util/files.h"
 
 struct lane {
 	struct instance instance;
@@ -29,19 +28,6 @@ struct kernel_source {
 	uint64_t drained_ns; /* every event before this time is stored, or counted */
 	bool halted;
 };
-
-static int catalog_headers(struct kernel_source *source, struct error *err)
-{
-	const int dir = source->lanes[BUFFER_MAIN].instance.dir;
-	CLEANUP(freep) char *page = file_read_text(dir, "events/header_page");
-	CLEANUP(freep) char *event = file_read_text(dir, "events/header_event");
-
-	if (!page || !event)
-		return error_errno(err, "reading the description of the kernel's pages");
-	return catalog_add_text(source->context->store, CATALOG_HEADER_PAGE, page, err)
-		       ?: catalog_add_text(source->context->store, CATALOG_HEADER_EVENT, event,
-					   err);
-}
 
 /* The kernel rounds up to whole pages, of which a ring has at least two. */
 static bool has_size(const struct instance *instance, const struct instance_settings *settings)
@@ -182,7 +168,8 @@ static int start_recording(struct kernel_source *source, struct error *err)
 {
 	struct source_context *context = source->context;
 
-	if (open_drains(source, true, err) < 0 || catalog_headers(source, err) < 0 ||
+	if (open_drains(source, true, err) < 0 ||
+	    source_catalog_headers(context->store, &source->lanes[BUFFER_MAIN].instance, err) < 0 ||
 	    switchboard_apply(&source->board, err) < 0)
 		return error_result(err);
 	switchboard_follow_probes(&source->board);
@@ -191,6 +178,8 @@ static int start_recording(struct kernel_source *source, struct error *err)
 	for (size_t i = 0; i < source->lane_count; i++)
 		if (instance_start(&source->lanes[i].instance, i == BUFFER_MAIN, err) < 0)
 			return error_result(err);
+	if (context->takes_boot_trace && (context->boot_trace_ns = boot_trace_take(context)))
+		return ring_drain_rebase(source->lanes[BUFFER_MAIN].drain, err);
 	return 0;
 }
 

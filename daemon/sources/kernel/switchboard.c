@@ -5,9 +5,9 @@
 
 #include "common/util/units.h"
 #include "daemon/sources/hitches/hitches.h"
+#include "daemon/sources/persistent/mirror.h"
 #include "daemon/sources/ring_drain.h"
 #include "daemon/sources/triggers/watch.h"
-#include "daemon/store/catalog.h"
 #include "daemon/store/ledger.h"
 #include "daemon/tracefs/uprobes.h"
 #include "daemon/util/files.h"
@@ -32,15 +32,7 @@ static bool is_recorded(const struct switchboard *board, const char *event)
 
 static int catalog_event(const struct switchboard *board, const char *event, struct error *err)
 {
-	CLEANUP(freep)
-	char *text = instance_read_event(instance_for(board, event), event, "format", err);
-	CLEANUP(freep) char *system = text ? strndup(event, strcspn(event, ":")) : NULL;
-
-	if (!text)
-		return error_result(err);
-	if (!system)
-		return error_set(err, ENOMEM, "out of memory for an event's format");
-	return catalog_add_format(board->context->store, system, text, err);
+	return source_catalog_event(board->context->store, instance_for(board, event), event, err);
 }
 
 static int switch_event(struct switchboard *board, const char *event, enum event_standing standing,
@@ -368,6 +360,7 @@ void switchboard_save(const struct switchboard *board)
 
 	if (roster_write(&board->roster, store->stage_dir, &err) < 0)
 		store_report(store, &err);
+	mirror_follow_events(board->context->mirror);
 }
 
 void switchboard_deinit(struct switchboard *board)
