@@ -32,6 +32,8 @@ struct frame_figures frames_figures(const struct frame_series *series, bool skip
 			figures.idle_ns += frame_duration_ns(frame);
 			figures.undecided += frame->undecided;
 			figures.undecided_ns += frame->undecided ? frame_duration_ns(frame) : 0;
+			figures.suspended += frame->suspended;
+			figures.suspended_ns += frame->suspended ? frame_duration_ns(frame) : 0;
 		} else if (!skip_lost || !frame->lost) {
 			sorted[figures.intervals++] = frame_duration_ns(frame);
 			figures.total_ns += frame_duration_ns(frame);

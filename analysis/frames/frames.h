@@ -34,7 +34,8 @@ struct frame {
 	uint32_t missed_vblanks;
 	bool animating;
 	bool idle;      /* it is in no figure, and never late: nothing wanted to draw, or: */
-	bool undecided; /* the trace cannot tell whether anything did */
+	bool undecided; /* the trace cannot tell whether anything did, or: */
+	bool suspended; /* the device slept */
 	bool lost;      /* events were lost during it, so it may hide frames */
 	bool late;
 	bool freeze; /* late by much, while the program could not go on */
@@ -51,8 +52,8 @@ static inline uint64_t frame_duration_ns(const struct frame *frame)
 /* Of the intervals that are not idle. Without any, the rates and times are 0. */
 struct frame_figures {
 	size_t intervals, animating, late, freezes;
-	size_t idle, undecided; /* the second are among the first */
-	uint64_t total_ns, idle_ns, undecided_ns;
+	size_t idle, undecided, suspended; /* the first include the others */
+	uint64_t total_ns, idle_ns, undecided_ns, suspended_ns;
 	uint64_t p50_ns, p95_ns, p99_ns, worst_ns;
 	double fps, low_fps, lowest_fps; /* with the 1% and the 0.1% low */
 	uint64_t missed_vblanks;

@@ -230,6 +230,9 @@ GArray *gaps_judge(const struct found_frames *found, const struct draft *draft, 
 				 ? demand_judge(found->activity, &items[i], i == last, &around,
 						rules)
 				 : judge_by_pace(&judge, &items[i], i == last, &around, rules);
+		if (intervals_touch(found->suspends, items[i].ts_ns, items[i + 1].ts_ns))
+			*frame = (struct frame){ items[i].ts_ns, items[i + 1].ts_ns, frame->pace_ns,
+						 .idle = true, .suspended = true };
 		frame->lost = intervals_touch(found->losses, frame->start_ns + 1,
 					      minus(frame->end_ns, 1));
 	}

@@ -70,6 +70,7 @@ static struct json_object *json_series(const struct frame_series *series)
 	json_set_uint(object, "intervals", figures->intervals);
 	json_set_uint(object, "idle", figures->idle);
 	json_set_uint(object, "undecided", figures->undecided);
+	json_set_uint(object, "suspended", figures->suspended);
 	set_figure(object, "fps", any, figures->fps);
 	set_figure(object, "low_1_percent_fps", any, figures->low_fps);
 	set_figure(object, "low_0_1_percent_fps", any, figures->lowest_fps);

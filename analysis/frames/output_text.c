@@ -64,13 +64,17 @@ static const char *plural(uint64_t count)
 static void print_left_out(FILE *out, const struct frame_figures *figures,
 			   const struct frame_options *options)
 {
-	const size_t idle = figures->idle - figures->undecided;
+	const size_t idle = figures->idle - figures->undecided - figures->suspended;
 
 	if (idle)
 		fprintf(out, "  Left out as idle: %zu gap%s %s%s, %.1f s in all\n", idle,
 			plural(idle), options->idle_ns ? "over " : "with nothing to draw",
 			options->idle_ns ? format_time_ns(options->idle_ns).text : "",
-			in_ms(figures->idle_ns - figures->undecided_ns) / 1000);
+			in_ms(figures->idle_ns - figures->undecided_ns - figures->suspended_ns) /
+				1000);
+	if (figures->suspended)
+		fprintf(out, "  Left out: %zu gap%s in which the device was suspended\n",
+			figures->suspended, plural(figures->suspended));
 	if (figures->undecided)
 		fprintf(out,
 			"  Left out as undecided: %zu gap%s, %.1f s in all. The trace does not "

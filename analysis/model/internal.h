@@ -38,6 +38,7 @@ struct model {
 	struct system_stats *stats;
 	struct gpu *gpu;
 	struct holdups *holdups;
+	struct slice suspend; /* it has a thread while it is open */
 	GString *marker_text;
 	uint32_t marker_buffer; /* the one that held the latest marker */
 };
@@ -130,6 +131,11 @@ void sched_finish(struct model *model);
 bool sched_running_since(const struct thread_record *record, uint64_t since_ns);
 /* Whether it is in an uninterruptible sleep now. */
 bool sched_is_blocked(const struct thread_record *record);
+
+/* suspend.c */
+
+extern const struct handler suspend_handlers[];
+void suspend_end(struct model *model);
 
 /* holdups.c */
 /* They may share an event with another table. */

@@ -79,6 +79,7 @@ static void lose(struct model *model, const struct gap *gap, bool is_over)
 	if (is_of_events) {
 		model->lost_until_ns = MAX(model->lost_until_ns, gap->end_ns);
 		holdups_lose(model);
+		suspend_end(model);
 	}
 	for (uint32_t buffer = 0; is_of_events && buffer < model->info->buffer_count; buffer++)
 		if (gap->cpu == GAP_ALL_CPUS || strcmp(buffers[buffer], gap->buffer) == 0)

@@ -5,8 +5,8 @@
 #include "analysis/model/slices.h"
 
 static const struct handler *const handler_tables[] = {
-	thread_handlers,  sched_handlers, marker_handlers, chrome_handlers,
-	display_handlers, fence_handlers, system_handlers, loss_handlers,
+	thread_handlers, sched_handlers,  marker_handlers, chrome_handlers,  display_handlers,
+	fence_handlers,  system_handlers, loss_handlers,   suspend_handlers,
 };
 
 /* An event type's bindings are an array that ends with one that has no handler. */
@@ -175,6 +175,7 @@ void model_finish(struct model *model)
 	slices_finish(model);
 	fences_finish(model);
 	holdups_finish(model);
+	suspend_end(model);
 }
 
 int model_run(struct model *model, struct error *err)

@@ -271,5 +271,8 @@ struct model_sink {
 	/* The highest clock that the policy of that CPU allows from now on. */
 	void (*cpu_frequency_limit)(void *context, const struct frequency *limit);
 
+	/* The whole device slept. `slice` gets it too. */
+	void (*suspend)(void *context, const struct slice *suspend);
+
 	void (*loss)(void *context, const struct loss *loss);
 };

@@ -30,13 +30,22 @@ static void on_loss(void *context, const struct loss *loss)
 	finder->lacks_probes |= strcmp(loss->source, "apps") == 0;
 }
 
+static void on_suspend(void *context, const struct slice *suspend)
+{
+	struct frame_finder *finder = context;
+	const struct interval interval = { suspend->start_ns, suspend->end_ns };
+
+	g_array_append_val(finder->found.suspends, interval);
+}
+
 struct frame_finder *frame_finder_new(struct trace *trace, struct model *model, const char *slice)
 {
 	struct frame_finder *finder = g_new(struct frame_finder, 1);
 
 	*finder = (struct frame_finder){
 		.found = { trace, g_ptr_array_new_with_free_func(draft_free),
-			   .losses = NEW_ARRAY(struct interval) },
+			   .losses = NEW_ARRAY(struct interval),
+			   .suspends = NEW_ARRAY(struct interval) },
 		.by_slice = slice,
 		.activity = activity_new(model),
 		.displays = display_finder_new(model),
@@ -45,7 +54,8 @@ struct frame_finder *frame_finder_new(struct trace *trace, struct model *model, 
 		.trigger_type = trace_own_type(trace, RINGTAP_TRIGGER),
 	};
 	finder->clients = client_finder_new(model, finder->displays);
-	model_add_sink(model, &(struct model_sink){ .context = finder, .loss = on_loss });
+	model_add_sink(model, &(struct model_sink){
+				      .context = finder, .loss = on_loss, .suspend = on_suspend });
 	return finder;
 }
 
@@ -55,6 +65,7 @@ void frame_finder_free(struct frame_finder *finder)
 		return;
 	g_ptr_array_unref(finder->found.drafts);
 	g_array_unref(finder->found.losses);
+	g_array_unref(finder->found.suspends);
 	g_strfreev(finder->found.slices);
 	g_free(finder->found.trigger);
 	activity_free(finder->activity);

@@ -9,7 +9,8 @@ struct found_frames {
 	struct trace *trace;
 	GPtrArray *drafts; /* struct draft, with the marks inside the coverage */
 	const struct activity *activity;
-	GArray *losses; /* struct interval, merged: where frames may be missing */
+	GArray *losses;   /* struct interval, merged: where frames may be missing */
+	GArray *suspends; /* struct interval, in order */
 	uint64_t end_ns;
 	size_t vblanks;
 	char *trigger; /* the reason for which the trace was saved, or NULL */
