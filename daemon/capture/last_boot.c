@@ -35,6 +35,9 @@ static int fill(struct registry *registry, int dir, const struct mirror_origin *
 			store, "programs' markers",
 			"that kernel could keep only those of `ringtap mark` through a reset",
 			salvage.start_ns, salvage.end_ns);
+	if (salvage.lacks_a_cpu)
+		ledger_put_gap(store, "events", "the kernel kept none of one CPU through the reset",
+			       salvage.start_ns, salvage.end_ns);
 	store_seal(store, salvage.end_ns);
 	manifest->interval = (struct interval){ salvage.start_ns, salvage.end_ns };
 	return store_take_inventory(store, &manifest->inventory, err);
@@ -110,7 +113,7 @@ void last_boot_collect(struct registry *registry)
 		/* One that was filled, and not yet moved, is whole. */
 		if (directory_has(dir, MANIFEST_FILE)
 			    ? manifest_read(&manifest, dir, &err) < 0
-			    : options_set_text(&manifest.options, OPTION_CLOCK, origin.clock,
+			    : options_set_text(&manifest.options, OPTION_CLOCK, MIRROR_CLOCK,
 					       &err) < 0 ||
 				      options_fill_defaults(&manifest.options, &err) < 0 ||
 				      fill(registry, dir, &origin, &manifest, &err) < 0)

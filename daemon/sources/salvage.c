@@ -69,6 +69,7 @@ static int take_rings(struct salvage *salvage, struct rings *rings, struct error
 		/* A ring's counts do not outlast a boot, so one that is nearly full has wrapped. */
 		if (lane.pages * layout->size >= ring_bytes / 4 * 3)
 			salvage->start_ns = MAX(salvage->start_ns, lane.first_ns);
+		salvage->lacks_a_cpu |= !lane.pages && cpu_is_present(cpu) && cpu_is_online(cpu);
 		first_ns = MIN(first_ns, lane.first_ns ?: UINT64_MAX);
 		salvage->end_ns = MAX(salvage->end_ns, lane.last_ns);
 	}

@@ -13,6 +13,7 @@ struct salvage {
 	uint64_t until_ns;   /* on the store's clock; later events are dropped */
 	/* The result: what every CPU covers. Both are 0 without events. */
 	uint64_t start_ns, end_ns;
+	bool lacks_a_cpu; /* one that is online has no events */
 };
 
 /* Consumes the rings. An event that has no format, or goes back in time, is counted as lost. */

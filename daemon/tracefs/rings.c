@@ -202,3 +202,12 @@ void rings_rest(struct rings *rings, uint32_t cpu)
 	if (event_pending(rings->by_cpu[cpu].readable, EV_READ, NULL))
 		sleep_for(&rings->by_cpu[cpu], &rest_period);
 }
+
+bool cpu_is_online(uint32_t cpu)
+{
+	char path[64], text[4];
+
+	/* A CPU that cannot go offline has no such file. */
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/online", cpu);
+	return file_read_short(AT_FDCWD, path, text, sizeof(text)) <= 0 || text[0] != '0';
+}

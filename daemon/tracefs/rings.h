@@ -32,3 +32,4 @@ void rings_rest(struct rings *rings, uint32_t cpu);
 
 /* Whether a possible CPU is plugged in, online or not. */
 bool cpu_is_present(uint32_t cpu);
+bool cpu_is_online(uint32_t cpu);

@@ -34,14 +34,19 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 *ringtap start* [_OPTION_...]
 	Starts a capture that outlives the command, and prints its name.
 
-*ringtap fetch* [_OPTION_...] _NAME_
-	Saves a capture to a file. A running one keeps running.
+*ringtap fetch* [_OPTION_...] _NAME_...
+	Saves each capture to a file. A running one keeps running. A name may be a glob; for several,
+	*-o* is a folder.
 
 *ringtap stop* _NAME_
 	Stops a capture. A stream stays until it is released; a ring or a fill expires.
 
-*ringtap release* _NAME_
-	Stops a capture and deletes it.
+*ringtap release* _NAME_...
+	Stops each capture and deletes it. A name may be a glob.
+
+*ringtap hitches* [*--since* _TIME_] [*-o* _FOLDER_] [*--csv*] [_CAPTURE_]
+	Explains every save, and ranks them by the time lost. _TIME_ is an age or a date. _FOLDER_ keeps
+	the traces, with a page that links to the viewer of each. It needs ringtap-analysis.
 
 *ringtap mark* _NAME_ _TEXT_
 	Writes a marker into that capture alone.
@@ -165,8 +170,12 @@ text, systrace pages and Chrome JSON.
 *ringtap info* _FILE_
 	Says what a trace holds, what it lost and what it covers.
 
-*ringtap frames* [_OPTION_...] _FILE_
+*ringtap frames* [_OPTION_...] _FILE_...
 	Reports frame times, and why frames were late.
+
+*ringtap compare* [_OPTION_...] [*--markdown*] [*-o* _PAGE_] _BEFORE_ _AFTER_
+	Says whether pacing got worse, and what grew. Each side is a trace, or a folder of runs. It takes
+	the options of *frames* that choose a series.
 
 *ringtap convert* [_OPTION_...] _FILE_ *-o* _FILE_
 	Writes a trace in another format; see *--output*, *--format*, *--slice* and *--with-text* above.
@@ -245,7 +254,8 @@ text, systrace pages and Chrome JSON.
 # EXIT STATUS
 
 0 on success, 1 on failure, and 2 for a mistake in the command line. With a limit, *frames* gives 3
-when it is exceeded and 4 when the trace cannot tell. *record* with a _COMMAND_ saves the trace, then
+when it is exceeded and 4 when the trace cannot tell; *compare* gives 3 for worse and 4 for inconclusive.
+*record* with a _COMMAND_ saves the trace, then
 returns the command's status.
 
 # ENVIRONMENT

@@ -60,7 +60,7 @@ class Device:
     """
 
     def __init__(self, kernel="new", form="quick", cpus=2, memory_mb=1024, append="", disk=None,
-                 keeps_writes=False):
+                 keeps_writes=False, preload=None):
         self.kernel, self.form = kernel, form
         image, disk = device_images.kernel(kernel), disk or device_images.root_disk()
         self.folder = Path(tempfile.mkdtemp(prefix="ringtap-device-"))
@@ -76,7 +76,7 @@ class Device:
         for tries_left in (2, 1, 0):
             self._ended = False
             self.emulator = Emulator(image, disk, self.shared, self.console, cpus, memory_mb,
-                                     f"form={form} {append}", keeps_writes)
+                                     f"form={form} {append}", keeps_writes, preload)
             threading.Thread(target=self._listen, daemon=True).start()
             try:
                 self._await_boot(1)
@@ -236,6 +236,12 @@ class Device:
         """Runs a command that restarts the device, such as a panic. The disk keeps its files."""
         boots = self._boots
         self.start(f"sleep 0.2; {command}")
+        self._await_boot(boots + 1)
+
+    def reset(self):
+        """As the button does: the memory keeps its content."""
+        boots = self._boots
+        self.emulator.monitor("system_reset")
         self._await_boot(boots + 1)
 
     def load_display(self):

@@ -30,10 +30,12 @@ def _die_with_parent():
 class Emulator:
     """The guest can reach only the folder `shared`.
 
-    Its writes to the disk are dropped at the end, unless `keeps_writes`.
+    Its writes to the disk are dropped at the end, unless `keeps_writes`. `preload` is None, or a
+    file and the address at which the memory starts out with it.
     """
 
-    def __init__(self, kernel, disk, shared, console, cpus, memory_mb, append, keeps_writes):
+    def __init__(self, kernel, disk, shared, console, cpus, memory_mb, append, keeps_writes,
+                 preload):
         terminal, (program, *machine) = MACHINES[kernel.architecture]
         qemu = device_images.qemu()
         snapshot = "off" if keeps_writes else "on"
@@ -56,6 +58,8 @@ class Emulator:
             "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent",
             "-chardev", f"socket,id=monitor,fd={monitor_end.fileno()}",
             "-mon", "monitor,mode=control"]
+        if preload:
+            command += ["-device", "loader,file={},addr={:#x},force-raw=on".format(*preload)]
         with agent_end, monitor_end:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, preexec_fn=_die_with_parent,

@@ -1,10 +1,11 @@
 """Real compositors and programs that draw, with their own logs as the judge."""
 import bisect
 import csv
+import subprocess
 
 import pytest
 
-from support.analysis import run
+from support.analysis import PROGRAM, report, run
 
 pytestmark = pytest.mark.device
 MS = 10**6
@@ -36,3 +37,26 @@ def test_keys_reach_a_terminal(desktop):
     terminal.until_logged(r"wl_keyboard@[0-9]+\.enter")
     desktop.press("touch typed\n")
     terminal.until("[[ -e typed ]]")
+
+
+@pytest.mark.long
+def test_compare_tells_a_disturbed_weston_from_a_calm_one(desktop, tmp_path):
+    desktop.start_weston()
+    desktop.start_client("weston-presentation-shm -f").until_logged("p2p", 60)
+    disturb = "while :; do pkill -STOP weston-pres; sleep 0.04; pkill -CONT weston-pres; " \
+              "sleep 0.15; done"
+    for number in range(3):
+        for side in ("before", "again", "after"):
+            rival = desktop.start(disturb) if side == "after" else None
+            desktop.run("ringtap record -t 8 -o run.dat")
+            if rival:
+                rival.stop()
+                desktop.run("pkill -CONT weston-pres")
+            (tmp_path / side).mkdir(exist_ok=True)
+            desktop.get("run.dat", tmp_path / side / f"{number}.dat")
+    calm = subprocess.run([PROGRAM, "compare", tmp_path / "before", tmp_path / "again"],
+                          capture_output=True, text=True)
+    print(calm.stdout, run("compare", tmp_path / "before", tmp_path / "after", status=3).stdout)
+    assert calm.returncode in (0, 4)
+    found = report("compare", tmp_path / "before", tmp_path / "after", status=3)
+    assert found["causes"][0]["name"] == "stopped"

@@ -20,6 +20,7 @@ enum {
 struct mirror_source {
 	struct source_context *context;
 	struct instance instance;
+	struct trace_clock clock;
 	struct store *notes;
 	struct event *timer;
 	uint64_t listing_ms;
@@ -45,7 +46,7 @@ bool mirror_read_origin(int dir, struct mirror_origin *origin)
 
 	file_read_short(dir, ORIGIN_FILE, text, sizeof(text));
 	origin->has_markers = strstr(text, WITH_MARKERS);
-	return sscanf(text, "%63s %31s", origin->boot_id, origin->clock) == 2;
+	return sscanf(text, "%63s", origin->boot_id) == 1;
 }
 
 void mirror_clear(void)
@@ -134,7 +135,7 @@ static void list_threads(int fd UNUSED, short what UNUSED, void *argument)
 	struct error err;
 
 	if (process_scan_is_possible())
-		process_scan_all(&(struct process_scan){ &records, &context->clock,
+		process_scan_all(&(struct process_scan){ &records, &source->clock,
 							 context->options->arguments },
 				 false);
 	if (file_replace(source->notes->dir, STORE_THREADS, records.bytes, records.size, &err) <
@@ -148,16 +149,15 @@ static void list_threads(int fd UNUSED, short what UNUSED, void *argument)
 /* The origin is written last: it says that the ring has nothing that the store cannot explain. */
 static int begin_anew(struct mirror_source *source, int dir, const char *boot_id, struct error *err)
 {
-	const struct source_context *context = source->context;
 	struct page_layout layout;
 	char origin[sizeof(struct mirror_origin)];
 	uint32_t cpus;
 
 	mirror_clear();
 	directory_empty(dir);
-	snprintf(origin, sizeof(origin), "%s %s%s\n", boot_id, context->clock.name,
+	snprintf(origin, sizeof(origin), "%s%s\n", boot_id,
 		 instance_can_copy_markers(&source->instance) ? WITH_MARKERS : "");
-	if (instance_write(&source->instance, "trace_clock", err, "%s", context->clock.name) < 0 ||
+	if (instance_write(&source->instance, "trace_clock", err, MIRROR_CLOCK) < 0 ||
 	    instance_shape(&source->instance, &layout, &cpus, err) < 0 ||
 	    store_create(directory_open(dir, "."), directory_open(dir, "."), &layout, cpus,
 			 &source->notes, err) < 0 ||
@@ -222,6 +222,7 @@ static int mirror_start(struct source_context *context, void **out, struct error
 	}
 	source->context = context;
 	source->instance = INSTANCE_INIT;
+	source->clock = trace_clock_named(MIRROR_CLOCK, MIRROR_INSTANCE);
 	source->listing_ms = FIRST_LISTING_MS;
 	if (begin(source, err) == 0) {
 		*out = context->mirror = source;

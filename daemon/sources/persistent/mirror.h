@@ -10,6 +10,8 @@
 #define MIRROR_INSTANCE "ringtap"
 #define MIRROR_BOOT_ARGUMENTS                                                                      \
 	"reserve_mem=16M:2M:ringtap trace_instance=" MIRROR_INSTANCE "^traceoff@ringtap"
+/* From Linux 6.17, a boot that restores any other clock empties the ring of its first CPU. */
+#define MIRROR_CLOCK "local"
 /* In the daemon's folder on the disk. */
 #define MIRROR_FOLDER "mirror"
 
@@ -23,7 +25,7 @@ enum mirror_support mirror_support(void);
 
 /* Which boot a mirror's folder is of. */
 struct mirror_origin {
-	char boot_id[64], clock[32];
+	char boot_id[64];
 	bool has_markers; /* of programs; else only those of the call Mark */
 };
 

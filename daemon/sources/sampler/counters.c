@@ -6,6 +6,7 @@
 #include "daemon/sources/sampler/perf.h"
 #include "daemon/store/ledger.h"
 #include "daemon/tracefs/near_names.h"
+#include "daemon/tracefs/rings.h"
 
 enum {
 	MAX_COUNTERS = 32,

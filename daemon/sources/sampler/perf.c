@@ -79,15 +79,6 @@ bool perf_has_ended(int fd)
 	return perf_read(fd).enabled_ns == before_ns;
 }
 
-bool cpu_is_online(uint32_t cpu)
-{
-	char path[64], text[4];
-
-	/* A CPU that cannot go offline has no such file. */
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/online", cpu);
-	return file_read_short(AT_FDCWD, path, text, sizeof(text)) <= 0 || text[0] != '0';
-}
-
 int perf_ring_map(struct perf_ring *ring, int fd, size_t size)
 {
 	uint8_t *memory =

@@ -33,7 +33,6 @@ int perf_explain(const char *action, struct error *err);
 struct perf_reading perf_read(int fd);
 /* An event of all threads ends for good when its CPU goes offline, as in every suspend. */
 bool perf_has_ended(int fd);
-bool cpu_is_online(uint32_t cpu);
 
 /* Zeroed, it is an empty ring. */
 struct perf_ring {

@@ -12,6 +12,7 @@
 #include "common/util/units.h"
 #include "daemon/sources/sampler/records.h"
 #include "daemon/store/ledger.h"
+#include "daemon/tracefs/rings.h"
 #include "daemon/util/files.h"
 #include "daemon/util/timer.h"
 
