@@ -58,7 +58,8 @@ static enum change judge(struct measure *measure, GPtrArray *before, GPtrArray *
 		measure->margins[side] = estimate_margin(sides[side], SHOWN_ALPHA);
 	}
 	measure->margin = estimate_margin(difference, SHOWN_ALPHA);
-	if (size > margin && size >= step / 2)
+	if ((size > margin && size >= step / 2) ||
+	    estimate_clearance(sides[BEFORE], sides[AFTER], alpha) >= step / 2)
 		return difference.mean > 0 ? CHANGE_WORSE : CHANGE_BETTER;
 	return size + measure->margin < step ? CHANGE_SAME : CHANGE_INCONCLUSIVE;
 }

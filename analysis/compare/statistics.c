@@ -69,10 +69,13 @@ struct estimate estimate_mean(const GPtrArray *runs)
 		const struct estimate run = estimate_run(runs->pdata[i]);
 
 		means[i] = run.mean;
+		estimate.lowest = i ? MIN(estimate.lowest, run.mean) : run.mean;
+		estimate.highest = i ? MAX(estimate.highest, run.mean) : run.mean;
 		estimate.variance += run.variance / count / count;
 		estimate.freedom += run.freedom;
 	}
 	estimate.mean = mean_of(means, runs->len);
+	estimate.runs = runs->len;
 	if (estimate.freedom < FEWEST_BATCHES - 1) {
 		estimate.freedom = 0;
 	} else if (runs->len >= FEWEST_RUNS &&
@@ -87,7 +90,7 @@ struct estimate estimate_mean(const GPtrArray *runs)
 struct estimate estimate_difference(struct estimate before, struct estimate after)
 {
 	struct estimate difference = { after.mean - before.mean, before.variance + after.variance,
-				       MIN(before.freedom, after.freedom) };
+				       .freedom = MIN(before.freedom, after.freedom) };
 
 	if (difference.freedom > 0 && difference.variance > 0)
 		difference.freedom =
@@ -113,4 +116,16 @@ double estimate_margin(struct estimate estimate, double alpha)
 		(3 * pow(z, 7) + 19 * pow(z, 5) + 17 * pow(z, 3) - 15 * z) / (384 * n * n * n);
 
 	return t * sqrt(estimate.variance);
+}
+
+double estimate_clearance(struct estimate before, struct estimate after, double alpha)
+{
+	struct estimate steadier = before.variance < after.variance ? before : after;
+	const double gap = MAX(after.lowest - before.highest, before.lowest - after.highest);
+
+	if (MIN(before.runs, after.runs) < FEWEST_RUNS)
+		return 0;
+	steadier.variance *= 2;
+	steadier.freedom = MIN(steadier.freedom, (double)steadier.runs - 1);
+	return gap > estimate_margin(steadier, alpha / 2) ? gap : 0;
 }

@@ -180,9 +180,11 @@ def test_on_debian_12_too(old):
 
 def test_waiting_for_a_driver_wakes_nobody(bare):
     bare.run("ringtap start --name a -s markers,vblank")
-    switches = f"grep ^voluntary_ctxt /proc/{bare.daemon.pid}/status"
-    bare.until(f'read -r before < <({switches}); sleep 3; [[ $({switches}) == "$before" ]]',
-               timeout=60)
+    # The birth of a process would wake it, so the shell makes none.
+    bare.run(f"""mkfifo never; exec 3<>never; rm never
+        until [[ ${{before:-}} == "${{now:-none}}" ]]; do
+            before=${{now:-}}; read -rt3 -u3 || true; read -r now </proc/{bare.daemon.pid}/schedstat
+        done""", timeout=60)
 
 
 def test_the_shipped_profile_waits_for_a_gpu_and_saves_its_faults(bare):

@@ -34,14 +34,18 @@ def write_run(path, times, pid=7, name="game"):
     return path
 
 
+def verdict_of(*sides):
+    done = subprocess.run([PROGRAM, "compare", "--json", *sides], capture_output=True)
+    return json.loads(done.stdout)["verdict"]
+
+
 def verdicts(folder, **change):
     found = Counter()
     for seed in range(PAIRS):
         chance = random.Random(seed)
         sides = (write_run(folder / "a.json", frame_times(chance)),
                  write_run(folder / "b.json", frame_times(chance, **change), pid=8))
-        done = subprocess.run([PROGRAM, "compare", "--json", *sides], capture_output=True)
-        found[json.loads(done.stdout)["verdict"]] += 1
+        found[verdict_of(*sides)] += 1
     print(change, dict(found))
     return found
 
@@ -66,6 +70,21 @@ def test_runs_that_differ_among_themselves_widen_the_margin(tmp_path):
     found = report("compare", tmp_path / "a", tmp_path / "b", status=INCONCLUSIVE)
     assert (found["verdict"], found["runs_before"], found["runs_after"]) == ("inconclusive", 3, 3)
     run("compare", tmp_path / "a/1.json", tmp_path / "b/1.22.json", status=WORSE)
+
+
+def test_erratic_runs_hide_no_regression_and_raise_few_alarms(tmp_path):
+    chance = random.Random(2)
+
+    def verdict(**sides):
+        for side, levels in sides.items():
+            for number, level in enumerate(levels):
+                write_run(tmp_path / side / f"{number}.json", frame_times(chance, 300, level))
+        return verdict_of(tmp_path / "a", tmp_path / "b")
+
+    assert verdict(a=(1, 1, 1), b=(1.5, 1.7, 2.6)) == "worse"
+    found = Counter(verdict(**{side: [chance.gauss(1, 0.1) for _ in range(3)] for side in "ab"})
+                    for _ in range(PAIRS))
+    assert found["worse"] + found["better"] <= 0.05 * PAIRS
 
 
 def game(path, stall=None, frames=300):
