@@ -1,4 +1,4 @@
-CLIENT_PACKAGES += dbus-1 libzstd libdw libelf
+CLIENT_PACKAGES += dbus-1 libzstd libdw libelf libxxhash
 PACKAGES += $(CLIENT_PACKAGES)
 
 CLIENT_SOURCES := $(filter-out client/main.c,$(call sources_under,client))
@@ -10,6 +10,9 @@ all: $(BUILD)/ringtap $(COMPAT_TOOLS:%=$(BUILD)/compat/%)
 $(COMPAT_TOOLS:%=$(BUILD)/compat/%): | $(BUILD)/ringtap
 	@mkdir -p $(@D)
 	ln -sf ../ringtap $@
+
+# The assembler includes the script, so the compiler's list of dependencies lacks it.
+$(call objects,client/link/device_shell.c): client/link/device_shell.sh
 
 $(BUILD)/libclient.a: $(call objects,$(CLIENT_SOURCES))
 

@@ -51,6 +51,7 @@ static const struct command {
 	{ "status", command_status, "List the captures", NULL },
 	{ "hitches", command_hitches, "Explain and rank what triggers have saved", NULL },
 	{ "list", command_list, "List the event sets, and what the device has of each", NULL },
+	{ "uninstall", command_uninstall, "Remove all that --ssh has brought to a device", NULL },
 	{ "compat", command_compat, "Take the command line of a tool that ringtap replaces", NULL },
 	{ "info", run_analysis, "Say what a trace holds, and what it lost", "Read a trace" },
 	{ "frames", run_analysis, "Report frame times, and why frames were late", NULL },
@@ -60,6 +61,7 @@ static const struct command {
 	{ "dump", run_analysis, "Print its threads, slices and counters", NULL },
 	{ "flame", run_analysis, "Draw a flame graph of its samples", NULL },
 	{ "serve", command_serve, NULL, NULL },
+	{ "forget", command_forget, NULL, NULL },
 };
 
 static int print_help(void)

@@ -8,6 +8,7 @@
 
 /* `ringtapd --private` listens here, or with --state-dir DIR on DIR/run/socket. */
 #define PRIVATE_RUN_DIR "/run/ringtap-private"
+#define PRIVATE_DISK_DIR "/var/lib/ringtap-private"
 #define PRIVATE_SOCKET_NAME "socket"
 
 /* The capture that the whole group may use. */

@@ -1,4 +1,4 @@
-# `make install` is install-device and install-analysis. INIT is systemd or upstart.
+# `make install` is install-device, install-analysis and install-static. INIT is systemd or upstart.
 
 INIT ?= systemd
 BINDIR ?= $(PREFIX)/bin
@@ -8,9 +8,6 @@ DATADIR ?= $(PREFIX)/share
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 # The bus looks for policies in these two places only.
 BUSPOLICYDIR ?= $(if $(filter /usr,$(PREFIX)),/usr/share,$(SYSCONFDIR))/dbus-1/system.d
-
-MACHINE = $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-POLICY_ARCH = $(patsubst x86_64,amd64,$(patsubst aarch64,arm64,$(patsubst arm%,arm,$(MACHINE))))
 
 # Lists of SOURCE:DESTINATION. A source that ends in .in has its @NAME@ filled in.
 DEVICE_PROGRAMS = $(BUILD)/ringtapd:$(SBINDIR)/ringtapd $(BUILD)/ringtap:$(BINDIR)/ringtap
@@ -28,7 +25,7 @@ INIT_FILES_systemd = \
 INIT_FILES_upstart = \
 	init/upstart/ringtapd.conf.in:$(SYSCONFDIR)/init/ringtapd.conf \
 	init/upstart/ringtap-background.conf.in:$(SYSCONFDIR)/init/ringtap-background.conf \
-	$(BUILD)/minijail-$(POLICY_ARCH).policy:$(DATADIR)/policy/ringtapd-seccomp.policy
+	$(BUILD)/minijail-$(PROCESSOR).policy:$(DATADIR)/policy/ringtapd-seccomp.policy
 COMPAT_LINKS = $(COMPAT_TOOLS:%="$(DESTDIR)$(LIBEXECDIR)/ringtap/compat/%")
 PROFILE = $(DESTDIR)$(SYSCONFDIR)/ringtap/background.conf
 
@@ -43,8 +40,8 @@ define install_pair
 
 endef
 
-.PHONY: install install-device install-analysis uninstall
-install: install-device install-analysis
+.PHONY: install install-device install-analysis install-static uninstall
+install: install-device install-analysis install-static
 
 install-device: $(call source_of,$(DEVICE_PROGRAMS) $(INIT_FILES_$(INIT))) manual
 	$(if $(INIT_FILES_$(INIT)),,$(error INIT is '$(INIT)'; it can be systemd or upstart))
@@ -61,10 +58,17 @@ endif
 install-analysis: $(call source_of,$(ANALYSIS_PROGRAMS))
 	$(foreach pair,$(ANALYSIS_PROGRAMS),$(call install_pair,$(pair),755))
 
+# For this processor, and for any other that has been built.
+install-static: static
+	install -d "$(DESTDIR)$(LIBEXECDIR)/ringtap"
+	cp -RT --remove-destination $(DEVICES) "$(DESTDIR)$(LIBEXECDIR)/ringtap/devices"
+	chmod -R a+rX "$(DESTDIR)$(LIBEXECDIR)/ringtap/devices"
+
 # A changed profile, the device's own event sets and saved captures stay.
 uninstall:
 	rm -f $(call destination_of,$(DEVICE_PROGRAMS) $(ANALYSIS_PROGRAMS) $(DEVICE_FILES))
 	rm -f $(COMPAT_LINKS)
+	rm -rf "$(DESTDIR)$(LIBEXECDIR)/ringtap/devices"
 	! cmp -s init/background.conf "$(PROFILE)" || rm "$(PROFILE)"
 	for folder in $(SYSCONFDIR)/ringtap/sets $(SYSCONFDIR)/ringtap $(DATADIR)/ringtap \
 			$(LIBEXECDIR)/ringtap/compat $(LIBEXECDIR)/ringtap; do \

@@ -6,6 +6,12 @@
 #include "client/link/helper.h"
 #include "client/util/shell.h"
 
+#define PRESENT "present:"
+
+enum {
+	ANDROID_11 = 30 /* its API level */
+};
+
 size_t arcvm_host_length(const char *host)
 {
 	const char *dash = strrchr(host, '-');
@@ -52,18 +58,28 @@ int adb_list_categories(struct adb *adb, struct session *session, struct error *
 	return 0;
 }
 
-int adb_has_program(const struct adb *adb, struct session *session, const char *program,
-		    struct error *err)
+int adb_why_no_perfetto(const struct adb *adb, struct session *session, const char *program,
+			const char **why, struct error *err)
 {
 	CLEANUP(helper_deinit) struct helper answer = { 0 };
-	const char *test =
-		"has() { type \"$1\" >/dev/null 2>&1 && echo present || echo absent; }; ";
+	const char *test = "has() { type \"$1\" >/dev/null 2>&1 && echo " PRESENT
+			   "$(getprop ro.build.version.sdk 2>/dev/null) || echo absent; }; ";
 
-	if (ask(adb, session, test, (const char *[]){ "has", program, NULL }, &answer, err) < 0)
+	if (ask(adb, session, test, (const char *[]){ "has", program ?: "perfetto", NULL }, &answer,
+		err) < 0)
 		return error_result(err);
 	if (answer.process.status != 0)
 		return helper_error(&answer, "adb", err);
-	return strstr(answer.text[0], "present") != NULL;
+
+	const char *present = strstr(answer.text[0], PRESENT);
+	const long level = present ? strtol(present + strlen(PRESENT), NULL, 10) : 0;
+
+	*why = NULL;
+	if (!present)
+		*why = "the device has no perfetto";
+	else if (!program && level > 0 && level < ANDROID_11)
+		*why = "the perfetto of Android 9 and 10 cannot take this configuration";
+	return 0;
 }
 
 void adb_deinit(struct adb *adb)

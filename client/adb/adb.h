@@ -16,7 +16,7 @@ size_t arcvm_host_length(const char *host);
 void adb_command(const struct adb *adb, const char *before, const char *const *command,
 		 struct string_list *argv);
 int adb_list_categories(struct adb *adb, struct session *session, struct error *err);
-/* Returns 1 or 0, or an error if adb cannot reach the device. */
-int adb_has_program(const struct adb *adb, struct session *session, const char *program,
-		    struct error *err);
+/* `program` is NULL for Android's own. `why` becomes NULL if it will do. */
+int adb_why_no_perfetto(const struct adb *adb, struct session *session, const char *program,
+			const char **why, struct error *err);
 void adb_deinit(struct adb *adb);

@@ -7,14 +7,24 @@
 #include "client/agent/expiry.h"
 #include "client/agent/message_json.h"
 #include "client/agent/processes.h"
+#include "client/agent/root_agent.h"
 #include "client/agent/transfer.h"
 #include "common/util/cli.h"
-#include "common/util/output_file.h"
 #include "dbus/names.h"
 
+enum {
+	POLL_CLIENT,
+	POLL_SILENCE,
+	POLL_DAEMON,
+	POLL_ROOT,
+	POLL_PROCESSES
+};
+
 struct agent {
+	bool is_remote;
 	struct link link;
 	struct daemon_link daemon;
+	struct root_agent root;
 	struct processes processes;
 };
 
@@ -83,7 +93,7 @@ static int fetch_trace(struct agent *agent, DBusMessage *call, struct error *err
 	return transfer_run(&transfer, &agent->link, err);
 }
 
-static int handle_call(struct agent *agent, const struct message *message, struct error *err)
+static int call_daemon(struct agent *agent, const struct message *message, struct error *err)
 {
 	CLEANUP(dbus_message_unrefp)
 	DBusMessage *reply = NULL,
@@ -97,6 +107,20 @@ static int handle_call(struct agent *agent, const struct message *message, struc
 	if (daemon_call(&agent->daemon, call, &reply, err) < 0 || send_signals(agent, err) < 0)
 		return error_result(err);
 	return send_values(agent, MESSAGE_REPLY, NULL, reply, err);
+}
+
+static int handle_call(struct agent *agent, const struct message *message, struct error *err)
+{
+	if (!agent->root.pid) {
+		const int result = call_daemon(agent, message, err);
+
+		if (result == 0 || !agent->is_remote || !agent->daemon.needs_root)
+			return result;
+		daemon_disconnect(&agent->daemon);
+		if (root_agent_start(&agent->root, err) < 0)
+			return error_result(err);
+	}
+	return link_send(&agent->root.link, message, err);
 }
 
 static int handle_spawn(struct agent *agent, const struct message *message, struct error *err)
@@ -148,6 +172,10 @@ static int handle_message(struct agent *agent, const struct message *message, st
 	case MESSAGE_FETCH_KEPT:
 	case MESSAGE_RELEASE_KEPT:
 		return handle_kept(agent, message, err);
+	case MESSAGE_BEAT:
+		if (agent->link.pulse)
+			agent->link.pulse->listens = true;
+		return 0;
 	case MESSAGE_RESUME:
 		process_resume(process);
 		return 0;
@@ -173,42 +201,63 @@ static int handle_requests(struct agent *agent, struct error *err)
 	return found;
 }
 
-static int serve(struct agent *agent, struct error *err)
+static int greet(struct agent *agent, struct error *err)
 {
-	struct pollfd fds[2 + PROCESSES_POLL_COUNT];
+	struct link *link = &agent->link;
 	char hello[64];
 	/* A NUL cannot stand in a format. */
 	int size = snprintf(hello, sizeof(hello), "%c%s%d %s\n", 0, &HELLO_MAGIC[1], LINK_PROTOCOL,
 			    RINGTAP_VERSION);
 
-	if (write_all(agent->link.out, hello, size) < 0)
-		return error_errno(err, "writing to the client");
+	if (link_write(link, hello, size, err) < 0)
+		return error_result(err);
+	if (!agent->is_remote)
+		return 0;
+	if (link_enable_compression(link, err) < 0 ||
+	    pulse_start(link->in, link->out, &link->pulse, err) < 0)
+		return error_result(err);
+	link->pulse->beats = true;
+	pulse_beat(link->pulse);
+	return 0;
+}
+
+static int serve(struct agent *agent, struct error *err)
+{
+	struct pollfd fds[POLL_PROCESSES + PROCESSES_POLL_COUNT];
+
 	for (;;) {
 		if (send_signals(agent, err) < 0)
 			return error_result(err);
-		fds[0] = (struct pollfd){ agent->link.in, POLLIN, 0 };
-		fds[1] = (struct pollfd){ daemon_fd(&agent->daemon), POLLIN, 0 };
-		processes_prepare_poll(&agent->processes, fds + 2);
+		fds[POLL_CLIENT] = (struct pollfd){ agent->link.in, POLLIN, 0 };
+		fds[POLL_SILENCE] = (struct pollfd){ link_silence_fd(&agent->link), POLLIN, 0 };
+		fds[POLL_DAEMON] = (struct pollfd){ daemon_fd(&agent->daemon), POLLIN, 0 };
+		fds[POLL_ROOT] =
+			(struct pollfd){ agent->root.pid ? agent->root.link.in : -1, POLLIN, 0 };
+		processes_prepare_poll(&agent->processes, fds + POLL_PROCESSES);
 		if (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) < 0)
 			return error_errno(err, "poll");
-		if (processes_report(&agent->processes, fds + 2, &agent->link, err) < 0 ||
-		    (fds[0].revents && handle_requests(agent, err) < 0))
+		if (processes_report(&agent->processes, fds + POLL_PROCESSES, &agent->link, err) <
+			    0 ||
+		    (fds[POLL_ROOT].revents &&
+		     root_agent_forward(&agent->root, &agent->link, err) < 0) ||
+		    ((fds[POLL_CLIENT].revents || fds[POLL_SILENCE].revents) &&
+		     handle_requests(agent, err) < 0))
 			return error_result(err);
 	}
 }
 
-int agent_serve(int in, int out, bool compress)
+int agent_serve(int in, int out, bool is_remote)
 {
-	struct agent agent = { .link = { .in = in, .out = out } };
+	struct agent agent = { is_remote, .link = { .in = in, .out = out } };
 	struct error err;
 
-	if (processes_init(&agent.processes, &err) == 0 &&
-	    (!compress || link_enable_compression(&agent.link, &err) == 0))
+	if (processes_init(&agent.processes, &err) == 0 && greet(&agent, &err) == 0)
 		serve(&agent, &err);
+	link_deinit(&agent.link);
 	/* First, so that a capture that stops with its caller does so now. */
 	daemon_disconnect(&agent.daemon);
+	root_agent_stop(&agent.root);
 	processes_deinit(&agent.processes);
 	expiry_watch_all();
-	link_deinit(&agent.link);
 	return err.code == ECONNRESET || err.code == EPIPE ? EXIT_SUCCESS : cli_fail(&err);
 }

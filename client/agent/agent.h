@@ -7,4 +7,4 @@
 #include <stdbool.h>
 
 /* Serves until the client closes `in`, then ends what it started. Returns an exit status. */
-int agent_serve(int in, int out, bool compress);
+int agent_serve(int in, int out, bool is_remote);

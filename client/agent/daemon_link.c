@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "client/agent/private_state.h"
 #include "client/protocol/message.h"
 #include "client/util/program.h"
 #include "dbus/names.h"
@@ -18,8 +19,9 @@ enum {
 	PRIVATE_ATTEMPTS = 3,
 };
 
-static int call_error(const DBusError *error, struct error *err)
+static int call_error(struct daemon_link *daemon, const DBusError *error, struct error *err)
 {
+	daemon->needs_root = dbus_error_has_name(error, DBUS_ERROR_ACCESS_DENIED) && geteuid() != 0;
 	if (dbus_error_has_name(error, DBUS_ERROR_ACCESS_DENIED))
 		return error_set(err, EPERM,
 				 "the bus refuses calls to ringtapd: use sudo, or join the group "
@@ -57,7 +59,7 @@ static int connect_bus(struct daemon_link *daemon, struct error *err)
 		    dbus_error_has_name(&error, DBUS_ERROR_SERVICE_UNKNOWN) ||
 		    dbus_error_has_name(&error, DBUS_ERROR_NAME_HAS_NO_OWNER))
 			return 0;
-		return call_error(&error, err);
+		return call_error(daemon, &error, err);
 	}
 	dbus_bus_add_match(bus, "type='signal',sender='" TRACER_NAME "'", NULL);
 	dbus_bus_add_match(bus,
@@ -90,7 +92,7 @@ static int start_private(const char *state_dir, struct error *err)
 		dup2(nothing, STDIN_FILENO);
 		dup2(nothing, STDOUT_FILENO);
 		dup2(messages, STDERR_FILENO);
-		closefrom(STDERR_FILENO + 1);
+		close_from(STDERR_FILENO + 1);
 		program_exec(argv);
 	}
 	if (pid < 0 || waitpid(pid, &status, 0) < 0)
@@ -126,24 +128,23 @@ static bool open_private(struct daemon_link *daemon, const char *path)
 
 static int connect_private(struct daemon_link *daemon, struct error *err)
 {
-	const char *state_dir = getenv("RINGTAP_STATE_DIR");
-	char path[PATH_MAX] = PRIVATE_RUN_DIR "/" PRIVATE_SOCKET_NAME;
+	struct private_state state;
+	char path[PATH_MAX];
 
-	if (geteuid() != 0)
+	daemon->needs_root = geteuid() != 0;
+	if (daemon->needs_root)
 		return error_set(err, EPERM,
 				 NO_DAEMON ", and a private one needs root: use sudo, or install "
 					   "the service");
-	if (state_dir && *state_dir)
-		snprintf(path, sizeof(path), "%s/run/" PRIVATE_SOCKET_NAME, state_dir);
-	else
-		state_dir = NULL;
+	private_state_find(&state);
+	snprintf(path, sizeof(path), "%s/" PRIVATE_SOCKET_NAME, state.run);
 	/* If two clients start one at once, one fails and then finds the other's. */
 	for (int attempt = 0, result = 0; !open_private(daemon, path); attempt++) {
 		if (attempt == PRIVATE_ATTEMPTS || daemon->starts_none)
 			return result ?: error_set(err, EIO, "cannot reach ringtapd at '%s'", path);
 		if (result < 0)
 			usleep(100000);
-		result = start_private(state_dir, err);
+		result = start_private(*state.chosen ? state.chosen : NULL, err);
 	}
 	return 0;
 }
@@ -172,7 +173,7 @@ int daemon_call(struct daemon_link *daemon, DBusMessage *call, DBusMessage **rep
 	dbus_message_set_auto_start(copy, !daemon->starts_none);
 	*reply = dbus_connection_send_with_reply_and_block(daemon->connection, copy,
 							   CALL_TIMEOUT_MS, &error);
-	return *reply ? 0 : call_error(&error, err);
+	return *reply ? 0 : call_error(daemon, &error, err);
 }
 
 int daemon_fd(const struct daemon_link *daemon)

@@ -11,6 +11,7 @@ struct daemon_link {
 	DBusConnection *connection;
 	bool starts_none; /* its user may set this: only a daemon that runs already will do */
 	bool on_bus;      /* once true it stays so, since the captures are there */
+	bool needs_root;  /* a call was refused for who we are */
 };
 
 /* Blocks. An error reply becomes an error, with bus_error_code(). */

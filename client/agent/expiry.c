@@ -72,7 +72,7 @@ static _Noreturn void run_watcher(const struct kept *kept)
 	for (int fd = 0; fd < lock; fd++)
 		dup2(nothing, fd);
 	dup2(kept->folder, lock);
-	closefrom(lock + 1);
+	close_from(lock + 1);
 	if (chdir("/") == 0)
 		watch(kept);
 	_exit(EXIT_SUCCESS);

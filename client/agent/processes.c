@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
@@ -46,7 +45,6 @@ int processes_init(struct processes *all, struct error *err)
 	for (size_t i = 0; i < PROCESS_SLOTS; i++)
 		all->slots[i] = (struct process){ .gate = -1, .output = { -1, -1 } };
 	all->copy = KEPT_INIT;
-	all->copy_readers = -1;
 	error_format(&all->why_no_copy, EINVAL, "no program's output is being copied");
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
@@ -99,7 +97,6 @@ void processes_deinit(struct processes *all)
 	if (all->copy.file >= 0 && access(all->copy.path, F_OK) == 0)
 		fdatasync(all->copy.file);
 	kept_close(&all->copy);
-	closep(&all->copy_readers);
 	string_list_clear(&all->stop);
 	/* Last first, since a later program may need an earlier one to end well. */
 	for (struct process *process = all->slots + PROCESS_SLOTS; process-- > all->slots;) {
@@ -185,11 +182,8 @@ int process_spawn(struct processes *all, uint8_t slot, const struct spawn_reques
 	process->pid = pid;
 	/* A program can do without its copy, so a failure waits for processes_keep(). */
 	if (request->copy && !*all->copy.path &&
-	    kept_create(&all->copy, request->copy, &all->why_no_copy) == 0) {
+	    kept_create(&all->copy, request->copy, &all->why_no_copy) == 0)
 		all->copied = process;
-		all->copy_readers = inotify_init1(IN_CLOEXEC);
-		inotify_add_watch(all->copy_readers, all->copy.path, IN_OPEN);
-	}
 	return 0;
 }
 
@@ -222,7 +216,6 @@ void process_kill(struct process *process, int signal_number)
 void processes_prepare_poll(const struct processes *all, struct pollfd *fds)
 {
 	*fds++ = (struct pollfd){ .fd = all->exits, .events = POLLIN };
-	*fds++ = (struct pollfd){ .fd = all->copy_readers, .events = POLLIN };
 	for (size_t slot = 0; slot < PROCESS_SLOTS; slot++)
 		for (size_t i = 0; i < 2; i++)
 			*fds++ = (struct pollfd){ all->slots[slot].output[i], POLLIN, 0 };
@@ -269,14 +262,9 @@ int processes_report(struct processes *all, const struct pollfd *fds, struct lin
 		     struct error *err)
 {
 	struct signalfd_siginfo info;
-	struct inotify_event opened;
 
-	/* Whoever looks for the copy may well be our client, back after an outage. */
-	if (fds[1].revents && read(all->copy_readers, &opened, sizeof(opened)) > 0 &&
-	    link_send(link, &(struct message){ .type = MESSAGE_PROBE }, err) < 0)
-		return error_result(err);
 	for (size_t i = 0; i < 2 * PROCESS_SLOTS; i++)
-		if (fds[2 + i].revents && forward(all, i / 2, i % 2, link, err) < 0)
+		if (fds[1 + i].revents && forward(all, i / 2, i % 2, link, err) < 0)
 			return error_result(err);
 	if (!fds[0].revents || read(all->exits, &info, sizeof(info)) < 0)
 		return 0;

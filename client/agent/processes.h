@@ -19,14 +19,13 @@ struct processes {
 	int exits;               /* a signalfd for SIGCHLD */
 	struct kept copy;        /* of one program's standard output */
 	struct process *copied;  /* that program, while more may come */
-	int copy_readers;        /* an inotify descriptor that tells when someone opens the copy */
 	struct string_list stop; /* these two are from its keep_request */
 	int patience_ms;
 	struct error why_no_copy;
 };
 
 enum {
-	PROCESSES_POLL_COUNT = 2 + 2 * PROCESS_SLOTS
+	PROCESSES_POLL_COUNT = 1 + 2 * PROCESS_SLOTS
 };
 
 int processes_init(struct processes *all, struct error *err);

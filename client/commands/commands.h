@@ -16,6 +16,8 @@ int command_trigger(int argc, const char **argv);
 int command_status(int argc, const char **argv);
 int command_hitches(int argc, const char **argv);
 int command_list(int argc, const char **argv);
+int command_uninstall(int argc, const char **argv);
+int command_forget(int argc, const char **argv);
 
 /* A popt row that includes another table under a heading. */
 #define OPTION_GROUP(table, heading)                                                               \

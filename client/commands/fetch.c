@@ -10,7 +10,7 @@
 #include "common/util/units.h"
 
 enum {
-	PROBE_WAIT_MS = 2000,
+	BEAT_WAIT_MS = 6000,
 	FLUSH_WAIT_MS = 30000,
 	POLL_MS = 100,
 };
@@ -31,7 +31,7 @@ static int parse_limits(const char *last, const char *max_size, struct fetch_lim
 }
 
 /*
- * The device may learn that the recording's connection has dropped only because we ask. Then it
+ * The device may learn that the recording's connection has dropped only at its next beat. Then it
  * stops the capture, and perfetto takes a while to write what it holds.
  */
 static int find_kept(struct session *session, const char *name, struct kept_status *kept,
@@ -45,7 +45,7 @@ static int find_kept(struct session *session, const char *name, struct kept_stat
 		     tracer_status(session, name, &capture, err) < 0))
 			return error_result(err);
 		if (!kept->growing ||
-		    now_ms() - start >= (capture.running ? PROBE_WAIT_MS : FLUSH_WAIT_MS))
+		    now_ms() - start >= (capture.running ? BEAT_WAIT_MS : FLUSH_WAIT_MS))
 			return 0;
 		if (session_step(session, POLL_MS, err) < 0)
 			return error_result(err);

@@ -185,24 +185,24 @@ static void print_plan(struct request *request)
 static int prepare_android(struct request *request, struct error *err)
 {
 	struct recording *recording = &request->recording;
-	int has_perfetto = 0;
+	const char *why_atrace = NULL;
 
-	if (invocation_connect(&request->run, err) < 0)
+	if (invocation_connect(&request->run, err) < 0 ||
+	    (!request->uses_atrace &&
+	     adb_why_no_perfetto(&request->adb, recording->session, request->plan.program,
+				 &why_atrace, err) < 0) ||
+	    adb_list_categories(&request->adb, recording->session, err) < 0)
 		return error_result(err);
-	if (!request->uses_atrace)
-		has_perfetto = adb_has_program(&request->adb, recording->session,
-					       request->plan.program ?: "perfetto", err);
-	if (has_perfetto < 0 || adb_list_categories(&request->adb, recording->session, err) < 0)
-		return error_result(err);
-	if (has_perfetto) {
+	if (!request->uses_atrace && !why_atrace) {
 		recording_add(recording, android_recorder_new(&request->plan));
 		return destination_open(&recording->destination, TRACE_FORMAT_PERFETTO, false, err);
 	}
-	if (!request->uses_atrace) {
+	if (why_atrace) {
 		if (atrace_check(&request->plan, request->run.cli.count > 0, err) < 0)
-			return error_prefix(err, "the device has no perfetto");
-		summary_warn(&recording->summary, "the device has no perfetto, so atrace records; "
-						  "it gives no logs and no frame timeline");
+			return error_prefix(err, "%s", why_atrace);
+		summary_warn(&recording->summary,
+			     "%s, so atrace records; it gives no logs and no frame timeline",
+			     why_atrace);
 	}
 	recording_add(recording, atrace_recorder_new(&request->plan));
 	return destination_open(&recording->destination, TRACE_FORMAT_TEXT, true, err);

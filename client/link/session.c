@@ -34,15 +34,23 @@ static int watch_signals(struct session *session, struct error *err)
 
 int session_open(struct session *session, const struct target *target, struct error *err)
 {
+	struct link *link = &session->link;
+
 	*session = (struct session){ .target = target, .signals = json_object_new_array() };
 	if (watch_signals(session, err) < 0 || transport_open(&session->transport, target, err) < 0)
 		return error_result(err);
-	session->link = (struct link){ .in = session->transport.in,
-				       .out = session->transport.out,
-				       .decoder.awaits_hello = true };
-	while (session->link.decoder.awaits_hello)
+	*link = (struct link){ .in = session->transport.in,
+			       .out = session->transport.out,
+			       .decoder.awaits_hello = true };
+	session->shell = (struct device_shell){ target->host, .uninstalls = target->uninstalls };
+	if (target->host && pulse_start(link->in, link->out, &link->pulse, err) < 0)
+		return error_result(err);
+	while (link->decoder.awaits_hello && !session->shell.has_uninstalled)
 		if (session_step(session, WAIT_FOR_EVER, err) < 0)
 			return error_result(err);
+	if (target->uninstalls && !session->shell.has_uninstalled)
+		return error_set(err, EPERM, "%s runs its own ringtap for every command",
+				 target->host);
 	return 0;
 }
 
@@ -50,9 +58,10 @@ void session_close(struct session *session)
 {
 	if (!session->target)
 		return;
+	link_deinit(&session->link);
 	/* A local agent is never killed: it has programs to end. */
 	transport_close(&session->transport, session->broken && session->target->host);
-	link_deinit(&session->link);
+	device_shell_deinit(&session->shell);
 	closep(&session->signal_fd);
 	json_object_put(session->signals);
 	json_object_put(session->answer);
@@ -61,10 +70,17 @@ void session_close(struct session *session)
 
 static int fail(struct session *session, struct error *err)
 {
+	const bool is_silent = pulse_found_silence(session->link.pulse);
+
 	session->broken = true;
+	pulse_stop(TAKE(session->link.pulse));
+	if (is_silent)
+		return error_set(err, ECONNRESET, "the connection to %s went silent",
+				 session->target->host);
 	if (err->code == ECONNRESET)
-		return transport_explain_end(&session->transport, session->target,
-					     !session->link.decoder.awaits_hello, err);
+		return transport_explain_end(
+			&session->transport, session->target,
+			!session->link.decoder.awaits_hello || *session->shell.machine, err);
 	if (err->code == EPROTO && session->target->host)
 		return error_prefix(err, "%s", session->target->host);
 	return error_result(err);
@@ -118,6 +134,15 @@ static int handle_process_message(struct session *session, const struct message 
 	return 0;
 }
 
+/* An agent that beats also takes our beats. An older one does neither. */
+static void join_pulse(struct pulse *pulse)
+{
+	if (!pulse || pulse->beats)
+		return;
+	pulse->beats = pulse->listens = true;
+	pulse_beat(pulse);
+}
+
 static int handle_message(struct session *session, const struct message *message, struct error *err)
 {
 	json_object *value;
@@ -145,6 +170,13 @@ static int handle_message(struct session *session, const struct message *message
 	case MESSAGE_STDERR:
 	case MESSAGE_EXITED:
 		return handle_process_message(session, message, err);
+	case MESSAGE_BEAT:
+		join_pulse(session->link.pulse);
+		return 0;
+	case MESSAGE_SHELL:
+		return session->link.pulse
+			       ? device_shell_answer(&session->shell, message, &session->link, err)
+			       : 0;
 	default:
 		return 0;
 	}
@@ -153,7 +185,8 @@ static int handle_message(struct session *session, const struct message *message
 static int step(struct session *session, int timeout_ms, struct error *err)
 {
 	struct pollfd fds[] = { { session->signal_fd, POLLIN, 0 },
-				{ session->link.in, POLLIN, 0 } };
+				{ session->link.in, POLLIN, 0 },
+				{ link_silence_fd(&session->link), POLLIN, 0 } };
 	struct message message;
 	int found = message_decoder_next(&session->link.decoder, &message, err);
 

@@ -7,6 +7,7 @@
 
 #include <dbus/dbus.h>
 
+#include "client/link/device_shell.h"
 #include "client/link/transport.h"
 #include "client/protocol/link.h"
 #include "client/protocol/requests.h"
@@ -44,6 +45,7 @@ struct session {
 	/* Private. */
 	struct transport transport;
 	struct link link;
+	struct device_shell shell;
 	int signal_fd;
 	int64_t stop_ms;
 	struct remote_process *processes[PROCESS_SLOTS];

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "client/link/device_shell.h"
 #include "client/util/program.h"
 #include "client/util/shell.h"
 #include "common/util/string_list.h"
@@ -55,13 +56,25 @@ void target_print_command(const struct target *target, FILE *out)
 			shell_print_words(out, options[i]);
 }
 
-static int ssh_argv(const struct target *target, struct string_list *argv, struct error *err)
+/* None of the user's words but that path reach the device's shell. The rest travel in messages. */
+static void add_remote_command(const struct target *target, struct string_list *argv)
 {
-	const char *program = target->remote_program ?: "ringtap";
+	const char *program = target->remote_program;
+
+	if (!program) {
+		string_list_add(argv, target->uninstalls ? UNINSTALL_COMMAND : SERVE_COMMAND);
+		return;
+	}
+
 	const char *home = strncmp(program, "~/", 2) == 0 ? "~/" : "";
-	/* The only text that the device's shell reads. Everything else travels in messages. */
 	CLEANUP(freep)
 	char *command = shell_join((const char *[]){ program + strlen(home), "serve", NULL });
+
+	string_list_addf(argv, "%s%s", home, command);
+}
+
+static int ssh_argv(const struct target *target, struct string_list *argv, struct error *err)
+{
 	CLEANUP(freep) const char **ssh = NULL;
 	int count, result = poptParseArgvString(target->ssh_command ?: "ssh -T", &count, &ssh);
 
@@ -75,7 +88,7 @@ static int ssh_argv(const struct target *target, struct string_list *argv, struc
 	string_list_add(argv, path);
 	string_list_extend(argv, ssh + 1);
 	string_list_add(argv, target->host);
-	string_list_addf(argv, "%s%s", home, command);
+	add_remote_command(target, argv);
 	return 0;
 }
 
@@ -173,12 +186,10 @@ int transport_explain_end(struct transport *transport, const struct target *targ
 				 target->host, program);
 	/* Not every ssh and shell tells these two causes apart. */
 	return error_set(
-		err, ENOENT,
-		"%s%s has no '%s'. Install ringtap there, or build it with 'make static', "
-		"copy ringtap and ringtapd from build/static to one folder there, and give "
-		"--remote-program FOLDER/ringtap",
+		err, ENOENT, "%s%s has no '%s'%s",
 		status == EXIT_NOT_FOUND ? "" : "either the login failed, or ", target->host,
-		program);
+		target->remote_program ?: "sh",
+		target->remote_program ? "; without --remote-program, ringtap brings itself" : "");
 }
 
 void transport_close(struct transport *transport, bool at_once)

@@ -14,7 +14,8 @@ struct target {
 	char *ssh_command;
 	char *remote_program;
 	/* What a child process runs on this machine, in place of `ringtap serve`. */
-	int (*local_agent)(int in, int out, bool compress);
+	int (*local_agent)(int in, int out, bool is_remote);
+	bool uninstalls; /* the connection serves for that, and gets no agent */
 };
 
 enum {
@@ -36,7 +37,7 @@ struct transport {
 };
 
 int transport_open(struct transport *transport, const struct target *target, struct error *err);
-/* For an agent that ended, perhaps before its hello: replaces `err` with the likely cause. */
+/* For a connection that ended, perhaps before any greeting: gives the likely cause. */
 int transport_explain_end(struct transport *transport, const struct target *target, bool greeted,
 			  struct error *err);
 /* Lets the agent finish, or with `at_once` kills ssh. Does nothing on a zeroed struct. */

@@ -2,9 +2,8 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
-
-#include "common/util/output_file.h"
 
 enum {
 	MIN_COMPRESSED = 512,
@@ -22,6 +21,7 @@ int link_enable_compression(struct link *link, struct error *err)
 
 void link_deinit(struct link *link)
 {
+	pulse_stop(TAKE(link->pulse));
 	ZSTD_freeCCtx(TAKE(link->compressor));
 	message_decoder_deinit(&link->decoder);
 }
@@ -29,6 +29,36 @@ void link_deinit(struct link *link)
 static int closed(struct error *err)
 {
 	return error_set(err, ECONNRESET, "the connection closed");
+}
+
+int link_silence_fd(const struct link *link)
+{
+	return link->pulse ? link->pulse->silence : -1;
+}
+
+static bool await(const struct link *link, int fd, short event)
+{
+	struct pollfd fds[] = { { fd, event, 0 }, { link_silence_fd(link), POLLIN, 0 } };
+
+	return TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) > 0 && !fds[1].revents;
+}
+
+int link_write(struct link *link, const void *data, size_t size, struct error *err)
+{
+	size_t done = 0;
+
+	if (link->pulse)
+		pthread_mutex_lock(&link->pulse->sending);
+	while (done < size && await(link, link->out, POLLOUT)) {
+		const ssize_t written = write(link->out, (const char *)data + done, size - done);
+
+		if (written < 0 && errno != EAGAIN && errno != EINTR)
+			break;
+		done += MAX(written, 0);
+	}
+	if (link->pulse)
+		pthread_mutex_unlock(&link->pulse->sending);
+	return done < size ? closed(err) : 0;
 }
 
 int link_send(struct link *link, const struct message *message, struct error *err)
@@ -56,7 +86,7 @@ int link_send(struct link *link, const struct message *message, struct error *er
 	if (packet[1] != MESSAGE_COMPRESSED && size > 0)
 		memcpy(packet + MESSAGE_HEADER_SIZE, message->data, size);
 	memcpy(packet + 4, &(uint32_t){ htole32(size) }, sizeof(uint32_t));
-	return write_all(link->out, packet, MESSAGE_HEADER_SIZE + size) < 0 ? closed(err) : 0;
+	return link_write(link, packet, MESSAGE_HEADER_SIZE + size, err);
 }
 
 int link_send_json(struct link *link, enum message_type type, uint8_t slot, json_object *value,
@@ -73,9 +103,13 @@ int link_send_json(struct link *link, enum message_type type, uint8_t slot, json
 int link_read(struct link *link, struct error *err)
 {
 	uint8_t data[READ_SIZE];
-	ssize_t size = TEMP_FAILURE_RETRY(read(link->in, data, sizeof(data)));
+	const ssize_t size = await(link, link->in, POLLIN) ? read(link->in, data, sizeof(data)) : 0;
 
-	return size <= 0 ? closed(err) : message_decoder_feed(&link->decoder, data, size, err);
+	if (size <= 0)
+		return closed(err);
+	if (link->pulse)
+		link->pulse->bytes_read += size;
+	return message_decoder_feed(&link->decoder, data, size, err);
 }
 
 json_object *message_json(const struct message *message, json_type type)

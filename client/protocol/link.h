@@ -1,15 +1,17 @@
-/* Messages over a pair of blocking descriptors. Its user ignores SIGPIPE. */
+/* Messages over a pair of descriptors. Calls block. Its user ignores SIGPIPE. */
 #pragma once
 
 #include <zstd.h>
 
 #include "client/protocol/message.h"
+#include "client/protocol/pulse.h"
 #include "common/util/json.h"
 
 struct link {
 	int in, out; /* not owned */
 	struct message_decoder decoder;
 	ZSTD_CCtx *compressor; /* NULL where messages go as they are */
+	struct pulse *pulse;   /* NULL within one machine; owned */
 };
 
 /* The most that a sender of bulk data puts in one message. */
@@ -20,7 +22,11 @@ enum {
 int link_enable_compression(struct link *link, struct error *err);
 void link_deinit(struct link *link);
 
-/* These three fail with ECONNRESET when the other side is gone. */
+/* What to poll beside `in`, or -1. Once it is readable, link_read() fails. */
+int link_silence_fd(const struct link *link);
+
+/* These four fail with ECONNRESET when the other side is gone or silent. */
+int link_write(struct link *link, const void *data, size_t size, struct error *err);
 int link_send(struct link *link, const struct message *message, struct error *err);
 int link_send_json(struct link *link, enum message_type type, uint8_t slot, json_object *value,
 		   struct error *err);

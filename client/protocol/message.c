@@ -5,9 +5,11 @@
 #include <string.h>
 #include <zstd.h>
 
+#define SHELL_PREFIX "shell "
+
 enum {
 	MAGIC_SIZE = sizeof(HELLO_MAGIC) - 1,
-	MAX_HELLO = 128,
+	MAX_HELLO = 512,
 };
 
 int message_decoder_feed(struct message_decoder *decoder, const void *data, size_t size,
@@ -40,10 +42,7 @@ static int check_hello(const uint8_t *text, size_t size, struct error *err)
 	char line[MAX_HELLO + 1] = "", *version;
 
 	memcpy(line, text, size);
-	if (size > 0 && line[size - 1] == '\r')
-		return error_set(err, EPROTO,
-				 "ssh gave the other side a terminal, which garbles data; "
-				 "remove -t or RequestTTY");
+
 	unsigned long protocol = strtoul(line, &version, 10);
 
 	if (protocol != LINK_PROTOCOL)
@@ -54,7 +53,9 @@ static int check_hello(const uint8_t *text, size_t size, struct error *err)
 	return 0;
 }
 
-static int skip_to_hello(struct message_decoder *decoder, struct error *err)
+/* Returns 1 with a shell's line. */
+static int skip_to_hello(struct message_decoder *decoder, struct message *message,
+			 struct error *err)
 {
 	const uint8_t *at = decoder->buffer + decoder->start;
 	size_t held = decoder->end - decoder->start;
@@ -75,9 +76,19 @@ static int skip_to_hello(struct message_decoder *decoder, struct error *err)
 
 	if (!newline)
 		return size < MAX_HELLO ? 0 : error_set(err, EPROTO, "the greeting is garbled");
-	if (check_hello(text, newline - text, err) < 0)
-		return error_result(err);
+	if (newline[-1] == '\r')
+		return error_set(err, EPROTO,
+				 "ssh gave the other side a terminal, which garbles data; "
+				 "remove -t or RequestTTY");
+	size = newline - text;
 	decoder->start = newline + 1 - decoder->buffer;
+	if (size >= strlen(SHELL_PREFIX) && memcmp(text, SHELL_PREFIX, strlen(SHELL_PREFIX)) == 0) {
+		*message = (struct message){ MESSAGE_SHELL, 0, text + strlen(SHELL_PREFIX),
+					     size - strlen(SHELL_PREFIX) };
+		return 1;
+	}
+	if (check_hello(text, size, err) < 0)
+		return error_result(err);
 	decoder->awaits_hello = false;
 	return 0;
 }
@@ -105,10 +116,12 @@ static int unpack(struct message_decoder *decoder, struct message *message, stru
 int message_decoder_next(struct message_decoder *decoder, struct message *message,
 			 struct error *err)
 {
+	const int found =
+		decoder->awaits_hello && decoder->buffer ? skip_to_hello(decoder, message, err) : 0;
 	uint32_t size;
 
-	if (decoder->awaits_hello && decoder->buffer && skip_to_hello(decoder, err) < 0)
-		return error_result(err);
+	if (found != 0)
+		return found;
 	if (decoder->awaits_hello || decoder->end - decoder->start < MESSAGE_HEADER_SIZE)
 		return 0;
 

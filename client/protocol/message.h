@@ -4,6 +4,10 @@
  *
  *     NUL "ringtap-link " PROTOCOL " " VERSION LF
  *
+ * Before it, the shell of a device without ringtap may say lines of its own:
+ *
+ *     NUL "ringtap-link shell " TEXT LF
+ *
  * Messages follow in both directions: type, flags, process slot and a zero (a byte each), the
  * payload's length (32 bits, little-endian), and the payload.
  *
@@ -51,7 +55,9 @@ enum message_type {
 	MESSAGE_STDOUT = 69,
 	MESSAGE_STDERR = 70,
 	MESSAGE_EXITED = 71, /* one byte: the status, as a shell gives it */
-	MESSAGE_PROBE = 72,  /* empty; a connection that has died in silence fails to carry it */
+	/* Empty. It follows the hello, and only then may the client send it too. See pulse.h. */
+	MESSAGE_BEAT = 73,
+	MESSAGE_SHELL = 74, /* never sent: the decoder's name for the TEXT of a shell's line */
 };
 
 /* The member of a MESSAGE_SIGNAL that the agent sends when it loses the daemon. */

@@ -9,6 +9,7 @@
 #include "client/util/program.h"
 #include "client/util/shell.h"
 #include "common/util/cli.h"
+#include "common/util/random.h"
 #include "common/util/units.h"
 
 enum {
@@ -53,7 +54,7 @@ int recording_keep_alone(struct recording *recording, struct keep_request reques
 {
 	char name[32];
 
-	snprintf(name, sizeof(name), "trace-%08x", arc4random());
+	snprintf(name, sizeof(name), "trace-%08x", random_suffix());
 	request.name = name;
 	recording->rescue.has_copy = true;
 	return recording_keep_as(recording, &request, KEPT_ALONE_MS, err);

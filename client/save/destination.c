@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "client/util/program.h"
+#include "common/util/random.h"
 #include "common/util/units.h"
 
 void destination_options_table(struct destination_options *options,
@@ -151,7 +152,7 @@ static int open_beside(const struct destination *destination, const char *ending
 
 	if (is_stream(destination))
 		snprintf(base, sizeof(base), "%s/ringtap-%08x", getenv("TMPDIR") ?: "/var/tmp",
-			 arc4random());
+			 random_suffix());
 	else
 		snprintf(base, sizeof(base), "%s%s.raw", *destination->path == '-' ? "./" : "",
 			 destination->path);

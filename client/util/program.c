@@ -1,5 +1,6 @@
 #include "client/util/program.h"
 
+#include <dirent.h>
 #include <err.h>
 #include <errno.h>
 #include <libgen.h>
@@ -52,7 +53,7 @@ char *program_find(const char *name)
 	return NULL;
 }
 
-char *program_find_companion(const char *name, const char *relative)
+char *program_find_own(const char *name, const char *relative)
 {
 	CLEANUP(freep) char *self = realpath("/proc/self/exe", NULL);
 	const char *folder = self ? dirname(self) : NULL;
@@ -63,7 +64,27 @@ char *program_find_companion(const char *name, const char *relative)
 		snprintf(other, sizeof(other), "%s/%s", folder, relative);
 		path = executable_in(other, name);
 	}
-	return path ?: program_find(name);
+	return path;
+}
+
+char *program_find_companion(const char *name, const char *relative)
+{
+	return program_find_own(name, relative) ?: program_find(name);
+}
+
+void close_from(int lowest)
+{
+	DIR *open_ones = opendir("/proc/self/fd");
+
+	if (!open_ones)
+		return;
+	for (const struct dirent *entry; (entry = readdir(open_ones));) {
+		const int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd >= lowest && fd != dirfd(open_ones))
+			close(fd);
+	}
+	closedir(open_ones);
 }
 
 /* All that a process can inherit: handlers do not survive exec. */

@@ -15,10 +15,15 @@ enum {
 
 /* As a shell would find it, but also in the sbin folders. NULL with errno set if there is none. */
 char *program_find(const char *name);
-/* One of ringtap's own: beside this program, then in `relative` to that folder, then on PATH. */
+/* One of ringtap's own: beside this program, then in `relative` to that folder. */
+char *program_find_own(const char *name, const char *relative);
+/* The same, and then on PATH. */
 char *program_find_companion(const char *name, const char *relative);
 /* ringtap-analysis, to be freed; or NULL, with an error that says that `command` needs it. */
 char *analysis_find(const char *command, struct error *err);
+
+/* As closefrom(), which glibc has only since 2.34. */
+void close_from(int lowest);
 
 /* Call first of all. */
 void signals_note_inherited(void);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/util/random.h"
 #include "common/util/terminal.h"
 
 int write_all(int fd, const void *data, size_t size)
@@ -26,7 +27,7 @@ static int name_temporary(struct output_file *file)
 	CLEANUP(freep) char *copy = strdup(file->target);
 
 	if (!copy ||
-	    asprintf(&file->temporary, "%s/.ringtap-%08x", dirname(copy), arc4random()) < 0) {
+	    asprintf(&file->temporary, "%s/.ringtap-%08x", dirname(copy), random_suffix()) < 0) {
 		file->temporary = NULL;
 		return -1;
 	}

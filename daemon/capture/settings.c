@@ -43,8 +43,11 @@ static void choose_paths(struct settings *settings, const char *state_dir)
 	if (!state_dir) {
 		snprintf(settings->run_path, PATH_MAX, "%s",
 			 settings->is_private ? PRIVATE_RUN_DIR : "/run/ringtap");
+		/* A device that has nothing installed may have no writable disk. */
 		snprintf(settings->disk_path, PATH_MAX, "%s",
-			 settings->is_private ? "/var/lib/ringtap-private" : "/var/lib/ringtap");
+			 !settings->is_private           ? "/var/lib/ringtap"
+			 : access("/var/lib", W_OK) == 0 ? PRIVATE_DISK_DIR
+							 : PRIVATE_RUN_DIR "/lib");
 	} else if (!*state_dir ||
 		   snprintf(settings->run_path, PATH_MAX, "%s/run", state_dir) >= PATH_MAX ||
 		   snprintf(settings->disk_path, PATH_MAX, "%s/lib", state_dir) >= PATH_MAX) {

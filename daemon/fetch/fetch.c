@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include "common/util/units.h"
 #include "daemon/fetch/budget.h"
+#include "daemon/util/files.h"
 #include "daemon/util/job.h"
 #include "daemon/util/log.h"
 
@@ -112,6 +114,21 @@ static int make_plan(void *context, const atomic_bool *cancelled, struct error *
 	return request->max_bytes ? budget_fit(&budget, &fetch->subject, &fetch->plan, err) : 0;
 }
 
+/*
+ * SELinux lets the bus carry a service's socket but not its pipe, and dbus-broker disconnects a
+ * sender who tries. Elsewhere it is a pipe, from which readers can splice into a file.
+ */
+static int open_channel(int ends[2])
+{
+	if (!file_exists(AT_FDCWD, "/sys/fs/selinux/enforce"))
+		return pipe2(ends, O_CLOEXEC);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+	/* Else a reader could leave descriptors of its own with us. */
+	shutdown(ends[1], SHUT_RD);
+	return 0;
+}
+
 static int answer_and_send(struct fetch *fetch, struct error *err)
 {
 	const struct excerpt *excerpt = &fetch->plan.excerpt;
@@ -123,7 +140,7 @@ static int answer_and_send(struct fetch *fetch, struct error *err)
 
 	if (fetch->aborted)
 		return error_set(err, EAGAIN, "the daemon is stopping");
-	if (pipe2(ends, O_CLOEXEC) < 0)
+	if (open_channel(ends) < 0)
 		return error_errno(err, "making a pipe");
 	report.pipe = ends[0];
 	fetch->pipe = ends[1];

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <malloc.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 
 #include "daemon/sandbox/policy.h"
+#include "daemon/sandbox/refusal.h"
 
 #if defined(__x86_64__) && defined(__LP64__)
 #define INCLUDE_POLICY(name) ".incbin \"seccomp/" #name "-seccomp-amd64.policy\"\n"
@@ -33,20 +33,6 @@ enum {
 
 DEFINE_CLEANUP(scmp_filter_ctx, seccomp_release)
 
-/* A silent kill would leave whoever meets a new C library with nothing to go on. */
-static void report_forbidden_call(int number, siginfo_t *info, UNUSED void *context)
-{
-	char message[160];
-	int length = snprintf(message, sizeof(message),
-			      "ringtapd: the sandbox stopped system call %d; allow it in seccomp/, "
-			      "or run with --no-sandbox\n",
-			      info->si_syscall);
-
-	while (write(STDERR_FILENO, message, length) < 0 && errno == EINTR)
-		continue;
-	raise(number);
-}
-
 static int load_filter(const char *policy, struct error *err)
 {
 	CLEANUP(seccomp_releasep) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_TRAP);
@@ -68,17 +54,13 @@ static int load_filter(const char *policy, struct error *err)
 int sandbox_enter(enum sandbox sandbox, struct error *err)
 {
 	const char *policy = sandbox == SANDBOX_OF_HELPER ? helper_policy : ringtapd_policy;
-	const struct sigaction action = { .sa_sigaction = report_forbidden_call,
-					  .sa_flags = SA_SIGINFO | SA_RESETHAND | SA_NODEFER };
 
 	if (!*policy)
 		return error_set(err, ENOSYS, "there is no seccomp policy for this architecture");
 	/* A kernel that has filters gets as far as the bad address. */
 	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL, 0, 0) < 0 && errno == EINVAL)
 		return error_set(err, ENOSYS, "this kernel has no seccomp filters");
-	if (sigaction(SIGSYS, &action, NULL) < 0)
-		return error_errno(err, "catching SIGSYS");
-	if (load_filter(policy, err) < 0)
+	if (refusal_install(err) < 0 || load_filter(policy, err) < 0)
 		return error_result(err);
 #ifdef __GLIBC__
 	/* Compiling the filter took more heap than an idle daemon needs. */

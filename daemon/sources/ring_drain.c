@@ -169,7 +169,7 @@ static void on_ready(void *context, uint32_t cpu)
 
 	/* Kernels before 6.1 ignore the watermark in poll, and say ready at any event. */
 	if (drain_cpu(drain, cpu, drain->turn_pages, UINT64_MAX) < MIN(drain->turn_pages, 2))
-		rings_rest(drain->rings, cpu);
+		rings_rest(drain->rings, cpu, RINGS_REST_MS);
 }
 
 void ring_drain_flush(struct ring_drain *drain, bool is_last)

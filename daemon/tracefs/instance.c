@@ -57,7 +57,7 @@ static int open_top(struct error *err)
 		dir = directory_open(AT_FDCWD, tracefs_tracing_dir());
 	else
 		errno = ENOENT;
-	if (dir >= 0 && faccessat(dir, "trace_marker", F_OK, AT_EACCESS) == 0)
+	if (dir >= 0 && file_exists(dir, "trace_marker"))
 		return TAKE_FD(dir);
 	if (errno != ENOENT)
 		return explain("use", tracefs_tracing_dir(), err);
@@ -126,7 +126,7 @@ int64_t instance_read_number(const struct instance *instance, const char *file)
 
 bool instance_has(const struct instance *instance, const char *file)
 {
-	return faccessat(instance->dir, file, F_OK, AT_EACCESS) == 0;
+	return file_exists(instance->dir, file);
 }
 
 int instance_resize(const struct instance *instance, uint64_t ring_bytes, struct error *err)

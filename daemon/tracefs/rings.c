@@ -14,7 +14,6 @@ enum {
 	MIN_WATERMARK_PAGES = 3, /* the kernel counts the page being written, and one more */
 };
 
-static const struct timeval rest_period = { 0, 100000 };
 static const struct timeval offline_period = { 2, 0 };
 
 struct ring {
@@ -197,10 +196,10 @@ uint32_t rings_set_watermark(struct rings *rings, uint64_t bytes)
 	return MAX(pages * percent / 100, 1);
 }
 
-void rings_rest(struct rings *rings, uint32_t cpu)
+void rings_rest(struct rings *rings, uint32_t cpu, uint32_t ms)
 {
 	if (event_pending(rings->by_cpu[cpu].readable, EV_READ, NULL))
-		sleep_for(&rings->by_cpu[cpu], &rest_period);
+		sleep_for(&rings->by_cpu[cpu], &(struct timeval){ 0, (suseconds_t)ms * 1000 });
 }
 
 bool cpu_is_online(uint32_t cpu)

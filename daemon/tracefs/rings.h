@@ -5,6 +5,10 @@
 
 #include "daemon/tracefs/instance.h"
 
+enum {
+	RINGS_REST_MS = 100
+};
+
 struct rings;
 
 /* Called while that CPU's ring is filled past the instance's buffer_percent. */
@@ -28,7 +32,7 @@ void rings_serve(struct rings *rings);
 /* Wakes at about `bytes`, or at the first event for 0. Returns the pages that this comes to. */
 uint32_t rings_set_watermark(struct rings *rings, uint64_t bytes);
 /* For a ring that says it is ready and is not: ignores it for a moment, so as not to spin. */
-void rings_rest(struct rings *rings, uint32_t cpu);
+void rings_rest(struct rings *rings, uint32_t cpu, uint32_t ms);
 
 /* Whether a possible CPU is plugged in, online or not. */
 bool cpu_is_present(uint32_t cpu);

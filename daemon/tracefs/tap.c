@@ -5,6 +5,11 @@
 #include "common/util/units.h"
 #include "daemon/util/timer.h"
 
+enum {
+	FEW_PAGES = 2,
+	SHORT_REST_MS = 25, /* a ring of 1 MiB holds a million markers a second for that long */
+};
+
 struct tap {
 	const struct instance *instance;
 	const struct tap_handler *handler;
@@ -28,52 +33,62 @@ static void tell_loss(struct tap *tap, uint32_t cpu, const struct page_reader *r
 	tap->handler->lost(tap->context, cpu, count);
 }
 
-static bool drain_cpu(struct tap *tap, uint32_t cpu, uint64_t until_ns)
+/* Returns the number of pages. */
+static uint32_t drain_cpu(struct tap *tap, uint32_t cpu, uint64_t until_ns)
 {
 	const struct tap_handler *handler = tap->handler;
 	struct page_event event = { 0 };
 	struct page_reader reader;
-	bool any = false;
+	uint32_t pages = 0;
 
 	while (event.ts <= until_ns) {
 		uint8_t *page = handler->page ? handler->page(tap->context, cpu) : tap->page;
 
 		if (!rings_read(tap->rings, cpu, page, 1))
 			break;
-		any = true;
+		pages++;
 		page_reader_init(&reader, rings_layout(tap->rings), page);
 		if (reader.loss && handler->lost)
 			tell_loss(tap, cpu, &reader);
 		while (page_reader_next(&reader, &event))
 			handler->event(tap->context, cpu, &event);
 	}
-	return any;
+	return pages;
+}
+
+/* Returns the most pages that a CPU gave. */
+static uint32_t drain(struct tap *tap)
+{
+	const uint64_t until_ns = instance_now_ns(tap->instance) + NS_PER_US;
+	uint32_t most = 0;
+
+	if (tap->handler->begin && !tap->handler->begin(tap->context))
+		return 0;
+	for (uint32_t cpu = 0; cpu < rings_cpus(tap->rings); cpu++) {
+		const uint32_t pages = drain_cpu(tap, cpu, until_ns);
+
+		most = MAX(most, pages);
+	}
+	if (tap->handler->end)
+		tap->handler->end(tap->context, until_ns);
+	return most;
 }
 
 bool tap_drain(struct tap *tap)
 {
-	const uint64_t until_ns = instance_now_ns(tap->instance) + NS_PER_US;
-	bool any = false;
-
-	if (tap->handler->begin && !tap->handler->begin(tap->context))
-		return false;
-	for (uint32_t cpu = 0; cpu < rings_cpus(tap->rings); cpu++)
-		any |= drain_cpu(tap, cpu, until_ns);
-	if (tap->handler->end)
-		tap->handler->end(tap->context, until_ns);
-	return any;
+	return drain(tap) > 0;
 }
 
 static void on_ready(void *context, uint32_t cpu)
 {
 	struct tap *tap = context;
 	const bool was_quiet = !evtimer_pending(tap->period, NULL);
+	const uint32_t pages = drain(tap);
 
-	if (!tap_drain(tap)) {
-		rings_rest(tap->rings, cpu);
-		return;
-	}
-	if (was_quiet) {
+	/* Kernels before 6.1 ignore the watermark in poll, and say ready at any event. */
+	if (!pages || (!was_quiet && pages <= FEW_PAGES))
+		rings_rest(tap->rings, cpu, pages ? SHORT_REST_MS : RINGS_REST_MS);
+	if (pages && was_quiet) {
 		rings_set_watermark(tap->rings, UINT32_MAX);
 		timer_start(tap->period, tap->handler->period_ms);
 	}

@@ -35,9 +35,8 @@ int top_level_file_watch(int inotify, const char *file, uint32_t mask)
 
 int top_level_init(struct top_level *top, int run_dir, struct error *err)
 {
-	static const char *const controls[] = { "tracing_on", "trace_clock",    "buffer_size_kb",
-						"set_event",  "current_tracer", "events/enable",
-						"trace" };
+	static const char *const controls[] = { "tracing_on", "trace_clock",   "buffer_size_kb",
+						"set_event",  "events/enable", "trace" };
 
 	*top = (struct top_level){ .run_dir = run_dir, .lock = -1, .changes = -1 };
 	if (instance_open(&top->instance, NULL, err) < 0)
@@ -48,6 +47,8 @@ int top_level_init(struct top_level *top, int run_dir, struct error *err)
 		return error_errno(err, "watching the top-level trace buffer");
 	for (size_t i = 0; i < ARRAY_SIZE(controls); i++)
 		top_level_file_watch(top->changes, controls[i], IN_MODIFY);
+	/* While we read the buffer the kernel refuses a new tracer, which leaves only the close. */
+	top_level_file_watch(top->changes, "current_tracer", IN_MODIFY | IN_CLOSE_WRITE);
 	top->pipe_watch = top_level_file_watch(top->changes, "trace_pipe", IN_OPEN | IN_CLOSE);
 	return 0;
 }

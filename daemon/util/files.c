@@ -89,9 +89,16 @@ int directory_make(int dir, const char *path)
 	return mkdirat(dir, path, 0700) < 0 && errno != EEXIST ? -1 : directory_open(dir, path);
 }
 
+bool file_exists(int dir, const char *path)
+{
+	struct stat status;
+
+	return fstatat(dir, path, &status, 0) == 0;
+}
+
 bool directory_has(int dir, const char *name)
 {
-	return dir >= 0 && (faccessat(dir, name, F_OK, AT_EACCESS) == 0 || errno != ENOENT);
+	return dir >= 0 && (file_exists(dir, name) || errno != ENOENT);
 }
 
 int directory_list(int dir, const char *path, struct string_list *names)

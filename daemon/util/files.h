@@ -10,6 +10,8 @@
 
 DEFINE_CLEANUP(DIR *, closedir)
 
+/* Sets errno if not. Unlike access(), it counts our capabilities on every kernel. */
+bool file_exists(int dir, const char *path);
 /* One read into `text`, which is then terminated. Returns the length, or -1 with errno set. */
 ssize_t file_read_short(int dir, const char *path, char *text, size_t capacity);
 /* All of a text file, for the caller to free; NULL with errno set. */

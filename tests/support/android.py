@@ -1,6 +1,6 @@
 """An Android-like side of the emulated device: the real adb, adbd and Perfetto.
 
-Only atrace and setprop are stand-ins. adb runs in the guest too, since its server probes local
+Only atrace, getprop and setprop are stand-ins. adb runs in the guest too, since its server probes local
 ports for emulators.
 """
 import re
@@ -29,6 +29,8 @@ STAND_INS = {
         echo 'capturing trace... done'
         while [ -e {ROOT}/slow ]; do sleep 0.1; done
         cat {ROOT}/trace.z""",
+    "getprop": f"""#!/bin/sh
+        [ -e {ROOT}/android-10 ] && echo 29 || echo 34""",
     "setprop": f"""#!/bin/sh
         echo "setprop $*" >>{ROOT}/calls""",
 }
@@ -89,10 +91,10 @@ class Android:
         self.serial = device.out("adb get-serialno")
 
     def reset(self, *states):
-        """`states`: "2012" (an atrace without categories), "broken", "no-perfetto", and
-        "slow" (an atrace that runs until that file is removed)."""
+        """`states`: "2012" (an atrace without categories), "android-10", "broken",
+        "no-perfetto", and "slow" (an atrace that runs until that file is removed)."""
         link = "-x" if "no-perfetto" in states else "+x"
-        self.device.run(f"""cd {ROOT}; rm -f 2012 broken slow; : >calls
+        self.device.run(f"""cd {ROOT}; rm -f 2012 android-10 broken slow; : >calls
                         touch calls {' '.join(states)}
                         chmod {link} bin/perfetto; rm -rf /tmp/out; mkdir /tmp/out""")
 

@@ -1,50 +1,60 @@
-"""Builds for another architecture, against Debian's libraries for it, and a disk to run them on."""
+"""Builds for other processors and with the oldest tools, and a disk to run the former on."""
 import os
 import shutil
 
 from .debian import cached, tool, unpacked
 from .paths import BUILD, ROOT
 
-TRIPLETS = {"arm64": "aarch64-linux-gnu", "armhf": "arm-linux-gnueabihf"}
-PACKAGES = """
-    libc6-dev uthash-dev libdbus-1-dev libdw-dev libevent-dev libinih-dev libjson-c-dev libpopt-dev
-    libseccomp-dev libsystemd-dev libtraceevent-dev libtracefs-dev libxxhash-dev libzstd-dev
-    bash dash coreutils grep sed mount dbus-daemon dbus-bin dbus-system-bus-common
+ARCHITECTURES = {"arm64": "arm64", "arm": "armhf"}
+ROOT_PACKAGES = """
+    bash dash coreutils grep sed mount libc-bin dbus-daemon dbus-bin dbus-system-bus-common
+    dropbear-bin libdw1 libevent-core-2.1-7 libinih1 libjson-c5 libpopt0 libseccomp2 libtraceevent1
+    libtracefs1 libxxhash0 libzstd1
+""".split()
+OLDEST_PACKAGES = """
+    gcc-10 libc6-dev uthash-dev libdbus-1-dev libdw-dev libbz2-dev liblzma-dev libevent-dev
+    libinih-dev libjson-c-dev libpopt-dev libseccomp-dev libsystemd-dev libtraceevent-dev
+    libtracefs-dev libxxhash-dev libzstd-dev
 """.split()
 
 
-def _root(architecture):
+def root_disk(processor):
     """Packages are only unpacked, so this does what their scripts would have."""
-    def build(folder):
+    def fill(folder):
         root = folder / "root"
-        shutil.copytree(unpacked("bookworm", PACKAGES, architecture), root, symlinks=True)
-        for link in [path for path in root.rglob("*") if path.is_symlink()]:
-            target = link.readlink()
-            if target.is_absolute():
-                link.unlink()
-                link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
-        for name in ("dev", "proc", "sys", "run", "tmp", "root", "usr/local/bin",
+        shutil.copytree(unpacked("bookworm", ROOT_PACKAGES, ARCHITECTURES[processor]), root,
+                        symlinks=True)
+        for name in ("dev", "proc", "sys", "run", "tmp", "root", "usr/local/bin", "var/lib",
                      "etc/dbus-1/system.d", "etc/systemd/system/multi-user.target.wants"):
             (root / name).mkdir(parents=True, exist_ok=True)
         (root / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\nmessagebus:x:100:100::/:\n")
         (root / "etc/group").write_text("root:x:0:\nmessagebus:x:100:\n")
         (root / "etc/machine-id").write_text("1" * 32 + "\n")
         tool("fakeroot", "/sbin/mkfs.ext4", "-q", "-d", root, folder / "root.img", "2G")
+        shutil.rmtree(root)
 
-    return cached(f"cross-{architecture}", PACKAGES, build)
-
-
-def root_disk(architecture):
-    return _root(architecture) / "root.img"
+    return cached(f"cross-{processor}", ROOT_PACKAGES, fill) / "root.img"
 
 
-def build(architecture, *programs):
+def build(processor, *programs):
     """Builds `programs`, named as they are below build/, and returns their paths."""
-    triplet, root = TRIPLETS[architecture], _root(architecture) / "root"
-    paths = [BUILD / architecture / program for program in programs]
-    search = [root / "usr/lib" / triplet / "pkgconfig", root / "usr/share/pkgconfig"]
-    tool("make", "-C", ROOT, f"-j{os.cpu_count()}", f"BUILD={BUILD / architecture}",
-         f"CC={triplet}-gcc --sysroot={root}", f"AR={triplet}-ar", *paths,
+    paths = [BUILD / processor / program for program in programs]
+    tool(str(ROOT / "common/static/cross"), processor, BUILD, f"-j{os.cpu_count()}", *paths,
+         cwd=ROOT, env={**os.environ, "MAKEFLAGS": ""})
+    return paths
+
+
+def build_with_oldest(*programs):
+    """The same for this processor, with Debian 11's compiler and libraries."""
+    root = unpacked("bullseye", OLDEST_PACKAGES)
+    for link in root.rglob("*"):
+        if link.is_symlink() and (target := link.readlink()).is_absolute():
+            link.unlink()
+            link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
+    paths = [BUILD / "oldest" / program for program in programs]
+    search = [root / "usr/lib/x86_64-linux-gnu/pkgconfig", root / "usr/share/pkgconfig"]
+    tool("make", "-C", ROOT, f"-j{os.cpu_count()}", f"BUILD={BUILD / 'oldest'}",
+         f"CC={root}/usr/bin/gcc-10 --sysroot={root}", "static", *paths,
          env={**os.environ, "MAKEFLAGS": "", "PKG_CONFIG_SYSROOT_DIR": str(root),
               "PKG_CONFIG_LIBDIR": ":".join(map(str, search))})
     return paths

@@ -91,10 +91,10 @@ def archive(suite, architecture="amd64"):
         yield Archive(Path(state), suite, architecture)
 
 
-def unpacked(suite, packages, architecture="amd64"):
-    """A folder that holds the files of `packages` and of all that they depend on."""
+def unpacked(suite, packages, architecture="amd64", with_dependencies=True):
+    """A folder that holds the files of `packages`, and of all that they depend on."""
     def build(folder):
         with archive(suite, architecture) as debian:
-            debian.unpack(packages, folder, with_dependencies=True)
+            debian.unpack(packages, folder, with_dependencies)
 
     return cached(f"{packages[0]}-{architecture}", (suite, packages), build)

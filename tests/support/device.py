@@ -216,7 +216,7 @@ class Device:
         if not key.exists():
             tool("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
             self.write("/root/.ssh/authorized_keys", key.with_suffix(".pub").read_text())
-        if self.form == "quick":
+        if self.form == "quick" and port == 22:
             self.run("mkdir -p /run/sshd; [[ -e /run/sshd.pid ]] || /usr/sbin/sshd")
             self.until("[[ -e /run/sshd.pid ]]")
         config.write_text(f"""Host device

@@ -14,8 +14,13 @@ KERNELS = {
     "old": ("bookworm", "linux-image-amd64"),
     "6.12": ("bookworm-security", "linux-image-6.12-amd64"),
     "new": ("sid", "linux-image-amd64"),
+    "5.10": ("bullseye", "linux-image-amd64"),
+    "rt": ("bookworm", "linux-image-rt-amd64"),
+    "arm": ("bookworm", "linux-image-armmp"),
     "arm64": ("bookworm", "linux-image-arm64"),
+    "16k": ("trixie", "linux-image-arm64-16k"),
 }
+ARCHITECTURES = {"arm": "armhf", "arm64": "arm64", "16k": "arm64"}  # the others are amd64
 BOOT_MODULES = ["virtio_pci", "virtio_blk", "virtio_net", "virtio_console", "9pnet_virtio", "9p",
                 "crc32c_generic", "ext4"]
 
@@ -28,6 +33,11 @@ ROOT_PACKAGES = """
 DESKTOP_PACKAGES = """
     weston sway seatd xwayland xserver-xorg-core x11-apps xterm fonts-dejavu-core
     libgl1-mesa-dri libegl1 mesa-vulkan-drivers mesa-utils vulkan-tools mpv chromium
+""".split()
+DEBIAN_13_PACKAGES = """
+    systemd systemd-sysv dbus-broker dbus-bin udev kmod dropbear-bin procps libdw1t64
+    libevent-core-2.1-7t64 libinih1 libjson-c5 libpopt0 libseccomp2 libtraceevent1 libtracefs1
+    libxxhash0
 """.split()
 ROOT_SIZE = "4G"
 
@@ -42,7 +52,7 @@ class Kernel:
 
 def kernel(name):
     suite, metapackage = KERNELS[name]
-    architecture = metapackage.rsplit("-", 1)[1]
+    architecture = ARCHITECTURES.get(name, "amd64")
 
     def build(folder):
         with archive(suite, architecture) as debian:
@@ -87,7 +97,7 @@ def _boot_modules(of_kernel):
     return [Path(file) for file in files]
 
 
-def _busybox(architecture):
+def busybox(architecture):
     def build(folder):
         with archive("bookworm", architecture) as debian:
             debian.unpack(["busybox-static"], folder)
@@ -100,7 +110,7 @@ def initrd(of_kernel):
     def build(folder):
         tree = shutil.copytree(GUEST, folder / "tree")
         (tree / "modules").mkdir()
-        shutil.copy(_busybox(of_kernel.architecture), tree)
+        shutil.copy(busybox(of_kernel.architecture), tree)
         for number, file in enumerate(_boot_modules(of_kernel)):
             code = file.read_bytes()
             (tree / "modules" / f"{number:02}.ko").write_bytes(
@@ -114,13 +124,12 @@ def initrd(of_kernel):
     return cached("initrd", (of_kernel.image, BOOT_MODULES, scripts), build) / "initrd"
 
 
-def _disk(name, packages):
+def _disk(name, packages, suite="bookworm"):
     def build(folder):
         tool("mmdebstrap", "--variant=minbase", f"--include={','.join(packages)}",
              "--aptopt=Acquire::Retries 5", "--dpkgopt=force-unsafe-io",
              *(f"--dpkgopt=path-exclude=/usr/share/{each}/*" for each in ("doc", "locale")),
-             "bookworm", folder / "root.tar",
-             source_line("bookworm"), source_line("bookworm-backports"))
+             suite, folder / "root.tar", source_line(suite), source_line(f"{suite}-backports"))
         tool("fakeroot", "sh", "-ec", f"""
             mkdir root
             tar -C root -xpf root.tar --numeric-owner --exclude='./dev/*'
@@ -138,3 +147,7 @@ def root_disk():
 def desktop_disk():
     """The same with compositors, Xorg, Mesa's software renderers and programs that draw."""
     return _disk("desktop", ROOT_PACKAGES + DESKTOP_PACKAGES)
+
+
+def debian_13_disk():
+    return _disk("debian-13", DEBIAN_13_PACKAGES, "trixie")

@@ -18,8 +18,9 @@ KERNEL_ARGUMENTS = ("quiet panic=-1 net.ifnames=0 drm_kms_helper.fbdev_emulation
                     "no_timer_check tsc=reliable nowatchdog")
 MACHINES = {
     "amd64": ("ttyS0", ["qemu-system-x86_64", "-cpu", AMD64_CPU, "-device", "bochs-display"]),
-    # Unlike "max", this core emulates no pointer authentication, which is slow.
-    "arm64": ("ttyAMA0", ["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72"]),
+    # It has pages of 16 KiB, and unlike "max" no pointer authentication, which is slow.
+    "arm64": ("ttyAMA0", ["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a76"]),
+    "armhf": ("ttyAMA0", ["qemu-system-arm", "-machine", "virt,highmem=off", "-cpu", "cortex-a15"]),
 }
 
 

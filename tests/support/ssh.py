@@ -36,7 +36,8 @@ class Wire:
         threading.Thread(target=self._accept, daemon=True).start()
 
     def reset(self, cut_after=None):
-        self.connections, self.downloaded, self._cut_after = [], 0, cut_after
+        self.connections, self._cut_after = [], cut_after
+        self.downloaded = self.uploaded = 0
         self._unnoticed = None
 
     def cut(self):
@@ -67,13 +68,14 @@ class Wire:
                 source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 selector.register(source, selectors.EVENT_READ, target)
             try:
-                while self._cut_after is None or self.downloaded < self._cut_after:
+                while self._cut_after is None or self.downloaded + self.uploaded < self._cut_after:
                     (ready, _), *_ = selector.select()
                     if not (data := ready.fileobj.recv(16384)):
                         if near is self._unnoticed:
                             far.recv(1)
                         return
                     self.downloaded += len(data) * (ready.fileobj is far)
+                    self.uploaded += len(data) * (ready.fileobj is near)
                     with self.silence:
                         ready.data.sendall(data)
             except ConnectionError:

@@ -83,6 +83,13 @@ def test_it_is_yielded_to_trace_cmd_with_a_gap(old, settings):
     assert {gap["source"] for gap in ours.named("gap")} == {"markers"}
 
 
+def test_a_tracer_that_the_kernel_refused_for_us_gets_in_at_its_next_try(old, settings):
+    choose = f"dd of={TRACING}/current_tracer conv=notrunc <<<blk"
+    old.run("ringtap start --name a")
+    assert "busy" in old.run(choose, check=False).stderr
+    old.run(f"ringtap status; {choose}; echo nop >{TRACING}/current_tracer")
+
+
 def test_the_settings_come_back_after_a_crash(old, settings):
     old.run(f"ringtap start --name a; markers {MARKER} 10")
     old.daemon.stop(signal.SIGKILL)

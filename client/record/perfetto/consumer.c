@@ -4,6 +4,7 @@
 
 #include "client/record/perfetto/config.h"
 #include "client/util/program.h"
+#include "common/util/random.h"
 
 enum {
 	SILENCE_MS = 60000 /* the longest that a stopped consumer may send nothing */
@@ -79,7 +80,7 @@ int consumer_start(struct consumer *consumer, bool alone, const char *before, st
 
 	if (!out)
 		return error_errno(err, "configuring perfetto");
-	snprintf(consumer->name, sizeof(consumer->name), "ringtap-%08x", arc4random());
+	snprintf(consumer->name, sizeof(consumer->name), "ringtap-%08x", random_suffix());
 	perfetto_print_config(consumer->plan, consumer->name, out);
 	fclose(out);
 	device_command(consumer, before, command, &argv);

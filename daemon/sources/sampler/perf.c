@@ -8,6 +8,7 @@
 #include "daemon/util/files.h"
 
 #define DROP_IN "share/ringtap/sampling.conf"
+#define UPSTART_ADMIN "CAPABILITIES=0x4400280002"
 
 enum {
 	/* Debian's and Android's kernels add this level, at which CAP_PERFMON is not enough. */
@@ -28,26 +29,39 @@ bool perf_is_unsupported(int code)
 	       code == ENXIO;
 }
 
+static void advise_admin(char *advice, size_t size)
+{
+	const char *prefix = access("/usr/local/" DROP_IN, F_OK) == 0 ? "/usr/local/" : "/usr/";
+
+	if (getenv("UPSTART_JOB"))
+		snprintf(advice, size, "run `stop ringtapd; start ringtapd " UPSTART_ADMIN "`");
+	else if (getenv("INVOCATION_ID"))
+		snprintf(advice, size,
+			 "copy the drop-in %s" DROP_IN
+			 " to /etc/systemd/system/ringtapd.service.d/ "
+			 "and run `systemctl daemon-reload && systemctl restart ringtapd`",
+			 prefix);
+	else
+		snprintf(advice, size, "run ringtapd as root");
+}
+
 static int explain_denial(const char *action, struct error *err)
 {
-	const char *drop_in =
-		access("/usr/local/" DROP_IN, F_OK) == 0 ? "/usr/local/" DROP_IN : "/usr/" DROP_IN;
-	char text[16] = "";
+	char text[16] = "", advice[200];
 	long level;
 
+	advise_admin(advice, sizeof(advice));
 	file_read_short(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid", text, sizeof(text));
 	level = strtol(text, NULL, 10);
 	if (level < PARANOID_ADMIN_ONLY)
 		return error_set(err, EACCES,
 				 "%s is denied: ringtapd needs CAP_PERFMON, or before Linux 5.8 "
-				 "CAP_SYS_ADMIN, which the drop-in %s grants",
-				 action, drop_in);
+				 "CAP_SYS_ADMIN; for that, %s",
+				 action, advice);
 	return error_set(err, EACCES,
 			 "%s is denied: kernel.perf_event_paranoid is %ld, which demands "
-			 "CAP_SYS_ADMIN; lower it to 2, or copy the drop-in %s to "
-			 "/etc/systemd/system/ringtapd.service.d/ and run `systemctl daemon-reload "
-			 "&& systemctl restart ringtapd`",
-			 action, level, drop_in);
+			 "CAP_SYS_ADMIN; lower it to 2, or %s",
+			 action, level, advice);
 }
 
 int perf_explain(const char *action, struct error *err)

@@ -95,12 +95,13 @@ def test_systrace_through_an_adb_that_turns_lf_into_crlf(android, tmp_path):
     assert analysis.report("info", page)["events"] == 1042
 
 
-def test_without_perfetto_atrace_records_by_category(android, tmp_path):
-    android.reset("no-perfetto")
+@pytest.mark.parametrize("state, why", [("no-perfetto", "no perfetto"), ("android-10", "9 and 10")])
+def test_without_a_fit_perfetto_atrace_records_by_category(android, tmp_path, state, why):
+    android.reset(state)
     summary = json.loads(android.device.out(
         "ringtap record --adb -t 300ms -s sched,workqueue --category gfx --json -o out/a.pftrace"))
     assert android.calls() == ["atrace -z -t 1 sched gfx"]
-    assert summary["missing"] == ["workqueue"] and "no perfetto" in summary["warnings"][0]
+    assert summary["missing"] == ["workqueue"] and why in summary["warnings"][0]
     trace = android.device.get("/tmp/out/a.pftrace", tmp_path / "a.pftrace")
     assert trace_processor.query(trace, "SELECT count(*) FROM slice") == [(463 + 17,)]  # B and S
 

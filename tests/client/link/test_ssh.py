@@ -3,11 +3,12 @@ import json
 import re
 import shutil
 import signal
+import subprocess
 
 import pytest
 
 from support import analysis
-from support.client import PING_PONG, Terminal, is_running, markers, ping_pong
+from support.client import PING_PONG, TIMEOUT, Terminal, is_running, markers, ping_pong
 from support.daemon import wait_for
 from support.debian import tool
 from support.paths import BUILD
@@ -103,9 +104,9 @@ def test_a_cut_transfer_is_an_error_and_keeps_the_old_file(client, remote, opens
     assert analysis.report("info", client.folder / name)["events"] > 10000
 
 
-def test_a_device_without_ringtap_gets_advice(client, server):
+def test_a_wrong_remote_program_gets_advice(client, server):
     done = client.through(server).run("--remote-program", "absent", "status", status=1)
-    assert "device has no 'absent'" in done.err and "make static" in done.err
+    assert "device has no 'absent'" in done.err and "brings itself" in done.err
 
 
 def test_a_refused_login_is_not_blamed_on_ringtap(client, openssh):
@@ -139,6 +140,29 @@ def test_a_second_ctrl_c_gives_up_on_a_silent_connection(client, remote, openssh
     assert "interrupted" in run.err and client.files() == []
     client.follow_advice(run)
     assert client.files() == ["a.dat"]
+
+
+def test_both_sides_notice_silence_and_neither_mistakes_idleness(client, openssh, dropbear):
+    idle, silent = client.through(dropbear), client.through(openssh)
+    with idle.recording("record", "--name", "idle", "-s", "markers", "-o", "idle.dat") as lasting:
+        with silent.recording("record", "--name", "own", "-s", "markers", "-o", "a.dat", "--",
+                              "yes", status=1, stdout=subprocess.DEVNULL) as run, \
+                openssh.wire.silence:
+            run.wait(TIMEOUT)
+            wait_for(lambda: client.report("status", "own")[0]["state"] == "stopped")
+        assert client.report("status", "idle")[0]["state"] == "running"
+        lasting.terminate()
+    assert "the connection to device went silent" in run.err
+    client.follow_advice(run)
+    assert client.files() == ["a.dat", "idle.dat"]
+
+
+def test_a_key_that_may_only_run_ringtap_serves(client, openssh):
+    remote = client.through(openssh)
+    with open(openssh.home / ".bashrc", "a") as login:
+        print("exec ringtap serve", file=login)
+    assert remote.report("status") == []
+    assert "runs its own ringtap" in remote.run("uninstall", status=1).err
 
 
 def test_a_forced_terminal_is_named_as_the_cause(client, openssh):

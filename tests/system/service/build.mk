@@ -1,4 +1,4 @@
-test-programs: deb $(BUILD)/tests/forbidden_call.so
+test-programs: deb-native $(BUILD)/tests/forbidden_call.so
 
 $(BUILD)/tests/forbidden_call.so: tests/system/service/forbidden_call.c
 	@mkdir -p $(@D)
