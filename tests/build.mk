@@ -18,14 +18,22 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/%.o $$(UNIT_ARCHIVES_$$(call unit_component,
 sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g' VARIANT_FLAGS='$(SANITIZERS)' units
 
+PYTEST = RINGTAP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
+# Most of these wait more than they compute, so there are more of them at once than cores.
+QUICK_TESTS = -n $$((3 * $$(nproc))) -m 'not (long or device or browser)'
+
 # Components hang the helper programs of their tests on `test-programs`.
 check: all sanitized test-programs
-	RINGTAP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -m 'not long' $(CHECK_ARGS)
+ifdef CHECK_ARGS
+	$(PYTEST) -m 'not long' $(CHECK_ARGS)
+else
+	export RINGTAP_COUNTS=$(BUILD)/counts; rm -f $$RINGTAP_COUNTS; \
+		$(PYTEST) $(QUICK_TESTS); quick=$$?; \
+		$(PYTEST) -m '(device or browser) and not long' && exit $$quick
+endif
 
-# Most tests wait more than they compute, so there are more of them at once than cores.
 check-quick: all sanitized test-programs
-	RINGTAP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n $$((3 * $$(nproc))) \
-		-m 'not (long or device or browser)' $(CHECK_ARGS)
+	$(PYTEST) $(QUICK_TESTS) $(CHECK_ARGS)
 
 check-long: all sanitized test-programs
-	RINGTAP_BUILD=$(abspath $(BUILD)) RINGTAP_LONG=1 $(PYTHON) -m pytest $(CHECK_ARGS)
+	RINGTAP_LONG=1 $(PYTEST) $(CHECK_ARGS)

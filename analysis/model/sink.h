@@ -41,6 +41,7 @@ struct thread {
 	const struct thread *process; /* the thread whose tid is its pid; itself while unknown */
 	const char *process_name;     /* of a process: its command line or stated name; else NULL */
 	uint64_t created_ns;          /* 0 if it is older than the trace */
+	bool has_birth_event;         /* a task_newtask */
 	bool reuses_tid;              /* the trace knows an earlier holder */
 	/* A pid filter hid what it did. It has no states, and its runs have no length. */
 	bool filtered_out;

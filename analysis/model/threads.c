@@ -237,8 +237,10 @@ static void on_new_task(struct model *model, const struct input *in)
 	struct thread_record *child =
 		record_at(model, input_int(in, TID), model->now_ns + NS_PER_US);
 
-	if (child->thread.tid)
-		child->thread.created_ns = model->now_ns;
+	if (!child->thread.tid)
+		return;
+	child->thread.created_ns = model->now_ns;
+	child->thread.has_birth_event = true;
 }
 
 static void on_rename(struct model *model, const struct input *in)

@@ -85,6 +85,7 @@ keep_three_versions() {
 
 fill() {
 	part=$folder/part.$$
+	trap 'rm -rf "$part"; rmdir "$folder"; exit 1' HUP PIPE
 	# An empty file runs wherever the mount lets anything run.
 	mkdir -p "$part" && true >"$part/empty" && chmod 700 "$part/empty" && "$part/empty" &&
 		rm "$part/empty" && receive ringtap "$client_size" && receive ringtapd "$daemon_size" &&

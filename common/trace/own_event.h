@@ -48,23 +48,18 @@ struct own_field {
 #define OWN_U64_ARRAY(record, member) OWN_FIELD(record, member, "__data_loc u64[]", "%s", false)
 
 struct own_event {
-	uint16_t id;
 	const char *name;
 	char full_name[40];             /* "ringtap:NAME" */
 	size_t size;                    /* of its struct */
 	const struct own_field *fields; /* ends with a field that has no name */
+	uint16_t id;
 	bool is_state; /* it still holds in a part of the trace that begins later */
 };
 
 /* The first members of a struct own_event. */
 #define OWN_EVENT(id, name, record, ...)                                                           \
-	id, name, OWN_SYSTEM ":" name, sizeof(struct record), (const struct own_field[])           \
-	{                                                                                          \
-		__VA_ARGS__,                                                                       \
-		{                                                                                  \
-			0                                                                          \
-		}                                                                                  \
-	}
+	name, OWN_SYSTEM ":" name, sizeof(struct record),                                          \
+		(const struct own_field[]){ __VA_ARGS__, { 0 } }, id
 
 /* The text of the event's format file, for the caller to free; NULL when out of memory. */
 char *own_event_format(const struct own_event *event);

@@ -4,7 +4,7 @@ import re
 from .analysis import report, run
 
 SHARED_OUT = {"ringtapd": "cap_dac_override,cap_syslog,cap_perfmon",
-              "ringtap-helper": "cap_sys_ptrace"}
+              "ringtap-helper": "cap_sys_ptrace", "ringtap-opener": "cap_dac_override"}
 
 
 def capabilities(device, pids):

@@ -15,13 +15,26 @@ def record(ringtap, game, trace):
             '"$0" /sys/kernel/tracing/instances/ringtap-demo-????????/trace_marker', game]
 
 
+def record_on(device, trace):
+    device.run(record("ringtap", "stutter", "demo.dat"))
+    device.get("demo.dat", trace)
+
+
+def explain(trace):
+    page = trace.with_suffix(".html")
+    subprocess.run([RINGTAP, "convert", trace, "-o", page], check=True)
+    print(f"Wrote {trace}, for gpuvis, KernelShark and trace-cmd.")
+    print(f"Wrote {page}; open it in a browser.\n\n$ ringtap frames {trace}", flush=True)
+    subprocess.run([RINGTAP, "frames", trace], check=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--emulated", action="store_true", help="even if this machine has tracefs")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    trace, page = arguments.folder / "demo.dat", arguments.folder / "demo.html"
+    trace = arguments.folder / "demo.dat"
 
     print("Recording three seconds of a game that stutters twice.", flush=True)
     if arguments.emulated or subprocess.run(record(RINGTAP, BUILD / "tests/stutter",
@@ -29,12 +42,8 @@ def main():
         print("Starting the emulated device. Its first use takes a few minutes.", flush=True)
         with Device() as device:
             device.install_build()
-            device.run(record("ringtap", "stutter", "demo.dat"))
-            device.get("demo.dat", trace)
-    subprocess.run([RINGTAP, "convert", trace, "-o", page], check=True)
-    print(f"Wrote {trace}, for gpuvis, KernelShark and trace-cmd.")
-    print(f"Wrote {page}; open it in a browser.\n\n$ ringtap frames {trace}", flush=True)
-    subprocess.run([RINGTAP, "frames", trace], check=True)
+            record_on(device, trace)
+    explain(trace)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """QEMU under software emulation: its command line, its monitor and its end."""
 import ctypes
 import json
+import os
 import re
 import signal
 import socket
@@ -64,6 +65,7 @@ class Emulator:
         with agent_end, monitor_end:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, preexec_fn=_die_with_parent,
+                env={**os.environ, "QEMU_MODULE_DIR": str(*qemu.glob("lib/*/qemu"))},
                 pass_fds=[agent_end.fileno(), monitor_end.fileno()])
         with monitor:
             self._monitor = monitor.makefile("rw")

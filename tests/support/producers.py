@@ -7,5 +7,7 @@ def started(tools, name="*"):
 
 
 def chromium(tools):
-    return ["chromium", *FLAGS, "--no-sandbox", "--enable-features=EnablePerfettoSystemTracing",
+    """A test's own TMPDIR is too long for its socket."""
+    return ["env", "-u", "TMPDIR", "chromium", *FLAGS, "--no-sandbox",
+            "--enable-features=EnablePerfettoSystemTracing",
             f"--user-data-dir={tools}/profile", "--dump-dom", "data:text/html,page"]

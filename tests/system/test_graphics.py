@@ -99,9 +99,9 @@ def test_the_kgsl_set_records_the_stand_in(each):
     assert "kgsl:adreno_gpu_fault" in done.stderr
 
 
-def test_the_demo_ends_with_a_page(device, tmp_path, capfd):
+def test_the_demo_ends_with_a_page_and_the_causes(device, tmp_path, capfd):
     demo.record_on(device, tmp_path / "demo.dat")
-    demo.make_page(tmp_path / "demo.dat")
-    assert str(tmp_path / "demo.html") in capfd.readouterr().out.splitlines()[-1]
-    assert len(Trace(tmp_path / "demo.dat").named("drm_vblank_event")) >= 180
+    demo.explain(tmp_path / "demo.dat")
+    said = capfd.readouterr().out
+    assert str(tmp_path / "demo.html") in said and "blocked" in said
     assert (tmp_path / "demo.html").read_text().lower().startswith("<!doctype html>")

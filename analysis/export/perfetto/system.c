@@ -27,6 +27,9 @@ enum {
 	THREAD_TID = 1,
 	THREAD_NAME = 2,
 	THREAD_PID = 3,
+
+	FTRACE_PROCESS_FREE = 240,
+	FREE_PID = 2,
 };
 
 /* Otherwise Perfetto drops our events from before the time that traced started. */
@@ -185,6 +188,17 @@ static uint64_t entry_time(const struct perfetto *perfetto, const struct thread 
 	return MAX(thread->created_ns + 1, perfetto->summary->start_ns);
 }
 
+/* Without a task_newtask in the trace, only this tells Perfetto that the tid has changed hands. */
+static void free_tid(struct perfetto *perfetto, const struct thread *heir)
+{
+	struct proto *fields =
+		ftrace_begin_on(perfetto, 0, FTRACE_PROCESS_FREE, heir->created_ns - 1, 0);
+
+	proto_int(fields, FREE_PID, heir->tid);
+	ftrace_end(perfetto);
+	ftrace_flush(perfetto);
+}
+
 static void write_thread(struct perfetto *perfetto, const struct thread *thread)
 {
 	const uint64_t ts_ns = entry_time(perfetto, thread);
@@ -209,6 +223,8 @@ void system_write_processes(struct perfetto *perfetto)
 	for (size_t i = 0; i < model_thread_count(perfetto->model); i++) {
 		const struct thread *thread = model_thread_at(perfetto->model, i);
 
+		if (thread->reuses_tid && thread->created_ns && !thread->has_birth_event)
+			free_tid(perfetto, thread);
 		if (thread->tid > 0 && thread->pid > 0 &&
 		    model_find_thread_at(perfetto->model, thread->tid,
 					 entry_time(perfetto, thread)) == thread)

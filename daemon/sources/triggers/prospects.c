@@ -17,7 +17,7 @@ static bool has_connector(void)
 	for (size_t i = 0; i < names.count; i++)
 		if (strchr(names.items[i], '-'))
 			return true;
-	return !directory_has(AT_FDCWD, "/sys/class");
+	return !file_exists(AT_FDCWD, "/sys/class");
 }
 
 /* Only on PCI does a device say what it is before it has a driver. */
@@ -33,7 +33,7 @@ static bool may_have_graphics(void)
 		if (span_starts_with(span_of(class), PCI_CLASS_DISPLAY))
 			return true;
 	}
-	return directory_has(AT_FDCWD, "/sys/firmware/devicetree/base");
+	return file_exists(AT_FDCWD, "/sys/firmware/devicetree/base");
 }
 
 static bool can_load_modules(const struct selection *selection)

@@ -45,7 +45,7 @@ def test_amd_trace(show):
     page = show(trace_file("public/amdgpu-steamvr.zip"))
     assert {"gfx", "sdma1", "CPU 3", "CRTC 1 vblanks"} <= set(page.texts(".track .text"))
     ruler = page.box("#ruler")
-    page.drag((ruler["left"] + 5, ruler["top"] + 5), (ruler["right"] + 5, ruler["top"] + 5))
+    page.drag((ruler["left"] + 1, ruler["top"] + 5), (ruler["right"] + 5, ruler["top"] + 5))
     jobs = page.table("GPU time by submitter")
     assert [sum(int(row[1]) for row in jobs if row[0].startswith(queue))
             for queue in ("gfx", "sdma1")] == [639, 2]

@@ -16,8 +16,8 @@ def subject(page):
 def test_tracks_and_details(game):
     assert game.texts(".group .text") == ["Display", "GPU", "CPUs", "game", "Other events"]
     assert game.texts(".track .text") == [
-        "Frames", "CRTC 0 vblanks", "gfx", "Fence signals", "CPU 0", "CPU 1", "CPU 0 frequency",
-        "present", "enemies", "game", "render"]
+        "Frames", "Frames", "CRTC 0 vblanks", "gfx", "Fence signals", "CPU 0", "CPU 1",
+        "CPU 0 frequency", "present", "enemies", "game", "render"]
     assert {"50.0 Hz", "40 jobs, 18.2% busy"} <= set(game.texts(".track .note"))
     assert game.shown() == (0, WHOLE)
 

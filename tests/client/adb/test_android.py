@@ -71,7 +71,8 @@ def test_the_trace_is_kept_when_ssh_drops(android, tmp_path, name):
     android.reset("slow")
     device, client = android.device, Client(tmp_path)
     with client.recording("--ssh", "device", "--ssh-command", shlex.join(device.ssh_command()),
-                          "record", "--adb", "-t", "1h", "-o", name, status=1) as run:
+                          "record", "--adb", "-t", "1h", "-o", name,
+                          *["--with-text"] * (name == "a.html"), status=1) as run:
         ssh = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text()
         os.kill(int(ssh), signal.SIGKILL)
     device.run(f"rm {ROOT}/slow")
@@ -103,7 +104,8 @@ def test_without_a_fit_perfetto_atrace_records_by_category(android, tmp_path, st
     assert android.calls() == ["atrace -z -t 1 sched gfx"]
     assert summary["missing"] == ["workqueue"] and why in summary["warnings"][0]
     trace = android.device.get("/tmp/out/a.pftrace", tmp_path / "a.pftrace")
-    assert trace_processor.query(trace, "SELECT count(*) FROM slice") == [(463 + 17,)]  # B and S
+    assert trace_processor.query(
+        trace, "SELECT count(*) FROM slice WHERE category ISNULL") == [(463 + 17,)]  # B and S
 
 
 @pytest.mark.parametrize("command, cause", [

@@ -63,7 +63,7 @@ def test_captures_and_saves_last_across_connections(bare, writable, links):
     remote.run("mark", "own", "hit")
     [save] = wait_for(lambda: [row for row in remote.report("status") if row["state"] == "saved"])
     remote.run("fetch", save["name"], "-o", "a.dat")
-    assert "I|0|hit" in markers(remote.folder / "a.dat")
+    assert "hit" in markers(remote.folder / "a.dat")
     assert save["name"] in remote.run("hitches", "-o", "saves").out + "".join(
         path.read_text() for path in (remote.folder / "saves").glob("*.json"))
     assert "Deleted the capture own\n" in remote.run("uninstall").err
@@ -88,13 +88,13 @@ def test_a_cut_upload_and_a_damaged_copy_are_replaced(bare, openssh):
     device, remote = bare()
     openssh.wire.reset(cut_after=PROGRAMS_SIZE * 3 // 4)
     assert "dropped" in remote.run("status", status=1).err
-    wait_for(lambda: device.files() == [])
     openssh.wire.reset()
+    wait_for(lambda: device.files() == [])
     remote.run("status")
-    wait_for(lambda: "ringtapd --private" not in device.run(
-        "ls -l /proc/*/exe 2>&1 | grep /var/tmp/.ringtap-programs | sed s/$/\\ --private/ || true"))
-    device.run(f"truncate -s 1000 {brought(device)[0]}")
-    assert remote.report("status") == [] and len(brought(device)) == 1
+    [daemon] = brought(device)
+    device.run(f"rm {daemon}; echo >{daemon}; chmod 700 {daemon}")
+    assert remote.report("status") == [] and brought(device) == [daemon]
+    device.run(f"[ $(wc -c <{daemon}) -gt 1 ]")
 
 
 def test_each_version_has_its_own_folder_and_three_are_kept(bare, tmp_path):

@@ -100,7 +100,7 @@ def test_a_command_that_was_made_deaf_to_our_signal_is_ended_by_another(client):
 
 
 def test_ctrl_c_reaches_the_command_once_and_the_trace_is_saved(client):
-    script = "trap 'echo caught; sleep 0.3; exit 9' INT; echo ready; read line"
+    script = "trap 'echo caught; sleep 0.3; exit 9' INT; echo ready; while :; do sleep 0.1; done"
     with Terminal(client, "record", *QUIET, "-o", "a.dat", "--", "sh", "-c", script,
                   status=9) as terminal:
         terminal.expect("ready")

@@ -20,7 +20,7 @@ def test_jobs(name, tmp_path):
         """SELECT wait.dur FROM flow JOIN slice wait ON slice_out = wait.id
            JOIN slice run ON slice_in = run.id WHERE wait.ts + wait.dur = run.ts
            ORDER BY run.ts""",
-        "SELECT count(*) FROM slice")
+        "SELECT count(*) FROM slice WHERE category NOT NULL")  # Perfetto adds some for fences
     assert [job_of(*run) for run in runs] == jobs
     assert waits == [(run[-1],) for run in runs if run[-1]]
     assert slices == [(len(runs) + len(waits),)]

@@ -34,7 +34,7 @@ def test_chromiums_slices_survive_a_dropped_connection(client, remote, openssh, 
                           "chrome.toplevel", "-o", "a.pftrace", "--", "sh", "-c",
                           '"$@"; echo ended; exec sleep 600', "-", *chromium(tools),
                           status=1) as run:
-        wait_for(lambda: "ended" in run.out, timeout=120)
+        wait_for(lambda: "ended" in run.out)
         openssh.wire.cut()
     assert client.files() == [] and "warning" not in client.follow_advice(run).err
     [(slices,)], [(scheduled,)] = trace_processor.queries(
