@@ -72,5 +72,5 @@ void comparison_deinit(struct comparison *comparison);
 /* Each takes a struct comparison. */
 void comparison_print_text(FILE *out, const void *comparison);
 void comparison_print_markdown(FILE *out, const void *comparison);
-void comparison_print_json(FILE *out, const void *comparison);
+void comparison_print_json(FILE *out, const void *subject);
 void comparison_print_page(FILE *out, const void *comparison);

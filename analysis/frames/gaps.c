@@ -43,7 +43,7 @@ static void add_client(const struct activity *activity, const struct draft *clie
 	const uint64_t within_ns = gap->end_ns - MIN((gap->end_ns - gap->start_ns) / 2, LATENCY_NS);
 	const size_t next = FIRST_FROM(client->marks, struct frame_mark, ts_ns, within_ns);
 
-	if (!client->marks->len)
+	if (!client->marks->data || !client->marks->len)
 		return;
 
 	/* A compositor that never rests is not woken, so this may be the client's first sign. */

@@ -97,7 +97,7 @@ int digest_make(struct trace *trace, const struct save_facts *facts, struct json
 	for (size_t i = 0; i < report->worst_count; i++) {
 		const struct frame *frame = report->worst[i].frame;
 
-		if (frame == report->trigger.fired.frame || (frame->freeze && frame->delay_ns))
+		if ((frame->freeze && frame->delay_ns) || frame == report->trigger.fired.frame)
 			add_row(*digest, &origin, report->worst[i], frame->start_ns);
 	}
 	return 0;

@@ -123,7 +123,7 @@ struct sched *sched_new(void);
 void sched_free(struct sched *sched);
 /* Notes who was running at an event that is no switch. */
 void sched_witness(struct model *model, const struct event *event);
-void sched_lose(struct model *model, uint32_t cpu, uint32_t buffer, const struct gap *gap);
+void sched_lose(struct model *model, uint32_t number, uint32_t buffer, const struct gap *gap);
 /* Until then, the trace cannot tell what a thread does while it is off its CPU. */
 void sched_doubt_waits(struct model *model, uint64_t until_ns);
 void sched_finish(struct model *model);

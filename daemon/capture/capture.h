@@ -50,9 +50,16 @@ struct registry {
 
 /* From a trigger's hit until its surroundings have been saved. */
 struct trigger_state {
-	struct event *due;         /* set from the hit until the end of its interval */
-	uint64_t quota_bytes;      /* saved_bytes, as it was checked at the hit */
-	uint64_t armed_ns;         /* earlier hits are ignored */
+	struct event *due;           /* set from the hit until the end of its interval */
+	uint64_t quota_bytes;        /* saved_bytes, as it was checked at the hit */
+	uint64_t cooled_ns;          /* earlier hits are ignored */
+	uint64_t began_ns, armed_ns; /* of the last writing; what lies between may be its fault */
+	/* One that came before that writing, but was noticed too late. Its `ts_ns` is 0 for none.
+	 */
+	struct {
+		uint64_t ts_ns, onset_ns;
+		char reason[256];
+	} next;
 	uint64_t skipped_onset_ns; /* of the last hit that was ignored */
 	char save_error[256];      /* why the last save failed; empty if it did not */
 };
@@ -227,6 +234,8 @@ void capture_refresh(struct capture *capture);
 int capture_hit(struct capture *capture, const struct hit *hit, struct error *err);
 /* Waits for the end of the interval of the manifest's hit, then saves it. */
 int capture_await_save(struct capture *capture, struct error *err);
+/* A save has been written, or has failed. */
+void capture_rearm(struct capture *capture);
 /* If a hit waits for the end of its interval, saves what there is. */
 void capture_save_now(struct capture *capture);
 /* From a hit until its save is written, or has failed. */

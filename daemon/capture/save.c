@@ -19,7 +19,7 @@ struct save {
 	struct snapshot *snapshot;
 	struct subject_facts facts;
 	struct manifest manifest;
-	uint64_t hit_ns, quota_bytes, cooled_ns;
+	uint64_t hit_ns, quota_bytes;
 	struct job *job;
 	struct save *prev, *next;
 };
@@ -85,23 +85,17 @@ static int write_save(void *context, const atomic_bool *cancelled UNUSED, struct
 	return 0;
 }
 
-/* Whatever happened while we were writing may be our own doing, so it is no hit. */
-static void arm_parent(struct registry *registry, const char *name, uint64_t cooled_ns,
-		       const struct error *failure)
+static void arm_parent(struct registry *registry, const char *name, const struct error *failure)
 {
 	struct capture *parent = registry_find(registry, name);
 
 	if (!parent || parent->trigger.armed_ns != UINT64_MAX)
 		return;
-	parent->manifest.hit_ns = 0;
-	parent->trigger.armed_ns = cooled_ns;
-	if (capture_is_running(parent))
-		parent->trigger.armed_ns =
-			MAX(cooled_ns, trace_clock_now(&parent->sources.context.clock));
 	if (failure)
 		save_report_failure(parent, failure);
 	else
 		parent->trigger.save_error[0] = '\0';
+	capture_rearm(parent);
 	capture_try_writing_manifest(parent);
 }
 
@@ -120,8 +114,7 @@ static void on_written(void *context, const struct error *failure)
 		saved->manifest = TAKE_VALUE(save->manifest, (struct manifest){ 0 });
 		quota_drop_mildest_saves(saved, save->quota_bytes);
 	}
-	arm_parent(save->registry, (saved ? &saved->manifest : &save->manifest)->parent,
-		   save->cooled_ns, failure);
+	arm_parent(save->registry, (saved ? &saved->manifest : &save->manifest)->parent, failure);
 	if (saved) {
 		log_info("saved %s", saved->name); /* its reason is not for all who read logs */
 		observer->saved(observer->context, saved->manifest.parent, saved->name,
@@ -208,7 +201,6 @@ static int begin(struct save *save, struct capture *capture, struct interval wan
 
 void save_start(struct capture *capture, struct interval wanted)
 {
-	const struct capture_options *options = &capture->manifest.options;
 	struct save *save = calloc(1, sizeof(*save));
 	struct error err;
 
@@ -221,7 +213,6 @@ void save_start(struct capture *capture, struct interval wanted)
 	save->dir = -1;
 	save->hit_ns = capture->manifest.hit_ns;
 	save->quota_bytes = capture->trigger.quota_bytes;
-	save->cooled_ns = wanted.end_ns + options->cooldown_ms * NS_PER_MS;
 	DL_APPEND(capture->registry->saves, save);
 	if (begin(save, capture, wanted, &err) < 0)
 		on_written(save, &err);

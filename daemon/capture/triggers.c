@@ -26,6 +26,11 @@ bool capture_is_saving(const struct capture *capture)
 	return capture->trigger.due || capture->trigger.armed_ns == UINT64_MAX;
 }
 
+static uint64_t now_of(const struct capture *capture)
+{
+	return capture_is_running(capture) ? trace_clock_now(&capture->sources.context.clock) : 0;
+}
+
 void capture_save_now(struct capture *capture)
 {
 	struct trigger_state *trigger = &capture->trigger;
@@ -35,6 +40,7 @@ void capture_save_now(struct capture *capture)
 	timer_free(TAKE(trigger->due));
 	/* Taking the snapshot drains the watch, whose hits must not begin another save. */
 	trigger->armed_ns = UINT64_MAX;
+	trigger->began_ns = MIN(trigger->began_ns, now_of(capture));
 	save_start(capture,
 		   (struct interval){ interval_start_ns(capture), interval_end_ns(capture) });
 }
@@ -61,6 +67,8 @@ int capture_await_save(struct capture *capture, struct error *err)
 	if (!trigger->due)
 		return error_set(err, ENOMEM, "out of memory for a save");
 	trigger->quota_bytes = capture->manifest.options.saved_bytes;
+	trigger->cooled_ns =
+		interval_end_ns(capture) + capture->manifest.options.cooldown_ms * NS_PER_MS;
 	return timer_start(trigger->due, 0);
 }
 
@@ -87,21 +95,48 @@ int capture_hit(struct capture *capture, const struct hit *hit, struct error *er
 				MAX(manifest->hit_length_ns, manifest->hit_ns - hit->onset_ns);
 		return 0;
 	}
-	if (ts < manifest->interval.start_ns + history_ns || trigger->due || ts < trigger->armed_ns)
+
+	const bool is_ignored = ts < trigger->cooled_ns ||
+				(hit->onset_ns >= trigger->began_ns && ts < trigger->armed_ns) ||
+				(capture_is_saving(capture) && trigger->next.ts_ns);
+
+	if (ts < manifest->interval.start_ns + history_ns || is_ignored)
 		count_skipped(capture, hit);
 	if (ts < manifest->interval.start_ns + history_ns)
 		return error_set(err, EAGAIN, "'%s' has not yet recorded its minimum history of %s",
 				 capture->name, format_time_ns(history_ns).text);
-	if (trigger->due || ts < trigger->armed_ns)
+	if (is_ignored)
 		return error_set(err, EAGAIN, "'%s' is cooling down after a save; try again later",
 				 capture->name);
+	if (capture_is_saving(capture)) {
+		trigger->next.ts_ns = ts;
+		trigger->next.onset_ns = hit->onset_ns;
+		snprintf(trigger->next.reason, sizeof(trigger->next.reason), "%s", hit->reason);
+		return 0;
+	}
 	if (quota_check_save(capture, err) < 0) {
 		save_report_failure(capture, err);
 		return error_result(err);
 	}
+	/* The writing for a hit that had to wait counts as part of the one before. */
+	if (ts >= trigger->armed_ns)
+		trigger->began_ns = UINT64_MAX;
 	manifest->hit_ns = ts;
 	manifest->hit_length_ns = ts - hit->onset_ns;
 	reason_set(manifest->hit, "", hit->reason);
 	capture_try_writing_manifest(capture);
 	return capture_await_save(capture, err);
+}
+
+void capture_rearm(struct capture *capture)
+{
+	struct trigger_state *trigger = &capture->trigger;
+	const struct hit next = { TAKE_VALUE(trigger->next.ts_ns, 0), trigger->next.onset_ns,
+				  trigger->next.reason };
+	struct error ignored;
+
+	capture->manifest.hit_ns = 0;
+	trigger->armed_ns = now_of(capture);
+	if (next.ts_ns && capture_hit(capture, &next, &ignored) == -EAGAIN)
+		count_skipped(capture, &next);
 }

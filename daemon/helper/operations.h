@@ -30,8 +30,7 @@ enum operation_id {
 
 struct operation {
 	enum helper_role role;
-	size_t request_size, answer_size;
-	unsigned int limit_s;
+	uint32_t request_size, answer_size, limit_s;
 	/* Runs in the worker, with `answer` zeroed. Returns 0 or a negative errno. */
 	int (*run)(const struct parcel *request, struct parcel *answer);
 };

@@ -175,7 +175,7 @@ static void set_filters_apart(struct selection *selection)
 	for (size_t i = 0; i < enabled->count; i++) {
 		char *item = enabled->items[i];
 		const size_t length = strcspn(item, " ");
-		const char *next = enabled->items[i + 1] ?: "";
+		const char *next = i + 1 < enabled->count ? enabled->items[i + 1] : "";
 
 		if (item[length] && (strlen(name) != length || strncmp(name, item, length) != 0) &&
 		    strncmp(next, item, length + 1) != 0)

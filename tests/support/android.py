@@ -1,7 +1,7 @@
 """An Android-like side of the emulated device: the real adb, adbd and Perfetto.
 
-Only atrace, getprop and setprop are stand-ins. adb runs in the guest too, since its server probes local
-ports for emulators.
+Only atrace, getprop and setprop are stand-ins. adb runs in the guest too, since its server
+probes local ports for emulators.
 """
 import re
 import shutil

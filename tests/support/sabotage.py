@@ -1,4 +1,4 @@
-"""Injects seeded faults into real programs on the desktop, and scores what `frames` says of them."""
+"""Injects seeded faults into real programs on the desktop, and scores what `frames` says."""
 import random
 import signal
 import time
@@ -29,7 +29,7 @@ SCENES = {
 }
 
 Fault = namedtuple("Fault", "kind start_ns end_ns tid")
-# `outcome` is "harmless", "missed", "right", "unknown" or "wrong". `gap_ns` is the screen's longest.
+# `outcome` is "harmless", "missed", "right", "unknown" or "wrong". `gap_ns` is the longest gap.
 Result = namedtuple("Result", "scene faults gap_ns lost_ns outcome late")
 
 
@@ -150,8 +150,8 @@ def score(name, path, pid, lines):
             outcome = "right"
         else:
             outcome = "unknown" if late["cause"] == "unknown" else "wrong"
-        results.append(Result(name, faults, end_ns - start_ns, end_ns - start_ns - usual_ns, outcome,
-                              late))
+        results.append(Result(name, faults, end_ns - start_ns, end_ns - start_ns - usual_ns,
+                              outcome, late))
     return results
 
 

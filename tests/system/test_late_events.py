@@ -169,12 +169,12 @@ def test_a_missing_event_does_not_end_an_adopted_capture(bare):
 
 
 def test_on_debian_12_too(old):
-    old.run("modprobe -ra videobuf2-v4l2; ringtap start --name a -s sched,media")
+    old.run("modprobe -ra videobuf2-v4l2 videodev; ringtap start --name a -s sched,media")
     for _ in range(2):
         assert any(each.startswith("v4l2:") for each in status(old)["missing"])
         old.run("modprobe videobuf2-v4l2")
         until_on(old, "v4l2:v4l2_qbuf")
-        old.run("modprobe -r videobuf2-v4l2")
+        old.run("modprobe -ra videobuf2-v4l2 videodev")
     assert sum(gap.startswith("no v4l2 events") for gap in status(old)["gaps"]) == 2
 
 

@@ -30,7 +30,8 @@ def test_an_uninterruptible_sleep_has_its_stack_in_the_captures_own_instance(eac
 
     path = each.get("stacks.dat", tmp_path / "stacks.dat")
     for ending in ("txt", "pftrace"):
-        ((count,),), = load(convert(path, tmp_path / f"stacks.{ending}"), "SELECT count(*) FROM sched")
+        ((count,),), = load(convert(path, tmp_path / f"stacks.{ending}"),
+                            "SELECT count(*) FROM sched")
         assert count > 20
 
 

@@ -41,7 +41,8 @@ def test_jobs_agree_with_the_kernels_text(kernel, monkeypatch, tmp_path):
             cp trace /tmp/gpu.txt""")
         paths = [device.get(f"/tmp/{name}", tmp_path / name) for name in ("gpu.dat", "gpu.txt")]
     expected = answered_commands(paths[1].read_text())
-    assert len(expected) >= 3
+    # Linux 6.1 numbers only commands with a fence, and a flip has none: they are no jobs.
+    assert len(expected) >= 3 if kernel == "new" else "cmd_queue" in paths[1].read_text()
     for path in paths:
         assert sorted((row["tid"], row["args"]["seqno"])
                       for row in report("query", path, "gpu:")) == expected

@@ -250,10 +250,11 @@ const struct adapter chrome_adapter = {
 				     NULL),
 		[ABORT] = OF_TREE("Scheduler::BeginMainFrameAborted", NULL),
 		[DROP] = OF_TREE("DroppedFrame", NULL),
-		[SCREEN_DRAW] = { SIGN_SLICE, "DirectRenderer::DrawFrame" },
+		[SCREEN_DRAW] = { SIGN_SLICE, .name = "DirectRenderer::DrawFrame" },
 		[SCREEN_SWAP] = { SIGN_SLICE,
-				  "GLES2Decoder*::DoSwapBuffers|SkiaOutputSurfaceImplOnGpu::"
-				  "SwapBuffers|GpuCommandBufferStub::OnSwapBuffers" },
+				  .name = "GLES2Decoder*::DoSwapBuffers|SkiaOutputSurfaceImplOnGpu:"
+					  ":"
+					  "SwapBuffers|GpuCommandBufferStub::OnSwapBuffers" },
 		{},
 	},
 	find,

@@ -65,7 +65,7 @@ struct draft {
 /* Adds an empty draft to `drafts`, which frees it with draft_free(). */
 struct draft *draft_add(GPtrArray *drafts, enum draft_kind kind, const struct thread *process,
 			const char *source, const char *origin_format, ...) PRINTF(5);
-void draft_free(void *draft);
+void draft_free(void *pointer);
 
 /* Keeps the adapters that follow from drafting the process. */
 void drafts_bar(GPtrArray *drafts, const struct thread *process);

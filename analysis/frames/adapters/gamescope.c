@@ -24,10 +24,10 @@ static void find(GArray *notes, GPtrArray *drafts)
 
 const struct adapter gamescope_adapter = {
 	(const struct sign[]){
-		[PAINTED] = { SIGN_SLICE, "paint_all * layers", .label = "paint_all" },
-		[COMMIT] = { SIGN_SLICE, "flip commit" },
-		[PAINT] = { SIGN_SLICE, "paint_all" },
-		[FLIP] = { SIGN_SLICE, "page_flip_handler" },
+		[PAINTED] = { SIGN_SLICE, .name = "paint_all * layers", .label = "paint_all" },
+		[COMMIT] = { SIGN_SLICE, .name = "flip commit" },
+		[PAINT] = { SIGN_SLICE, .name = "paint_all" },
+		[FLIP] = { SIGN_SLICE, .name = "page_flip_handler" },
 		{},
 	},
 	find,

@@ -27,11 +27,11 @@ static void find(GArray *notes, GPtrArray *drafts)
 
 const struct adapter steamvr_adapter = {
 	(const struct sign[]){
-		[PRESENT] = { SIGN_SLICE, "[Compositor] End Present" },
-		[NEW_FRAME] = { SIGN_SLICE, "[Compositor] NewFrame*",
+		[PRESENT] = { SIGN_SLICE, .name = "[Compositor] End Present" },
+		[NEW_FRAME] = { SIGN_SLICE, .name = "[Compositor] NewFrame*",
 				.label = "[Compositor] NewFrame" },
-		[CLIENT_SUBMIT] = { SIGN_SLICE, "[Compositor Client] Submit Left" },
-		[CLIENT_POSES] = { SIGN_SLICE, "[Compositor Client] WaitGetPoses End*",
+		[CLIENT_SUBMIT] = { SIGN_SLICE, .name = "[Compositor Client] Submit Left" },
+		[CLIENT_POSES] = { SIGN_SLICE, .name = "[Compositor Client] WaitGetPoses End*",
 				   .label = "[Compositor Client] WaitGetPoses End" },
 		{},
 	},

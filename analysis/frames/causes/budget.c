@@ -96,6 +96,7 @@ static const char *bound_of(GArray *parts)
 struct frame_budget *budget_of(GPtrArray *paths, GStringChunk *strings)
 {
 	struct frame_budget *budget = g_new0(struct frame_budget, 1);
+	const size_t frames = MAX(paths->len, 1);
 	g_autoptr(GArray) parts = NEW_ARRAY(struct part);
 
 	for (size_t n = 0; n < paths->len; n++) {
@@ -116,11 +117,11 @@ struct frame_budget *budget_of(GPtrArray *paths, GStringChunk *strings)
 		if (part->ns < budget->frame_ns / 50)
 			break;
 		budget->parts[budget->count++] =
-			(struct budget_part){ part->ns / paths->len, part->kind,
+			(struct budget_part){ part->ns / frames, part->kind,
 					      keep_thread(part->thread, strings),
 					      g_string_chunk_insert_const(strings, text) };
 	}
-	budget->frame_ns /= paths->len;
+	budget->frame_ns /= frames;
 	budget->bound = bound_of(parts);
 	budget->advice = advice_for(budget->bound);
 	return budget;

@@ -29,7 +29,7 @@ void say_site(struct writer *writer, const struct subject *subject)
 	size_t shown = 0;
 
 	for (char **function = functions; *function && shown < SHOWN_FUNCTIONS; function++)
-		if (**function && (!site->whole || shown || !is_plumbing(*function)))
+		if (**function && (!site || !site->whole || shown || !is_plumbing(*function)))
 			say(writer, "%s%s",
 			    shown++                   ? " < "
 			    : subject->steps->len > 1 ? "; the longest in the kernel's "

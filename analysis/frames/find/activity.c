@@ -69,7 +69,7 @@ static struct thread_activity *find_or_add(struct activity *activity, const stru
 	if (own)
 		return own;
 	own = g_new(struct thread_activity, 1);
-	*own = (struct thread_activity){ thread, .watch = { keep_hold, own } };
+	*own = (struct thread_activity){ thread, .watch = { keep_hold, .context = own } };
 	if (thread->index >= activity->threads->len)
 		g_ptr_array_set_size(activity->threads, (int)thread->index + 1);
 	activity->threads->pdata[thread->index] = own;

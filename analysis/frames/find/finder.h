@@ -29,5 +29,5 @@ void frame_finder_free(struct frame_finder *finder);
 DEFINE_CLEANUP(struct frame_finder *, frame_finder_free)
 
 /* Call it once, after model_finish(). */
-int frame_finder_finish(struct frame_finder *finder, const struct found_frames **found,
+int frame_finder_finish(struct frame_finder *finder, const struct found_frames **out,
 			struct error *err);

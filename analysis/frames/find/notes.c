@@ -182,7 +182,7 @@ static uint64_t value_of(const struct event *event, const char *name)
 {
 	const struct field *field = name ? event_type_field(event->type, name) : NULL;
 
-	if (!event_has(event, field))
+	if (!field || !event_has(event, field))
 		return NOTE_NO_VALUE;
 	if (field->kind != FIELD_STRING)
 		return event_uint(event, field);

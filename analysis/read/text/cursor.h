@@ -7,7 +7,7 @@
 /* The trace owns it, and it owns `types`, which must have learnt every line before it is read. */
 struct cursor *text_cursor_new(struct trace *trace, struct extent file, struct text_types *types);
 /* For lines that are out of order, as in files joined by hand: reads them through an index. */
-void text_cursor_sort(struct cursor *cursor);
+void text_cursor_sort(struct cursor *base);
 
 /* Returns false unless the line is an event. */
 bool text_event_parse(const struct line *line, struct text_line *event);

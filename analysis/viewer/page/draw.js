@@ -6,7 +6,7 @@ import { Chart, firstAbove } from 'viewer/lanes.js';
 import { Group } from 'viewer/track.js';
 
 /** @import {Theme} from 'viewer/colors.js' */
-/** @import {Intervals} from 'viewer/lanes.js' */
+/** @import {Spans} from 'viewer/lanes.js' */
 /** @import {Raster} from 'viewer/raster.js' */
 /** @import {Track} from 'viewer/track.js' */
 /** @import {Placed, View} from 'viewer/view.js' */
@@ -114,7 +114,7 @@ function hatch(context, color) {
 
 /**
  * Fills the intervals that lie between two times, each at least two pixels wide.
- * @param {Scene} scene @param {Intervals} intervals @param {number} from @param {number} to
+ * @param {Scene} scene @param {Spans} intervals @param {number} from @param {number} to
  * @param {number} y @param {number} height
  */
 export function fillIntervals({ context, width }, { start, end }, from, to, y, height) {

@@ -2,7 +2,7 @@
 // picking cost a search for each pixel however many items there are.
 
 /** @import {Kind} from 'viewer/kinds.js' */
-/** @typedef {{start: Float64Array, end: Float64Array}} Intervals */
+/** @typedef {{start: Float64Array, end: Float64Array}} Spans */
 
 export const NO_ROWS = new Uint32Array(0);
 
@@ -62,7 +62,7 @@ export function gather(column, rows) {
 
 /**
  * By start, and a parent before its children, which the tables list first.
- * @param {Intervals} table @param {Uint32Array} rows
+ * @param {Spans} table @param {Uint32Array} rows
  */
 export function inOrder({ start, end }, rows) {
   /** @type {(a: number, b: number) => number} */
@@ -81,7 +81,7 @@ export function inOrder({ start, end }, rows) {
 /**
  * Puts each row in the first of at most `most` levels where it fits, which nests what is nested.
  * Rows that fit nowhere are left out.
- * @param {Intervals} table @param {Uint32Array} rows @param {number} most
+ * @param {Spans} table @param {Uint32Array} rows @param {number} most
  */
 export function stack(table, rows, most) {
   const sorted = inOrder(table, rows);
@@ -98,7 +98,7 @@ export function stack(table, rows, most) {
   return [...levels.values()].map((level) => level.map((i) => sorted[i]));
 }
 
-/** The time that any of the rows covers. @param {Intervals} table @param {Uint32Array} rows */
+/** The time that any of the rows covers. @param {Spans} table @param {Uint32Array} rows */
 export function union(table, rows) {
   const start = gather(table.start, rows).sort();
   const end = gather(table.end, rows).sort();

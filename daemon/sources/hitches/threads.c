@@ -44,7 +44,7 @@ static struct followed_thread *add_thread(struct threads *threads, uint32_t tid,
 		return thread;
 	*thread = (struct followed_thread){ tid, kin->pid, .is_kernel = kin->is_kernel,
 					    .is_filtered_out = kin->is_filtered_out,
-					    .watch = { keep_hold, thread } };
+					    .watch = { keep_hold, .context = thread } };
 	memcpy(thread->name, kin->name, sizeof(thread->name));
 	HASH_ADD_BYHASHVALUE(hh, threads->table, tid, sizeof(tid), tid, thread);
 	if (!thread->hh.tbl)

@@ -207,7 +207,7 @@ static int threads_start(struct source_context *context, void **out, struct erro
 		return error_set(err, ENOMEM, "out of memory for the table of threads");
 	*source = (struct thread_source){ .context = context,
 					  .instance = INSTANCE_INIT,
-					  .scan = { &source->notes, &source->clock } };
+					  .scan = { &source->notes, .clock = &source->clock } };
 	if (begin(source, err) < 0) {
 		threads_free(source);
 		return error_result(err);

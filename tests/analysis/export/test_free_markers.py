@@ -27,4 +27,5 @@ def test_ringtap_reads_them_back(name, source, tmp_path):
 @pytest.mark.parametrize("name", ["a.txt", "a.json", "a.html"])
 def test_perfetto_counts_no_error_and_shows_them(name, source, tmp_path):
     slices, = load(convert(source, tmp_path / name, "--with-text"), "SELECT name, dur FROM slice")
-    assert {("outer", (len(FREE) + 1) * 1_000_000_000), ("hello", 0), ("Exit now", 0)} <= set(slices)
+    assert {("outer", (len(FREE) + 1) * 1_000_000_000), ("hello", 0),
+            ("Exit now", 0)} <= set(slices)

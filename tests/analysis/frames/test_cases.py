@@ -32,7 +32,8 @@ def test_a_vblanks_own_time_is_used():
 
 
 def test_windows_of_one_refresh_are_one_frame():
-    assert [each[1:] for each in figures("cases/three-windows.txt", "--slice=DrawFrame")] == [(60, 0)]
+    assert [each[1:] for each in figures("cases/three-windows.txt", "--slice=DrawFrame")] == [
+        (60, 0)]
 
 
 GATE = ["verdict"]
@@ -67,7 +68,8 @@ test_gate = table({
     ("weston-deadline", 0), ("slow-client", 0)])
 def test_freezes_of_real_programs(name, longest_ms):
     late = report("frames", trace_file(f"desktop/{name}.dat.zst"), "--crtc=0")["late"]
-    assert max([round(each["dur_ns"] / 1e6) for each in late if each["freeze"]] or [0]) == longest_ms
+    assert max([round(each["dur_ns"] / 1e6) for each in late if each["freeze"]],
+               default=0) == longest_ms
 
 
 def test_each_miss_of_a_judder_counts():

@@ -11,7 +11,8 @@ from support.table import Case, table
 EVENTS = {
     "vmscan:mm_vmscan_direct_reclaim_begin": "int order",
     "vmscan:mm_vmscan_direct_reclaim_end": "long nr_reclaimed",
-    "compaction:mm_compaction_begin": "long zone_start", "compaction:mm_compaction_end": "int status",
+    "compaction:mm_compaction_begin": "long zone_start",
+    "compaction:mm_compaction_end": "int status",
     "irq:irq_handler_entry": "int irq; string name", "irq:irq_handler_exit": "int irq",
     "irq:softirq_entry": "u32 vec", "irq:softirq_exit": "u32 vec",
     "signal:signal_generate": "int sig; pid_t pid",
@@ -117,7 +118,8 @@ def late_of(frames, stall):
     (Troubled.throttle, "throttled", None, "/games had used up its quota of 2 ms in 100 ms"),
     (Troubled.overheat, "clock", None, "capped at 300 MHz; the thermal device cpufreq-cpu0"),
     (Troubled.call_binder, "blocked", RIVAL, "the reply to binder call 7 of rival (200)"),
-    (lambda game: game.wait_for(LOADER, f"monitor contention with owner decoder ({DECODER}) at f()"),
+    (lambda game: game.wait_for(LOADER,
+                                f"monitor contention with owner decoder ({DECODER}) at f()"),
      "blocked", DECODER, "a lock that decoder (102) held"),
     (lambda game: game.wait_for(LOADER, own_slice="Background concurrent copying GC"),
      "blocked", LOADER, "for garbage collection")])
@@ -129,7 +131,8 @@ def test_each_has_its_cause(frames, stall, cause, by, words):
 @pytest.mark.parametrize("stolen_ms, cause", [(95, "interrupts"), (30, "cpu")])
 def test_stolen_time_is_blamed_only_where_it_must_be(frames, stolen_ms, cause):
     def run(game):
-        game.add(game.now + 100 * MS, 0, 0, "cpu_steal", start_ns=game.now, stolen_ns=stolen_ms * MS)
+        game.add(game.now + 100 * MS, 0, 0, "cpu_steal", start_ns=game.now,
+                 stolen_ns=stolen_ms * MS)
         game.run(40)
 
     found = late_of(frames, run)

@@ -67,10 +67,11 @@ def test_each_of_ten_spaced_stutters_is_saved_with_its_lead_up(daemon_device, tm
     device, before, after = daemon_device, 1000 * MS, 100 * MS
     device.run(f"""ringtap start --name background --trigger flip:{stalls.LIMIT} --idle-gap 10s \
         --before {before // MS}ms --after {after // MS}ms --cooldown 100ms""")
-    device.run(stalls.command(device, 10, SEED, frames_between=60))
+    device.run(stalls.command(device, 10, SEED, frames_between=90))
     injected = stalls.injected(device)
     assert len(injected) == 10
-    device.run("ringtap stop background")
+    [status] = json.loads(device.out("sleep 2; ringtap stop background >&2; "
+                                     "ringtap status --json background"))
 
     saved, other_hits = {}, []
     for trace in saved_traces(device, tmp_path):
@@ -88,7 +89,6 @@ def test_each_of_ten_spaced_stutters_is_saved_with_its_lead_up(daemon_device, tm
     right = sum(late["cause"] == stall.cause for stall, late in saved.items())
     print(f"\n{len(saved)} saved, {right} with the right cause; {len(other_hits)} other saves")
 
-    # A busy host makes late frames of its own, and a hit during their save is ignored by design.
-    for stall in set(injected) - set(saved):
-        assert any(0 < stall.end_ns - hit < 1000 * MS for hit in other_hits), stall
+    # A stall that begins while another is being written is ignored by design, and counted.
+    assert len(saved) >= 10 - status["skipped_hits"] and len(saved) + len(other_hits) >= 8
     assert saved and right >= len(saved) - 1

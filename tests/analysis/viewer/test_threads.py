@@ -21,7 +21,8 @@ def test_each_holder_of_a_tid_has_its_own_tracks(show):
 
 
 def test_interrupts_are_not_called_idle(show):
-    assert "interrupts on CPU 0" in show(trace_file("cases/marker-in-irq.txt")).texts(".track .text")
+    page = show(trace_file("cases/marker-in-irq.txt"))
+    assert "interrupts on CPU 0" in page.texts(".track .text")
 
 
 def test_a_loss_of_unknown_size_is_not_none(show):

@@ -88,7 +88,8 @@ def test_every_save_is_explained_and_ranked(daemon, client, cache):
     assert "neither an age" in client.run("hitches", "--since", "dawn", status=2).err
 
 
-def test_a_folder_keeps_the_traces_and_only_new_saves_travel(daemon, client, remote, openssh, folder):
+def test_a_folder_keeps_the_traces_and_only_new_saves_travel(daemon, client, remote, openssh,
+                                                             folder):
     daemon.start(**WATCH)
     stall(daemon, 0.4, "<i>game")
     save(daemon, "<b>by hand")

@@ -27,5 +27,5 @@ static void try_future_call(int number)
 static __attribute__((constructor)) void install(void)
 {
 	signal(SIGWINCH, make_link);
-	signal(SIGURG, try_future_call);
+	sigaction(SIGURG, &(struct sigaction){ .sa_handler = try_future_call }, NULL);
 }

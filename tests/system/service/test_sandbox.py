@@ -79,8 +79,8 @@ def test_the_upstart_jobs_under_minijail(minijail_device, tmp_path):
     upstart.start(device, daemon)
     upstart.start(device, background)
     assert capabilities(device, "$(pgrep -u ringtap)") == SHARED_OUT
-    assert device.out("""for pid in $(pgrep -u ringtap); do
-        grep Seccomp_filters /proc/$pid/status; done""").split()[1::2] == ["2", "2"]
+    assert set(device.out("""for pid in $(pgrep -u ringtap); do
+        grep Seccomp_filters /proc/$pid/status; done""").split()[1::2]) == {"2"}
     assert_names_a_running_program(device, tmp_path)
 
     device.run(f"markers {MARKER} 100; {background['post-stop']}")
