@@ -60,19 +60,25 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 *ringtap list* [_SET_...]
 	Lists the event sets, and what the device has of each.
 
+*ringtap --ssh* _HOST_ *uninstall*
+	Removes the programs that *--ssh* brought to a device, and all their captures. An installed
+	ringtap stays, and keeps its captures.
+
 *ringtap compat* _TOOL_ [*--dry-run*] [_ARGUMENT_...]
 	Takes the command line of *record_cros_trace*, *capture_trace.sh* or *systrace.py*.
 
 ## Another device
 
 *--ssh* [_USER_@]_HOST_
-	Works on that device, through your own *ssh*(1) and its configuration.
+	Works on that device, through your own *ssh*(1) and its configuration. A user who may not trace
+	it is served through *sudo*(8), if that needs no password.
 
 *--ssh-command* _COMMAND_
 	Runs this in place of ssh, as in 'ssh -p 2222'.
 
 *--remote-program* _PATH_
-	Where ringtap is on the device.
+	Runs this ringtap on the device. By default it is the one on the device's PATH; where there is
+	none, static programs are sent through the connection, once.
 
 ## The capture, for record and start
 

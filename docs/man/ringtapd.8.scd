@@ -47,7 +47,8 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 	Whose members may call. Default ringtap.
 
 *--no-sandbox*
-	Does not filter system calls.
+	Does not filter system calls. With the filter, a dangerous one ends the daemon, and any other that
+	it does not list fails with ENOSYS and is logged once.
 
 *--version*
 	Prints the version.
