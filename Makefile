@@ -9,8 +9,10 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 
 CFLAGS ?= -O2 -g
+# GCC 10 reports missing initializers wrongly in nested compound literals.
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -I$(BUILD)/generated -pthread \
 	-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wno-missing-field-initializers \
 	-ffunction-sections -fdata-sections \
 	-DRINGTAP_VERSION='"$(VERSION)"' -DSYSCONFDIR='"$(SYSCONFDIR)"' \
 	$(PACKAGE_CFLAGS) $(VARIANT_FLAGS)

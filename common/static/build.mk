@@ -18,7 +18,7 @@ $(DEVICES)/$(PROCESSOR)/%: $(BUILD)/static/%
 
 STATIC_SUPPORT = $(call objects,common/static/standalone.c) $(BUILD)/libbusglue.a $(BUILD)/libcommon.a
 # The linker's warnings are about plug-ins, TCP and name services, none of which they use.
-link_static = $(LINK) -static -s $(filter-out -lsystemd,$(call libs,$(1) $(COMMON_PACKAGES))) \
+link_static = $(LINK) -static -s $(filter-out -lsystemd,$(call libs,$(1) $(COMMON_PACKAGES))) -ldl \
 	2>$@.log || { cat $@.log >&2; false; }; status=$$?; rm $@.log; exit $$status
 
 $(BUILD)/static/%: PKG_CONFIG_FLAGS += --static

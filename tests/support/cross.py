@@ -2,7 +2,7 @@
 import os
 import shutil
 
-from .debian import cached, tool, unpacked
+from .debian import archive, cached, tool, unpacked
 from .paths import BUILD, ROOT
 
 ARCHITECTURES = {"arm64": "arm64", "arm": "armhf"}
@@ -12,10 +12,10 @@ ROOT_PACKAGES = """
     libtracefs1 libxxhash0 libzstd1
 """.split()
 OLDEST_PACKAGES = """
-    gcc-10 libc6-dev uthash-dev libdbus-1-dev libdw-dev libbz2-dev liblzma-dev libevent-dev
-    libinih-dev libjson-c-dev libpopt-dev libseccomp-dev libsystemd-dev libtraceevent-dev
-    libtracefs-dev libxxhash-dev libzstd-dev
+    gcc-10 libc6-dev libdbus-1-dev libdw-dev libbz2-dev liblzma-dev libevent-dev libinih-dev
+    libjson-c-dev libpopt-dev libseccomp-dev libsystemd-dev libxxhash-dev libzstd-dev
 """.split()
+TOO_OLD_IN_DEBIAN_11 = ["uthash-dev", "libtraceevent-dev", "libtracefs-dev"]
 
 
 def root_disk(processor):
@@ -44,17 +44,24 @@ def build(processor, *programs):
     return paths
 
 
-def build_with_oldest(*programs):
-    """The same for this processor, with Debian 11's compiler and libraries."""
-    root = unpacked("bullseye", OLDEST_PACKAGES)
+def _fill_oldest(root):
+    shutil.copytree(unpacked("bullseye", OLDEST_PACKAGES), root, symlinks=True, dirs_exist_ok=True)
+    with archive("bookworm") as debian:
+        debian.unpack(TOO_OLD_IN_DEBIAN_11, root)
     for link in root.rglob("*"):
         if link.is_symlink() and (target := link.readlink()).is_absolute():
             link.unlink()
             link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
+
+
+def build_with_oldest(*programs):
+    """The same for this processor, with Debian 11's compiler and libraries."""
+    root = cached("oldest", (OLDEST_PACKAGES, TOO_OLD_IN_DEBIAN_11), _fill_oldest)
     paths = [BUILD / "oldest" / program for program in programs]
     search = [root / "usr/lib/x86_64-linux-gnu/pkgconfig", root / "usr/share/pkgconfig"]
     tool("make", "-C", ROOT, f"-j{os.cpu_count()}", f"BUILD={BUILD / 'oldest'}",
          f"CC={root}/usr/bin/gcc-10 --sysroot={root}", "static", *paths,
+         "LDFLAGS=-Wl,--no-as-needed,-ldl",  # for libtraceevent, which is linked statically here
          env={**os.environ, "MAKEFLAGS": "", "PKG_CONFIG_SYSROOT_DIR": str(root),
               "PKG_CONFIG_LIBDIR": ":".join(map(str, search))})
     return paths

@@ -43,7 +43,8 @@ class System:
 class Debian13(System):
     def __init__(self):
         device = Device("6.12", "systemd", disk=device_images.debian_13_disk())
-        super().__init__(device, "grep ^13 /etc/debian_version; pgrep -x dbus-broker",
+        super().__init__(device, """grep ^13 /etc/debian_version; pgrep -x dbus-broker
+            [[ $(grep -c mount-rootfs/ /proc/$(pgrep -ox ringtapd)/mounts) == 0 ]]""",
                          [BUILD / "tests/markers"])
         device.put(*BUILD.glob("ringtap_*.deb"), "/tmp/ringtap.deb")
         device.run("""dpkg -i ringtap.deb; mv /usr/bin/ringtap /usr/local/bin
@@ -56,8 +57,8 @@ class Debian13(System):
 class LikeChromeOS(System):
     def __init__(self):
         device = Device("5.10")
-        super().__init__(device, "! touch /etc/file; cp /bin/true /tmp; ! /tmp/true; "
-                                 "[[ $(pgrep -cu ringtap) -ge 2 ]]")
+        super().__init__(device, """cp /bin/true /tmp; ! /tmp/true && ! touch /etc/file &&
+            [[ $(pgrep -cu ringtap) -ge 2 ]]""")
         upstart.install_minijail(device)
         with tempfile.TemporaryDirectory() as folder:
             self._job = upstart.install_jobs(device, Path(folder))["ringtapd"]
@@ -65,11 +66,16 @@ class LikeChromeOS(System):
         device.run("""echo 2 >/proc/sys/kernel/perf_event_paranoid
             for folder in /var/lib /var/tmp; do mount -t tmpfs -o noexec tmpfs $folder; done
             for folder in /tmp /run; do mount -o remount,noexec $folder; done
-            mount -o remount,ro /""")
+            mount -o remount,bind,ro /""")
 
     def start_daemon(self):
         self.device.until(f"! {BUS}.GetNameOwner string:org.ringtap.Tracer1")
         upstart.start(self.device, self._job)
+
+
+def _oldest():
+    programs = [*cross.build_with_oldest("ringtapd", "ringtap"), BUILD / "tests/markers"]
+    return System(Device("5.10"), "[[ $(uname -r) == 5.10.* ]]", programs)
 
 
 def _arm(kernel, processor, proof):
@@ -78,9 +84,7 @@ def _arm(kernel, processor, proof):
 
 
 SYSTEMS = {
-    "5.10, built by Debian 11": lambda: System(
-        Device("5.10"), "[[ $(uname -r) == 5.10.* ]]",
-        [*cross.build_with_oldest("ringtapd", "ringtap"), BUILD / "tests/markers"]),
+    "5.10, built by Debian 11": _oldest,
     "PREEMPT_RT": lambda: System(Device("rt"), "uname -v | grep PREEMPT_RT"),
     "32-bit arm": lambda: _arm("arm", "arm", "[[ $(uname -m) == armv7l ]]"),
     "arm on arm64": lambda: _arm("arm64", "arm", "[[ $(uname -m) == aarch64 ]]"),
