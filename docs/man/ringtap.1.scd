@@ -60,7 +60,7 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 *ringtap list* [_SET_...]
 	Lists the event sets, and what the device has of each.
 
-*ringtap --ssh* _HOST_ *uninstall*
+*ringtap uninstall* *--ssh* _HOST_
 	Removes the programs that *--ssh* brought to a device, and all their captures. An installed
 	ringtap stays, and keeps its captures.
 

@@ -118,7 +118,8 @@ def test_a_full_disk_stops_a_stream_and_keeps_it(small_disk, tmp_path):
     daemon.write_markers("c", 200_000).wait()
     assert daemon.next_signal("Stopped") == ("c", "disk full")
     kept, total = accounted(daemon, "c", tmp_path / "trace.dat")
-    assert kept[:1000] == list(range(1000)) and total > len(kept)
+    # Which ones fit depends on the CPUs that the writer ran on.
+    assert 1000 <= len(kept) < total
     leave(0)
     with pytest.raises(CallError, match="Failed.*No space left"):
         daemon.start(name="more")

@@ -67,6 +67,7 @@ def test_a_program_that_brings_its_own_code(each, tmp_path, library):
     job = each.start(f"exec setpriv --reuid=daemon presenter 120 50 {library}")
     calls = [tuple(map(int, line.split())) for line in job.wait().stdout.splitlines()]
     path = finish(each, tmp_path)
+    each.run("rm -r /home/player")
     ours = frame_times(path, job.pid)
     assert 60 < len(ours) and ours[-1] > calls[-1][0]
     for frame in ours:

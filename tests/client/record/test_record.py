@@ -100,12 +100,13 @@ def test_a_command_that_was_made_deaf_to_our_signal_is_ended_by_another(client):
 
 
 def test_ctrl_c_reaches_the_command_once_and_the_trace_is_saved(client):
-    script = "trap 'echo caught; sleep 0.3; exit 9' INT; echo ready; while :; do sleep 0.1; done"
+    script = """trap 'caught=$((caught + 1))' INT; echo ready
+        until [ "$caught" ]; do sleep 0.1; done; sleep 0.3; exit $((8 + caught))"""
     with Terminal(client, "record", *QUIET, "-o", "a.dat", "--", "sh", "-c", script,
                   status=9) as terminal:
         terminal.expect("ready")
         terminal.type("\x03")
-        terminal.expect(r"^\s*\S*caught(?!.*caught).*Wrote a\.dat")
+        terminal.expect(r"Wrote a\.dat")
 
 
 def test_the_command_starts_once_events_flow_and_gives_its_status(client):
