@@ -137,12 +137,13 @@ static struct habits habits_around(const struct subject_series *subject, size_t 
 				   const struct references *references)
 {
 	const struct frame_series *series = subject->series;
+	const struct frame_mark *end = &subject->marks[index + 1];
 	const uint64_t pace_ns = MAX(series->frames[index].pace_ns, 1);
 	struct habits habits = {
 		.timeline = subject->timeline,
 		.displayed = series->kind == FRAMES_DISPLAYED,
 		.on_demand = series->on_demand,
-		.drawer = subject->marks[index + 1].thread,
+		.drawer = thread_of_mark(subject->timeline, end, end->thread),
 		.on_time = NEW_ARRAY(struct interval),
 		.period_ns = pace_ns,
 		.refresh_ns = series->refresh_ns ?: pace_ns,

@@ -113,6 +113,10 @@ static uint64_t misfit_ns(const struct flip_display *display, const struct flip_
 	const uint64_t expected_ns = (uint64_t)MAX(ticks, 0) * display->refresh_ns;
 	const uint64_t distance_ns = MAX(elapsed_ns, expected_ns) - MIN(elapsed_ns, expected_ns);
 
+	/* An interrupt that came very late has an old number, and the counter then catches up. */
+	if (ticks > 1 && display->behind_ns > display->refresh_ns &&
+	    is_near(expected_ns, elapsed_ns + display->behind_ns, display->refresh_ns))
+		return MIN(distance_ns, display->refresh_ns);
 	if (ticks < -1 || ticks > (int64_t)(elapsed_ns / SHORTEST_REFRESH_NS) + 2)
 		return UINT64_MAX;
 	/* Two cards that started together have like counters, but each has its own beat. */
@@ -143,6 +147,9 @@ static struct flip_display *display_of(struct flip_tracker *tracker, const struc
 		}
 	}
 	best = best ?: add_display(tracker, seen);
+	if (seen->sequence != best->sequence)
+		best->behind_ns = minus(minus(seen->ts_ns, best->seen_ns),
+					(seen->sequence - best->sequence) * best->refresh_ns);
 	best->counts |= seen->sequence != best->sequence;
 	best->sequence = seen->sequence;
 	best->seen_ns = seen->ts_ns;

@@ -58,7 +58,8 @@ struct flip_display {
 	uint32_t number, crtc, sequence;
 	const struct flip_event *driver;
 	uint64_t file, seen_ns;
-	bool counts; /* its sequence has been seen to advance */
+	uint64_t behind_ns; /* how much later `sequence` was seen than it was due */
+	bool counts;        /* its sequence has been seen to advance */
 
 	uint32_t vblank_sequence;
 	uint64_t vblank_ns, vblank_event_ns;

@@ -150,6 +150,22 @@ static bool add_device_wait(const struct walk *walk, struct step step)
 	return true;
 }
 
+/*
+ * A display's server sleeps until a client has something to show. A busy one, such as Xorg, may
+ * never do so in a frame on time, but its client then runs in each.
+ */
+static bool serves(const struct walk *walk, const struct thread *server,
+		   const struct thread *client)
+{
+	const struct routine routine = habits_routine(walk->habits, server);
+
+	if (client->process == server->process || thread_is_kernel(client))
+		return false;
+	return (routine.reads_flips && routine.takes_turns) ||
+	       (walk->habits->displayed && server == walk->habits->drawer &&
+		habits_routine(walk->habits, client).running_ns);
+}
+
 /* The thread whose work a sleeping one took over, or NULL if the sleep is its own affair. */
 static const struct thread *previous_stage(const struct walk *walk, const struct step *step)
 {
@@ -165,10 +181,7 @@ static const struct thread *previous_stage(const struct walk *walk, const struct
 	if (is_idle_worker(step->span) || waker == walk->helper ||
 	    habits_usual_waker(walk->habits, step->thread, waker))
 		return waker;
-	/* A compositor sleeps until a client has something to show. */
-	if (step->span->state == THREAD_SLEEPING && waker->process != step->thread->process &&
-	    !thread_is_kernel(waker) && habits_routine(walk->habits, step->thread).reads_flips &&
-	    habits_routine(walk->habits, step->thread).takes_turns)
+	if (step->span->state == THREAD_SLEEPING && serves(walk, step->thread, waker))
 		return waker;
 	return NULL;
 }
@@ -326,9 +339,14 @@ GArray *path_of_frame(struct habits *habits, uint64_t start_ns, const struct fra
 {
 	const struct timeline *timeline = habits->timeline;
 	g_autoptr(GArray) path = NEW_ARRAY(struct step);
-	struct walk walk = { habits,         timeline,
-			     path,           start_ns,
-			     .follow = true, .helper = habits->displayed ? NULL : end->helper };
+	struct walk walk = {
+		habits,
+		timeline,
+		path,
+		start_ns,
+		.follow = true,
+		.helper = habits->displayed ? NULL : thread_of_mark(timeline, end, end->helper),
+	};
 	const struct thread *thread =
 		model_find_thread_at(timeline->model, end->tid, end->event_ns);
 

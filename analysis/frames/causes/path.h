@@ -15,6 +15,14 @@ static inline struct cue cue_of_mark(const struct frame_mark *mark)
 			     .in_interrupt = mark->in_interrupt };
 }
 
+/* The threads of a mark are of the model that found it. Returns the timeline's own, or NULL. */
+static inline const struct thread *thread_of_mark(const struct timeline *timeline,
+						  const struct frame_mark *mark,
+						  const struct thread *thread)
+{
+	return thread ? model_find_thread_at(timeline->model, thread->tid, mark->event_ns) : NULL;
+}
+
 /* These return a path that covers the interval. */
 GArray *path_of_frame(struct habits *habits, uint64_t start_ns, const struct frame_mark *end);
 GArray *path_of_thread(struct habits *habits, const struct thread *thread, uint64_t start_ns,

@@ -74,6 +74,17 @@ def test_a_variable_refresh_is_no_judder(frames):
     assert frames(trace)["late"] == []
 
 
+def test_a_counter_that_catches_up_after_a_standstill_is_no_second_card(frames):
+    trace = Display().flips([1] * 30)
+    # The interrupt of vblank 31 comes when 145 is due, and that of 145 right after it.
+    trace.add(BASE + 145 * REFRESH - MS // 2, 0, 0, "drm_vblank_event", seq=1031)
+    trace.vblanks(range(145, 180))
+    for number in range(146, 180):
+        trace.flip(number, file=0)
+    report = frames(trace)
+    assert (report["frames"], report["others"]) == (65, [])
+
+
 def test_a_stutter_at_half_rate_is_late(frames):
     report = frames(Display().flips([2] * 30 + [3] + [2] * 30))
     assert [late["frame"] for late in report["late"]] == [30]

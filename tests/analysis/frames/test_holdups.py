@@ -211,6 +211,7 @@ test_real_programs = table({
     "no margin": desktop("weston-deadline", "cpu", "weston needs about all the time that it has"),
     "stopped": desktop("client-stopped-2s", "stopped", "weston-presenta was stopped"),
     "stopped under Xorg": desktop("xorg-client-stopped", "stopped", "ico was stopped"),
+    "busy under Xorg": desktop("xorg-client-busy", "cpu", "ico ran too long"),
     "a quota": desktop("client-throttled", "throttled", "weston-presenta ran out of its CPU quota"),
     "a hog": Case("desktop/real-time-hog.dat.zst", "frames {}", ["summary.1.culprit"],
                   [("weston-presenta was preempted by sh",)]),
