@@ -139,7 +139,8 @@ class Terminal:
     def __init__(self, client, *arguments, status=0):
         self._master, slave = pty.openpty()
         self._unread = ""
-        self._run = client.under("setsid", "--ctty").start(
+        # Tests that were started in the background have SIGINT ignored.
+        self._run = client.under("env", "--default-signal=INT", "setsid", "--ctty").start(
             *arguments, status=status, stdin=slave, stdout=slave, stderr=slave,
             start_new_session=False)
         os.close(slave)

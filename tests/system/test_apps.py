@@ -46,6 +46,7 @@ def test_frames_match_a_clients_own_log(desktop_daemon, tmp_path):
     assert sum(abs(offset - usual) > MS for offset in offsets) <= len(offsets) // 20
 
 
+@pytest.mark.long
 def test_a_slow_program_beside_a_quick_one_fails_the_gate(desktop_daemon, tmp_path):
     device = desktop_daemon
     device.start_weston()

@@ -7,7 +7,7 @@ import pytest
 
 from support.analysis import report
 from support.device_trace import await_saves, saves
-from support.paths import ROOT, scaled
+from support.paths import ROOT
 
 pytestmark = pytest.mark.device
 MS = 10**6
@@ -32,6 +32,7 @@ def freezes(device, save, tmp_path):
              if late["freeze"]], report("info", path)["covered_start_ns"])
 
 
+@pytest.mark.long
 def test_blinking_and_typing_save_nothing(desktop_daemon):
     device, chance = desktop_daemon, random.Random(1)
     device.start_weston()
@@ -44,14 +45,14 @@ def test_blinking_and_typing_save_nothing(desktop_daemon):
     terminal.until_logged(r"wl_surface@[0-9]+\.attach", 6)
     start_background(device)
     device.run("ringtap start --name flips --trigger flip:50ms")
-    drawn, end = len(terminal.commits_ns()), time.monotonic() + scaled(8, 600)
+    drawn, end = len(terminal.commits_ns()), time.monotonic() + 600
     while time.monotonic() < end:
         for key in " ".join(chance.sample(WORDS, 3)) + "\n":
             device.press(key)
             time.sleep(chance.uniform(0.06, 0.3))
         time.sleep(chance.uniform(1, 5))
     device.run("ringtap stop flips; ringtap stop background")
-    assert len(terminal.commits_ns()) - drawn > scaled(8, 600)
+    assert len(terminal.commits_ns()) - drawn > 600
     assert [save["reason"] for save in saves(device)] == []
 
 

@@ -29,7 +29,8 @@ def start_background(device):
 
 @pytest.fixture(scope="module")
 def booted():
-    with Device(append=f"{PERSISTENT} {FROM_BOOT}") as device:
+    # A kernel at a random address now and then displaces the ring.
+    with Device(append=f"{PERSISTENT} {FROM_BOOT} nokaslr") as device:
         prepare(device)
         device.daemon = device.start_daemon()
         start_background(device)
@@ -44,6 +45,7 @@ def test_the_kernels_events_from_before_the_capture_are_taken_over(booted):
     assert booted.out(f"cat {TRACING}/set_event") == ""
 
 
+@pytest.mark.long
 def test_a_suspend_is_shown_and_is_no_hitch(booted, tmp_path):
     booted.load_display()
     booted.run("""echo freezer >/sys/power/pm_test; flip 400 >/dev/null &
@@ -69,7 +71,7 @@ def crash(device, how, last_words):
     return monitor
 
 
-@pytest.mark.parametrize("how", ["panic", "reset"] * scaled(1, 10))
+@pytest.mark.parametrize("how", scaled(["panic"], ["panic", "reset"] * 10))
 def test_the_last_marker_outlasts_a_crash(booted, how, request):
     last_words = f"last-{request.node.callspec.id}"
     booted.run(f"""ringtap release 'last-boot*' || true; sleep 6; taskset 1 markers {MARKER} 50""")

@@ -93,6 +93,7 @@ def test_a_driver_joins_and_the_trace_says_from_when(bare):
     assert VBLANKS in status(bare)["missing"]
 
 
+@pytest.mark.long
 def test_events_return_when_others_have_taken_their_ids(bare, tmp_path):
     """The set `kgsl` is in the default only where it is present. Probes stand in for it."""
     ids = f"cat {TRACING}/events/{{}}/*/id"
@@ -178,6 +179,7 @@ def test_on_debian_12_too(old):
     assert sum(gap.startswith("no v4l2 events") for gap in status(old)["gaps"]) == 2
 
 
+@pytest.mark.long
 def test_waiting_for_a_driver_wakes_nobody(bare):
     bare.run("ringtap start --name a -s markers,vblank")
     # The birth of a process would wake it, so the shell makes none.

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.device
 CAPTURES = "/var/lib/ringtap/captures"
 
 
+@pytest.mark.long
 def test_streams_and_saves_survive_a_power_cut(tmp_path):
     disk = tmp_path / "disk"
     tool("cp", "--sparse=always", device_images.root_disk(), disk)

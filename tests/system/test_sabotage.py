@@ -14,9 +14,9 @@ ONLY_BY_FAULTS = {"stopped", "throttled", "memory"}
 
 def test_faults_are_found_with_their_cause_and_culprit(desktop_daemon, tmp_path):
     results = []
-    for name in scaled(["a client of weston", "mpv"], sabotage.SCENES):
+    for name in scaled(["a client of weston"], sabotage.SCENES):
         path = tmp_path / f"{name}.dat"
-        made = sabotage.record(desktop_daemon, name, SEED, scaled(10, 72), path)
+        made = sabotage.record(desktop_daemon, name, SEED, scaled(18, 72), path)
         results += sabotage.score(name, path, *made)
     print(f"\n{sabotage.table(results)}")
     harmful = [each for each in results if each.outcome != "harmless"]

@@ -27,7 +27,8 @@ def test_a_new_kernel_needs_no_global_change(new):
     assert fetch(new, "a").numbers() == list(range(100))
 
 
-@pytest.mark.parametrize("kernel", ["old", pytest.param("6.12", marks=pytest.mark.long)])
+@pytest.mark.parametrize("kernel", ["old", "6.12"])
+@pytest.mark.long
 def test_an_unused_buffer_grows_only_while_it_carries_markers(kernel):
     """It is two pages after a boot, and Linux 6.1 grows it when any instance gets an event."""
     size = f"cut -d' ' -f1 {TRACING}/buffer_size_kb"

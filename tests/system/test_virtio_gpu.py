@@ -25,7 +25,7 @@ def answered_commands(text):
     return sorted(answered)
 
 
-@pytest.mark.parametrize("kernel", ["old", "new"])
+@pytest.mark.parametrize("kernel", [pytest.param("old", marks=pytest.mark.long), "new"])
 def test_jobs_agree_with_the_kernels_text(kernel, monkeypatch, tmp_path):
     terminal, machine = emulator.MACHINES["amd64"]
     monkeypatch.setitem(emulator.MACHINES, "amd64", (terminal, [

@@ -63,6 +63,7 @@ def saved_traces(device, folder):
     return [shutil.move(device.shared / f"{name}.dat", folder) for name in names]
 
 
+@pytest.mark.long
 def test_each_of_ten_spaced_stutters_is_saved_with_its_lead_up(daemon_device, tmp_path):
     device, before, after = daemon_device, 1000 * MS, 100 * MS
     device.run(f"""ringtap start --name background --trigger flip:{stalls.LIMIT} --idle-gap 10s \

@@ -161,6 +161,7 @@ def test_the_example_keeps_to_its_budget(service):
     assert 0 < numbers[0] and numbers == list(range(numbers[0], 60000))
 
 
+@pytest.mark.long
 def test_sampling_needs_the_drop_in_only_on_debian(service):
     record = f"{by('ann')} ringtap record --sample -t 1 -o samples.dat"
     assert service.out("sysctl -n kernel.perf_event_paranoid") == "3"
