@@ -1,8 +1,8 @@
 /* The Start call: a new capture, or new options for one that has a history. */
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/random.h>
 
+#include "common/util/random.h"
 #include "common/util/units.h"
 #include "daemon/capture/quota.h"
 #include "daemon/util/log.h"
@@ -11,14 +11,6 @@ void start_report_deinit(struct start_report *report)
 {
 	selection_deinit(&report->selection);
 	string_list_clear(&report->warnings);
-}
-
-static uint32_t random_number(void)
-{
-	uint32_t number = clock_now_ns(CLOCK_REALTIME);
-
-	/* Early in boot there is no entropy, and the time will do. */
-	return getrandom(&number, sizeof(number), GRND_NONBLOCK) < 0 ? number ^ getpid() : number;
 }
 
 static void swap_options(struct capture_options *a, struct capture_options *b)
@@ -48,7 +40,7 @@ static int prepare(struct capture *capture, const struct start_report *report, s
 	manifest->statistics = report->selection.statistics;
 	manifest->reason[0] = '\0';
 	snprintf(manifest->instance, sizeof(manifest->instance), "ringtap-%.*s-%08" PRIx32,
-		 OPTIONS_MAX_NAME, capture->name, random_number());
+		 OPTIONS_MAX_NAME, capture->name, random_suffix());
 	memcpy(manifest->boot_id, capture->registry->boot_id, sizeof(manifest->boot_id));
 	return capture_enter(capture, CAPTURE_STARTING, err)
 		       ?: leftovers_claim(&capture->registry->leftovers, manifest->instance, err);
@@ -104,7 +96,7 @@ static int start_new(struct registry *registry, struct start_request *request,
 	if (request->options.name)
 		snprintf(name, sizeof(name), "%s", request->options.name);
 	else
-		snprintf(name, sizeof(name), "capture-%08" PRIx32, random_number());
+		snprintf(name, sizeof(name), "capture-%08" PRIx32, random_suffix());
 	dir = registry_make_directory(registry, name, request->uid,
 				      options_are_of_stream(&request->options), err);
 	if (dir < 0)

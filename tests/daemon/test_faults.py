@@ -115,11 +115,11 @@ def test_a_full_disk_stops_a_stream_and_keeps_it(small_disk, tmp_path):
     daemon, leave = small_disk
     daemon.start(name="c", sets=["markers"], mode="stream", cpu_buffer_bytes=16 * MIB)
     leave(64 * KIB)
-    daemon.write_markers("c", 200_000).wait()
+    # On several CPUs, the markers that fit need not be the first.
+    daemon.write_markers("c", 200_000, cpu=min(os.sched_getaffinity(0))).wait()
     assert daemon.next_signal("Stopped") == ("c", "disk full")
     kept, total = accounted(daemon, "c", tmp_path / "trace.dat")
-    # Which ones fit depends on the CPUs that the writer ran on.
-    assert 1000 <= len(kept) < total
+    assert kept[:1000] == list(range(1000)) and total > len(kept)
     leave(0)
     with pytest.raises(CallError, match="Failed.*No space left"):
         daemon.start(name="more")

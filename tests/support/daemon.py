@@ -244,9 +244,11 @@ class Daemon(Caller):
         manifest = (self.folder(name) / "manifest").read_text()
         return TRACEFS / "instances" / re.search(r"^instance = (.*)$", manifest, re.M)[1]
 
-    def write_markers(self, name, count, per_second=None):
+    def write_markers(self, name, count, per_second=None, cpu=None):
         """Starts a process that writes n=0, n=1, ... into a capture."""
-        return subprocess.Popen([BUILD / "tests" / "markers", self.instance(name) / "trace_marker",
+        pinned = [] if cpu is None else ["taskset", "-c", str(cpu)]
+        return subprocess.Popen([*pinned, BUILD / "tests" / "markers",
+                                 self.instance(name) / "trace_marker",
                                  str(count), *([str(per_second)] if per_second else [])])
 
     def ringtap(self, *arguments, status=0, **more):
