@@ -79,6 +79,7 @@ def test_every_save_is_explained_and_ranked(daemon, client, cache):
     assert re.match(r"\d hitch(es)?, \d\.\d s lost: <i>=big ", text)
     client.run(*shlex.split(re.search(r"open: +(.*)", text)[1])[1:])
     assert client.files() == [f"{names[1]}.html"]
+    time.sleep(1)  # saves are dated in whole seconds
     assert client.report("hitches", "--since", "1ms") == []
     assert len(late(client.report("hitches", "watch", "--since", "2001-01-01"))) == 2
 
