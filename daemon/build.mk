@@ -1,4 +1,4 @@
-DAEMON_PACKAGES := dbus-1 libelf libevent_core libseccomp libsystemd libtracefs libxxhash libzstd
+DAEMON_PACKAGES := dbus-1 libelf libevent_core libseccomp libsystemd libtracefs libzstd
 PACKAGES += $(DAEMON_PACKAGES)
 DAEMON_ARCHIVES = $(BUILD)/libdaemon.a $(BUILD)/libbusglue.a
 
@@ -8,9 +8,6 @@ $(BUILD)/libdaemon.a: $(call objects,$(filter-out daemon/main.c,$(call sources_u
 
 $(BUILD)/ringtapd: $(call objects,daemon/main.c) $(DAEMON_ARCHIVES) $(BUILD)/libcommon.a
 	$(LINK) $(call libs,$(DAEMON_PACKAGES) $(COMMON_PACKAGES))
-
-# Data files are built in as string literals, so that a lone binary works.
-AS_STRING := sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/'
 
 generated: $(BUILD)/generated/event_sets.inc $(BUILD)/generated/interface.inc
 

@@ -199,6 +199,17 @@ const char *dict_get_text(DBusMessageIter *dict, const char *key)
 	return text;
 }
 
+bool dict_get_bool(DBusMessageIter *dict, const char *key)
+{
+	DBusMessageIter value;
+	struct error ignored;
+	bool flag = false;
+
+	if (dict_find(dict, key, &value))
+		value_get_bool(&value, &flag, &ignored);
+	return flag;
+}
+
 uint64_t dict_get_number(DBusMessageIter *dict, const char *key)
 {
 	DBusMessageIter value;
@@ -242,6 +253,17 @@ int value_get_number(DBusMessageIter *value, uint64_t *number, struct error *err
 	return 0;
 }
 
+int value_get_bool(DBusMessageIter *value, bool *flag, struct error *err)
+{
+	dbus_bool_t wide;
+
+	if (dbus_message_iter_get_arg_type(value) != DBUS_TYPE_BOOLEAN)
+		return wrong_type(value, "a boolean (b)", err);
+	dbus_message_iter_get_basic(value, &wide);
+	*flag = wide;
+	return 0;
+}
+
 int value_get_text(DBusMessageIter *value, const char **text, struct error *err)
 {
 	if (dbus_message_iter_get_arg_type(value) != DBUS_TYPE_STRING)
@@ -256,7 +278,7 @@ static int get_item(DBusMessageIter *value, enum option_id id, struct capture_op
 {
 	const enum option_type type = option_specs[id].type;
 	const char *text;
-	dbus_bool_t flag;
+	bool flag = false;
 	uint64_t number;
 
 	if (type == OPTION_TYPE_WORD || type == OPTION_TYPE_WORDS || type == OPTION_TYPE_LINES)
@@ -265,10 +287,7 @@ static int get_item(DBusMessageIter *value, enum option_id id, struct capture_op
 	if (type != OPTION_TYPE_SWITCH)
 		return value_get_number(value, &number, err)
 			       ?: options_set_number(options, id, number, err);
-	if (dbus_message_iter_get_arg_type(value) != DBUS_TYPE_BOOLEAN)
-		return wrong_type(value, "a boolean (b)", err);
-	dbus_message_iter_get_basic(value, &flag);
-	return options_set_number(options, id, flag, err);
+	return value_get_bool(value, &flag, err) ?: options_set_number(options, id, flag, err);
 }
 
 static int get_option(DBusMessageIter *value, enum option_id id, struct capture_options *options,

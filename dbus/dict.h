@@ -38,10 +38,12 @@ bool dict_next(DBusMessageIter *entries, const char **key, DBusMessageIter *valu
 bool dict_find(DBusMessageIter *dict, const char *key, DBusMessageIter *value);
 /* "" and 0 for a key that is absent or of another type. The text lives as long as the message. */
 const char *dict_get_text(DBusMessageIter *dict, const char *key);
+bool dict_get_bool(DBusMessageIter *dict, const char *key);
 uint64_t dict_get_number(DBusMessageIter *dict, const char *key);
 
 /* Any integer type will do, unless it is negative. Errors are EINVAL. */
 int value_get_number(DBusMessageIter *value, uint64_t *number, struct error *err);
+int value_get_bool(DBusMessageIter *value, bool *flag, struct error *err);
 int value_get_text(DBusMessageIter *value, const char **text, struct error *err);
 /* Reads the argument of Start. Errors are EINVAL and name the option. */
 int dict_get_options(DBusMessageIter *dict, struct capture_options *options, struct error *err);

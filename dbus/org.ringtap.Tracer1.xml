@@ -90,11 +90,14 @@
         last_ms t        only the newest part
         compression s    "none" (default) or "zstd", of the whole stream
         max_bytes t      deliver at most this much, keeping the newest events
+        redact b         keep what explains a stutter, and nothing about the person. The group
+                         ringtap-feedback always gets this. Only root gets kernel addresses
       report:
         start_ns t, end_ns t  the interval that every CPU covers, on the capture's clock
         events t, lost t      events in that interval, and missing from it
         evicted t             events before it
-        gaps as, missing as   as in a status
+        gaps as, missing as   as in a status; ringtap-feedback gets no missing
+        redacted b            the trace is redacted, and gaps have no reasons
         size t                the exact number of bytes to come; absent when compressed
         raw_size t            the size of the trace.dat before any compression
     -->

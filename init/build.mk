@@ -47,7 +47,8 @@ install-device: $(call source_of,$(DEVICE_PROGRAMS) $(INIT_FILES_$(INIT))) manua
 	$(if $(INIT_FILES_$(INIT)),,$(error INIT is '$(INIT)'; it can be systemd or upstart))
 	$(foreach pair,$(DEVICE_PROGRAMS),$(call install_pair,$(pair),755))
 	$(foreach pair,$(DEVICE_FILES),$(call install_pair,$(pair),644))
-	install -d "$(DESTDIR)$(SYSCONFDIR)/ringtap/sets" "$(DESTDIR)$(LIBEXECDIR)/ringtap/compat"
+	install -d "$(DESTDIR)$(SYSCONFDIR)/ringtap/sets" "$(DESTDIR)$(SYSCONFDIR)/ringtap/redact.d" \
+		"$(DESTDIR)$(LIBEXECDIR)/ringtap/compat"
 	for link in $(COMPAT_LINKS); do ln -sfr "$(DESTDIR)$(BINDIR)/ringtap" "$$link"; done
 	test -e "$(PROFILE)" || install -m 644 init/background.conf "$(PROFILE)"
 ifeq ($(DESTDIR)$(INIT),systemd)
@@ -70,7 +71,7 @@ uninstall:
 	rm -f $(COMPAT_LINKS)
 	rm -rf "$(DESTDIR)$(LIBEXECDIR)/ringtap/devices"
 	! cmp -s init/background.conf "$(PROFILE)" || rm "$(PROFILE)"
-	for folder in $(SYSCONFDIR)/ringtap/sets $(SYSCONFDIR)/ringtap $(DATADIR)/ringtap \
-			$(LIBEXECDIR)/ringtap/compat $(LIBEXECDIR)/ringtap; do \
+	for folder in $(SYSCONFDIR)/ringtap/sets $(SYSCONFDIR)/ringtap/redact.d $(SYSCONFDIR)/ringtap \
+			$(DATADIR)/ringtap $(LIBEXECDIR)/ringtap/compat $(LIBEXECDIR)/ringtap; do \
 		! test -d "$(DESTDIR)$$folder" || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$$folder"; \
 	done

@@ -5,7 +5,7 @@
 int command_convert(int argc, const char **argv)
 {
 	CLEANUP(freep) char *output = NULL, *format_name = NULL, *symfs = NULL, *merge = NULL;
-	CLEANUP(freep) char *slice = NULL;
+	CLEANUP(freep) char *slice = NULL, *policy_dir = NULL;
 	CLEANUP(window_options_deinit) struct window_options times = { 0 };
 	struct export_options export = { 0 };
 	const struct poptOption options[] = {
@@ -21,6 +21,9 @@ int command_convert(int argc, const char **argv)
 		  "Look below DIR for the programs of samples that have no names", "DIR" },
 		{ "merge", 0, POPT_ARG_STRING, &merge, 0,
 		  "Join with FILE, a Perfetto trace of the same boot, on one timeline", "FILE" },
+		{ "redact", 0, POPT_ARG_NONE, &export.redact, 0, REDACT_HELP, NULL },
+		{ "policy-dir", 0, POPT_ARG_STRING, &policy_dir, 0,
+		  "With --redact, also keep what the files in DIR allow", "DIR" },
 		POPT_TABLEEND,
 	};
 	const struct cli_syntax syntax = { "[OPTION...] FILE -o FILE",
@@ -38,19 +41,25 @@ int command_convert(int argc, const char **argv)
 	export.symfs = symfs;
 	export.slice = slice;
 	export.merge = merge;
+	export.policy_dir = policy_dir;
+	if (policy_dir && (!export.redact || access(policy_dir, F_OK) < 0))
+		return cli_usage_error(&cli,
+				       "--policy-dir takes a folder that exists, and --redact");
 	if (!output)
 		return cli_usage_error(&cli, "name the output with -o FILE");
 	if (trace_format_choose(format_name, output, &format, &err) < 0)
 		return cli_usage_error(&cli, "%s", err.message);
 	if (merge && format != TRACE_FORMAT_PERFETTO)
 		return cli_usage_error(&cli, "--merge needs a Perfetto output: -o FILE.pftrace");
+	if (merge && export.redact)
+		return cli_usage_error(&cli, "--redact cannot see into the file of --merge");
 	if (trace_open(cli.arguments[0], &trace, &err) < 0)
 		return cli_fail(&err);
 	status = window_options_resolve(&times, &cli, trace, &window);
 	if (status)
 		return status;
 	trace_set_window(trace, window);
-	if (export_trace(trace, format, &export, output, &err) < 0)
+	if (export_trace(&trace, format, &export, output, &err) < 0)
 		return cli_fail(&err);
 	report_damage(trace);
 	return EXIT_SUCCESS;

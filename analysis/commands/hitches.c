@@ -43,7 +43,7 @@ int command_digest_save(int argc, const char **argv)
 					  strtoull(word[SAVED_AT_MS], NULL, 10) };
 
 	if (trace_open(word[TRACE], &trace, &err) < 0 ||
-	    (is_kept && export_trace(trace, TRACE_FORMAT_HTML, &(struct export_options){ 0 },
+	    (is_kept && export_trace(&trace, TRACE_FORMAT_HTML, &(struct export_options){ 0 },
 				     word[PAGE], &err) < 0) ||
 	    digest_make(trace, &facts, &digest, &err) < 0 ||
 	    report_write(word[DIGEST], print_digest, digest, &err) < 0)

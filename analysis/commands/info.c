@@ -101,6 +101,10 @@ static void print_json(const struct trace *trace, const struct trace_summary *su
 	member = json_set(root, "unrecorded", json_object_new_array());
 	for (guint i = 0; i < gaps->len; i++)
 		json_object_array_add(member, json_text(gaps->pdata[i]));
+	json_set_bool(root, "redacted", trace_dropped(trace)->count);
+	member = json_set(root, "dropped", json_object_new_array());
+	for (size_t i = 0; i < trace_dropped(trace)->count; i++)
+		json_object_array_add(member, json_text(trace_dropped(trace)->items[i]));
 	member = json_set(root, "counts", json_object_new_object());
 	for (guint i = 0; i < counts->len; i++) {
 		const struct count *count = &g_array_index(counts, struct count, i);
@@ -169,6 +173,8 @@ static void print_table(const struct trace *trace, const struct trace_summary *s
 	print_loss(info, summary);
 	for (guint i = 0; i < gaps->len; i++)
 		print_text_row(i ? "" : "Gaps", gaps->pdata[i]);
+	for (size_t i = 0; i < trace_dropped(trace)->count; i++)
+		print_text_row(i ? "" : "Redacted", trace_dropped(trace)->items[i]);
 	for (guint i = 0; i < counts->len; i++) {
 		const struct count *count = &g_array_index(counts, struct count, i);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio_ext.h>
 
+#include "analysis/read/redact/redact.h"
 #include "common/util/output_file.h"
 #include "common/util/units.h"
 
@@ -35,7 +36,17 @@ static ssize_t destination_write(void *cookie, const char *data, size_t size)
 	return to->failed ? 0 : (ssize_t)size;
 }
 
-int export_trace(struct trace *trace, enum trace_format format,
+/* A page is made to be passed around, whoever recorded it. */
+static int redact(struct trace **trace, enum trace_format format,
+		  const struct export_options *options, struct error *err)
+{
+	if (options->redact)
+		return trace_redact(trace, REDACT_ALL, options->policy_dir ?: REDACTION_POLICY_DIR,
+				    err);
+	return format == TRACE_FORMAT_HTML ? trace_redact(trace, REDACT_ADDRESSES, NULL, err) : 0;
+}
+
+int export_trace(struct trace **trace, enum trace_format format,
 		 const struct export_options *options, const char *path, struct error *err)
 {
 	const size_t buffer_size = 256 * KIB;
@@ -53,13 +64,15 @@ int export_trace(struct trace *trace, enum trace_format format,
 		return error_set(err, EINVAL,
 				 "%s is a terminal: redirect it, or give -o FILE or --format text",
 				 file.path);
+	if (redact(trace, format, options, err) < 0)
+		return error_result(err);
 	out = fopencookie(&to, "w", (cookie_io_functions_t){ .write = destination_write });
 	if (!out)
 		return error_errno(err, "opening %s", path);
 	setvbuf(out, buffer, _IOFBF, buffer_size);
 	__fsetlocking(out, FSETLOCKING_BYCALLER);
 
-	result = exporters[format](trace, options, out, err);
+	result = exporters[format](*trace, options, out, err);
 	fclose(out);
 	if (to.failed) {
 		*err = to.failure;

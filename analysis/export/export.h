@@ -9,6 +9,8 @@ struct export_options {
 	const char *symfs; /* where to find the binaries of samples, or NULL */
 	const char *slice; /* Perfetto and HTML: the slice that marks frames, or NULL for flips */
 	const char *merge; /* Perfetto: another such file to join with, or NULL */
+	int redact;
+	const char *policy_dir; /* what more a redacted trace keeps, or NULL for the usual */
 };
 
 /*
@@ -20,8 +22,8 @@ typedef int exporter(struct trace *trace, const struct export_options *options, 
 
 exporter *export_find(enum trace_format format);
 
-/* Writes the file at `path` whole or not at all. */
-int export_trace(struct trace *trace, enum trace_format format,
+/* Writes the file at `path` whole or not at all. It may replace `*trace` by what was written. */
+int export_trace(struct trace **trace, enum trace_format format,
 		 const struct export_options *options, const char *path, struct error *err);
 
 /* These may also be called by an exporter that embeds their output, through fopencookie(). */

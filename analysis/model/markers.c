@@ -1,8 +1,8 @@
 /* Turns markers into slices and counters. */
 #include <inttypes.h>
 
-#include "analysis/model/marker_syntax.h"
 #include "analysis/model/slices.h"
+#include "common/trace/marker_syntax.h"
 
 #define MARKER_CATEGORY "android"
 

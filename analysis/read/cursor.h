@@ -74,6 +74,7 @@ struct trace {
 	GArray *gaps; /* NULL without any */
 	bool is_truncated;
 	struct span trailer;
+	struct string_list dropped;
 	const struct dat_header *dat_header;
 	struct symbols kernel_symbols, kernel_strings;
 

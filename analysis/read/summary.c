@@ -163,6 +163,15 @@ static void weigh_statistics(struct coverage *coverage, uint64_t events)
 	coverage->has_wrapped = coverage->overrun || coverage->written / 2 > events;
 }
 
+static void note_redaction(struct trace *trace, const struct event *event)
+{
+	char phrase[256];
+
+	event_copy_string(event, event_type_field(event->type, "dropped"), phrase, sizeof(phrase));
+	if (trace->dropped.count < LIMIT_FIELDS && !string_list_has(&trace->dropped, phrase))
+		string_list_add(&trace->dropped, phrase);
+}
+
 int trace_inspect(struct trace *trace, struct error *err)
 {
 	const uint32_t cpus = trace->info.cpu_count;
@@ -178,6 +187,8 @@ int trace_inspect(struct trace *trace, struct error *err)
 	begin_counting(trace);
 	while ((result = next_in_any_order(trace, &cursor, &event, err)) > 0) {
 		count_event(trace, event);
+		if (type_of(event->type)->own == &ringtap_events[RINGTAP_REDACTION])
+			note_redaction(trace, event);
 		if (event->after_loss)
 			trace_add_marked_gap(trace, event);
 		if (rings && !event_is_chrome(event->type)) {

@@ -65,6 +65,7 @@ void trace_close(struct trace *trace)
 	g_string_chunk_free(trace->strings);
 	symbols_deinit(&trace->kernel_symbols);
 	symbols_deinit(&trace->kernel_strings);
+	string_list_clear(&trace->dropped);
 	spool_deinit(&trace->spool);
 	closep(&trace->fd);
 	g_free((void *)trace->summary.counts);
@@ -279,6 +280,11 @@ void trace_warn(struct trace *trace, const char *format, ...)
 	warning = trace_intern(trace, span_of(text));
 	if (!g_ptr_array_find(trace->warnings, warning, NULL))
 		g_ptr_array_add(trace->warnings, (void *)warning);
+}
+
+const struct string_list *trace_dropped(const struct trace *trace)
+{
+	return &trace->dropped;
 }
 
 uint32_t trace_warning_count(const struct trace *trace)

@@ -8,6 +8,7 @@
 #include "analysis/read/event.h"
 #include "common/trace/ringtap_events.h"
 #include "common/util/error.h"
+#include "common/util/string_list.h"
 
 struct trace;
 
@@ -61,6 +62,7 @@ struct trace_info {
 	uint32_t buffer_count;
 	uint64_t odd_lines; /* of text, and JSON events, that made no sense and were skipped */
 	bool pid_filtered;  /* only some threads' switches were recorded; see trace_survey() */
+	bool is_rewritten;  /* by trace_redact() */
 	bool filter_stated; /* the daemon recorded it so, and followed whole processes */
 };
 
@@ -160,6 +162,9 @@ struct span trace_trailer(const struct trace *trace);
 
 /* The kernel symbol at or before `address`, or NULL. `start` may be NULL. */
 const char *trace_kernel_symbol(struct trace *trace, uint64_t address, uint64_t *start);
+
+/* The phrases in which a redacted trace says what it lacks. None for any other trace. */
+const struct string_list *trace_dropped(const struct trace *trace);
 
 /* What was wrong with the file. More may come up during a walk; none is repeated. */
 uint32_t trace_warning_count(const struct trace *trace);

@@ -86,6 +86,7 @@ static int fetch_trace(struct agent *agent, DBusMessage *call, struct error *err
 		.compressed = strcmp(dict_get_text(&options, "compression"), "zstd") == 0,
 		.size = dict_get_number(&report, "size"),
 		.max_bytes = dict_get_number(&options, "max_bytes"),
+		.redacted = dict_get_bool(&report, "redacted"),
 	};
 
 	if (send_values(agent, MESSAGE_REPLY, NULL, reply, err) < 0)

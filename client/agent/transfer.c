@@ -38,7 +38,8 @@ static int copy_trace(const struct transfer *transfer, struct link *link, struct
 	while (chunk && (size = read_chunk(transfer->fd, chunk)) > 0) {
 		if (send_data(link, chunk, size, err) < 0)
 			return error_result(err);
-		namer_feed(namer, chunk, size);
+		if (!transfer->redacted)
+			namer_feed(namer, chunk, size);
 		total += size;
 	}
 	if (size < 0)

@@ -8,6 +8,7 @@ struct transfer {
 	bool compressed;    /* by the daemon, so that `size` is unknown */
 	uint64_t size;      /* what the daemon promised */
 	uint64_t max_bytes; /* the caller's limit, or 0 */
+	bool redacted;      /* so its samples are to stay without names */
 };
 
 /* Sends MESSAGE_DATA and then MESSAGE_END, blocking. Fails if the daemon cut the trace short. */

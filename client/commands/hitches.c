@@ -10,9 +10,11 @@
 #include "client/save/live_line.h"
 #include "client/util/program.h"
 #include "client/util/shell.h"
+#include "common/util/span.h"
 #include "common/util/units.h"
 
 #define DIGEST_ENDING ".hitch.json"
+#define REDACTED_DEVICE "redacted"
 #define DATE_FORMAT "%Y%m%d-%H%M%S"
 
 enum {
@@ -30,6 +32,7 @@ struct harvest {
 	const char *capture; /* whose saves are wanted; NULL for all */
 	char since[DATE_LENGTH + 1];
 	struct string_list digests; /* of the saves that the device has */
+	int redact;
 	bool has_failed;
 };
 
@@ -102,10 +105,12 @@ static int choose_folder(struct harvest *harvest, const char *output, struct err
 	if (!output && !has_cache && !home)
 		return error_set(err, ENOENT, "HOME is not set, so give a folder with -o");
 	if ((output ? asprintf(&harvest->folder, "%s%s", *output == '-' ? "./" : "", output)
-		    : asprintf(&harvest->folder, "%s%s/ringtap/hitches/%s_",
+		    : asprintf(&harvest->folder, "%s%s/ringtap/hitches/%s_%s",
 			       has_cache ? cache : home, has_cache ? "" : "/.cache",
-			       harvest->device)) < 0)
+			       harvest->device, harvest->redact ? REDACTED_DEVICE : "")) < 0)
 		harvest->folder = NULL;
+	if (harvest->redact)
+		snprintf(harvest->device, sizeof(harvest->device), REDACTED_DEVICE);
 	return harvest->folder ? folder_make(harvest->folder, !output, err)
 			       : error_errno(err, "naming the folder");
 }
@@ -131,13 +136,16 @@ static char *opening_command(const struct harvest *harvest, const char *name, co
 	CLEANUP(string_list_clear) struct string_list words = { 0 };
 
 	if (harvest->keeps_traces)
-		return shell_join((const char *const[]){ "xdg-open", page, NULL });
+		return shell_join((const char *const[]){
+			"xdg-open", harvest->redact ? basename(page) : page, NULL });
 	string_list_add(&words, "ringtap");
-	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(options) && !harvest->redact; i++)
 		if (options[i][1])
 			STRING_LIST_ADD(&words, options[i][0], options[i][1]);
 	STRING_LIST_ADD(&words, "fetch", name, "-o");
 	string_list_addf(&words, "%s.html", name);
+	if (harvest->redact)
+		string_list_add(&words, "--redact");
 	return shell_join(string_list_argv(&words));
 }
 
@@ -162,14 +170,17 @@ static int digest(struct harvest *harvest, const struct capture_status *save,
 
 	if (!trace || !command)
 		return error_set(err, ENOMEM, "out of memory");
-	if (destination_choose(&destination, &(struct destination_options){ .path = trace }, "",
-			       NULL, TRACE_FORMAT_DAT_ZST, err) < 0 ||
+	if (destination_choose(
+		    &destination,
+		    &(struct destination_options){ .path = trace, .redact = harvest->redact }, "",
+		    NULL, TRACE_FORMAT_DAT_ZST, err) < 0 ||
 	    destination_open(&destination, TRACE_FORMAT_DAT, false, err) < 0 ||
 	    download(&harvest->run->session, save->name, &(struct fetch_limits){ 0 }, &destination,
 		     &summary, err) < 0)
 		return error_result(err);
 	STRING_LIST_ADD(&argv, harvest->analysis, "digest-save", "--", trace, digest_path,
-			harvest->keeps_traces ? page : "", save->name, save->reason);
+			harvest->keeps_traces ? page : "", save->name,
+			harvest->redact ? "" : save->reason);
 	string_list_addf(&argv, "%" PRIu64, save->saved_at_ms);
 	string_list_add(&argv, command);
 	status = program_run(string_list_argv(&argv), err);
@@ -247,7 +258,9 @@ static void add_digests(struct harvest *harvest, struct string_list *argv)
 		char path[PATH_MAX];
 
 		snprintf(path, sizeof(path), "%s/%s", harvest->folder, entry->d_name);
-		if (!ending || ending[strlen(DIGEST_ENDING)] || !is_recent(harvest, path))
+		if (!ending || ending[strlen(DIGEST_ENDING)] || !is_recent(harvest, path) ||
+		    (harvest->redact &&
+		     !span_starts_with(span_of(entry->d_name), REDACTED_DEVICE "_")))
 			continue;
 		if (!harvest->keeps_traces && !string_list_has(&harvest->digests, path))
 			unlink(path);
@@ -288,6 +301,7 @@ int command_hitches(int argc, const char **argv)
 		  "Keep the traces here, with a page that links to the viewer of each", "FOLDER" },
 		{ "json", 0, POPT_ARG_NONE, &json, 0, "Print a row for each hitch, as JSON", NULL },
 		{ "csv", 0, POPT_ARG_NONE, &csv, 0, "The same as CSV", NULL },
+		{ "redact", 0, POPT_ARG_NONE, &harvest.redact, 0, REDACT_HELP, NULL },
 		POPT_TABLEEND
 	};
 	const struct cli_syntax syntax = { "[OPTION...] [CAPTURE]",

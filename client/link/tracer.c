@@ -248,6 +248,8 @@ int tracer_fetch(struct session *session, const char *name, const struct fetch_l
 		dict_put_u64(&dict, "max_bytes", limits->max_bytes);
 	if (limits->compressed)
 		dict_put_text(&dict, "compression", "zstd");
+	if (limits->redact)
+		dict_put_bool(&dict, "redact", true);
 	if (call_for_report(session, call, &dict, &results, err) < 0)
 		return error_result(err);
 
@@ -260,6 +262,7 @@ int tracer_fetch(struct session *session, const char *name, const struct fetch_l
 		.lost = field_number(json, "lost"),
 		.evicted = field_number(json, "evicted"),
 		.size = field_number(json, "size"),
+		.redacted = field_flag(json, "redacted"),
 		.states_missing = json_object_object_get(json, "missing") != NULL,
 	};
 	field_texts(json, "gaps", &report->gaps);

@@ -74,13 +74,15 @@ struct fetch_limits {
 	uint64_t last_ms;
 	uint64_t max_bytes;
 	bool compressed; /* by the daemon, so that max_bytes counts compressed bytes */
+	bool redact;
 };
 
 struct fetch_report {
 	uint64_t start_ns, end_ns, events, lost, evicted;
 	uint64_t size;                    /* 0 if unknown */
 	struct string_list gaps, missing; /* the caller clears them */
-	bool states_missing;              /* an older daemon does not */
+	bool redacted;
+	bool states_missing; /* an older daemon does not */
 };
 
 /* Follow it with session_receive(). */

@@ -25,6 +25,7 @@ void destination_options_table(struct destination_options *options,
 		  "In .html and .pftrace, take each start of this slice as a frame", "NAME" },
 		{ "with-text", 0, POPT_ARG_NONE, &options->with_text, 0,
 		  "In .html, also hold the text that Perfetto and chrome://tracing open", NULL },
+		{ "redact", 0, POPT_ARG_NONE, &options->redact, 0, REDACT_HELP, NULL },
 		POPT_TABLEEND
 	};
 
@@ -116,11 +117,12 @@ int destination_choose(struct destination *destination, const struct destination
 	if (path && !*path)
 		return error_set(err, EINVAL, "the output file's name is empty");
 	destination->format = usual;
+	destination->redact = options->redact;
 	if ((options->format || (named && strchr(basename(path), '.'))) &&
 	    trace_format_choose(options->format, named ? path : "", &destination->format, err) < 0)
 		return error_result(err);
 	destination->path = named ? strdup(path)
-				  : default_name(path ?: "", stem, host,
+				  : default_name(path ?: "", stem, options->redact ? NULL : host,
 						 trace_format_ending(destination->format));
 	if (!destination->path)
 		return error_errno(err, "naming the output file");
@@ -169,6 +171,8 @@ static int open_beside(const struct destination *destination, const char *ending
 
 int destination_open_merge(struct destination *destination, struct error *err)
 {
+	if (destination->redact)
+		string_list_add(&destination->convert_options, "--redact");
 	return open_beside(destination, ".pftrace", &destination->merge, err);
 }
 
@@ -195,6 +199,12 @@ int destination_open(struct destination *destination, enum trace_format arriving
 	bool compresses =
 		arriving == TRACE_FORMAT_DAT && destination->format == TRACE_FORMAT_DAT_ZST;
 
+	/* ringtapd redacts its own traces, by the device's policy. */
+	if (destination->redact && arriving != TRACE_FORMAT_DAT &&
+	    arriving != TRACE_FORMAT_DAT_ZST) {
+		string_list_add(&destination->convert_options, "--redact");
+		convert = true;
+	}
 	if (convert || (arriving != destination->format && !compresses))
 		return open_for_conversion(destination, arriving, err);
 	if (output_file_open(&destination->file, destination->path, err) < 0)

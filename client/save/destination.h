@@ -15,13 +15,14 @@
 struct destination_options {
 	char *path;
 	char *format;
+	int redact;
 	/* For the converter. */
 	char *symfs, *slice;
 	int with_text;
 };
 
 enum {
-	DESTINATION_OPTION_ROWS = 6
+	DESTINATION_OPTION_ROWS = 7
 };
 
 void destination_options_table(struct destination_options *options,
@@ -32,6 +33,7 @@ void destination_options_deinit(struct destination_options *options);
 struct destination {
 	char *path;
 	enum trace_format format;
+	bool redact;
 	struct string_list convert_options; /* as they were typed */
 	struct output_file merge;           /* a Perfetto trace to join, if it is open */
 	uint64_t received;                  /* bytes so far */

@@ -38,8 +38,10 @@ int download(struct session *session, const char *name, const struct fetch_limit
 	     struct destination *destination, struct summary *summary, struct error *err)
 {
 	CLEANUP(string_list_clear) struct string_list warnings = { 0 };
+	struct fetch_limits asked = *limits;
 
-	if (tracer_fetch(session, name, limits, &summary->fetched, err) < 0)
+	asked.redact = destination->redact;
+	if (tracer_fetch(session, name, &asked, &summary->fetched, err) < 0)
 		return error_result(err);
 
 	struct progress progress = { destination, summary->fetched.size,

@@ -87,6 +87,11 @@ static const struct string_list *missing_of(const struct summary *summary)
 	return summary->fetched.states_missing ? &summary->fetched.missing : &summary->missing;
 }
 
+static bool is_redacted(const struct summary *summary, const struct destination *destination)
+{
+	return summary->fetched.redacted || destination->redact;
+}
+
 json_object *summary_json(const struct summary *summary, const struct destination *destination)
 {
 	json_object *json = json_object_new_object();
@@ -104,6 +109,7 @@ json_object *summary_json(const struct summary *summary, const struct destinatio
 		json_set_uint(json, "evicted", summary->fetched.evicted);
 		json_set(json, "gaps", json_texts(&summary->fetched.gaps));
 	}
+	json_set_bool(json, "redacted", is_redacted(summary, destination));
 	for (size_t i = 0; i < summary->packet_kinds; i++) {
 		packets = packets ?: json_set(json, "perfetto", json_object_new_object());
 		json_set_uint(packets, summary->packets[i].kind, summary->packets[i].count);
@@ -145,6 +151,7 @@ void summary_print(const struct summary *summary, const struct destination *dest
 		return;
 	fputs("Wrote ", stderr);
 	cli_print_text(stderr, strcmp(destination->path, "-") ? destination->path : "the trace");
+	fputs(is_redacted(summary, destination) ? ", redacted" : "", stderr);
 	fprintf(stderr, destination->size ? " (%s)\n" : "\n", format_size(destination->size).text);
 	if (summary->name)
 		print_coverage(&summary->fetched);

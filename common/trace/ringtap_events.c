@@ -47,6 +47,8 @@ const struct own_event ringtap_events[RINGTAP_EVENT_COUNT] = {
 	      OWN_U64(cpu_steal_record, start_ns), OWN_U64(cpu_steal_record, stolen_ns)),
 	STATE(RINGTAP_CPU_CAPACITY, "cpu_capacity", cpu_capacity_record,
 	      OWN_U32(cpu_capacity_record, cpu_id), OWN_U32(cpu_capacity_record, capacity)),
+	STATE(RINGTAP_REDACTION, "redaction", redaction_record,
+	      OWN_STRING(redaction_record, dropped)),
 	EVENT(RINGTAP_SAMPLE, "sample", sample_record, OWN_PID(sample_record, tgid),
 	      OWN_U64_ARRAY(sample_record, kernel_stack), OWN_U64_ARRAY(sample_record, user_stack)),
 	EVENT(RINGTAP_PERF_COUNTER, "perf_counter", perf_counter_record,

@@ -82,6 +82,11 @@ struct cpu_capacity_record {
 	uint32_t cpu_id, capacity;
 };
 
+struct redaction_record {
+	struct own_header header;
+	own_location dropped;
+};
+
 struct sample_record {
 	struct own_header header;
 	int32_t tgid;
@@ -125,6 +130,7 @@ enum ringtap_event {
 	RINGTAP_THROTTLING,
 	RINGTAP_CPU_STEAL,
 	RINGTAP_CPU_CAPACITY,
+	RINGTAP_REDACTION,
 
 	/* Of the buffer `samples`. */
 	RINGTAP_SAMPLE,

@@ -19,6 +19,7 @@ enum trace_format {
 };
 
 #define TRACE_FORMAT_NAMES "dat, dat.zst, dat7, gpuvis, zip, perfetto, text, json or html"
+#define REDACT_HELP "Keep what explains a stutter, and nothing about the person"
 
 /* As --format takes it. */
 const char *trace_format_name(enum trace_format format);

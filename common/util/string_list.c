@@ -127,3 +127,16 @@ struct joined_strings string_list_join(const struct string_list *list)
 				   i ? ", " : "", list->items[i]);
 	return joined;
 }
+
+char *string_list_concatenate(const struct string_list *list)
+{
+	size_t size = 1;
+	char *text, *end;
+
+	for (size_t i = 0; i < list->count; i++)
+		size += strlen(list->items[i]);
+	end = text = calloc(size, 1);
+	for (size_t i = 0; text && i < list->count; i++)
+		end = stpcpy(end, list->items[i]);
+	return text;
+}

@@ -37,6 +37,9 @@ void string_list_sort_unique(struct string_list *list);
 /* Leaves the list empty. Suits CLEANUP. */
 void string_list_clear(struct string_list *list);
 
+/* The items one after another, for the caller to free; NULL when out of memory. */
+char *string_list_concatenate(const struct string_list *list);
+
 /* The items with ", " between them, cut to fit, for messages. */
 struct joined_strings {
 	char text[512];

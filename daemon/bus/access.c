@@ -56,7 +56,7 @@ static bool is_member(const char *name, uint32_t uid, DBusMessageIter *credentia
 							     : is_listed_in(group, uid);
 }
 
-int access_admit(const struct settings *settings, DBusMessage *credentials, uint32_t *uid,
+int access_admit(const struct settings *settings, DBusMessage *credentials, struct identity *caller,
 		 struct error *err)
 {
 	DBusMessageIter dict, value;
@@ -66,8 +66,11 @@ int access_admit(const struct settings *settings, DBusMessage *credentials, uint
 	    !dbus_message_iter_init(credentials, &dict) ||
 	    !dict_find(&dict, "UnixUserID", &value) || value_get_number(&value, &number, err) < 0)
 		return error_set(err, EAGAIN, "the bus did not say who is calling; try again");
-	*uid = number;
-	if (is_privileged(*uid) || is_member(settings->group, *uid, &dict))
+	*caller = (struct identity){ .uid = number };
+	if (is_privileged(caller->uid) || is_member(settings->group, caller->uid, &dict))
+		return 0;
+	caller->is_feedback = true;
+	if (is_member(settings->feedback_group, caller->uid, &dict))
 		return 0;
 	return error_set(err, EACCES,
 			 "only root and the group '%s' may trace: use sudo, or have root run "
@@ -75,19 +78,39 @@ int access_admit(const struct settings *settings, DBusMessage *credentials, uint
 			 settings->group, settings->group);
 }
 
-bool access_allows(uint32_t uid, const struct capture *capture, enum access access)
+bool access_allows(struct identity caller, const struct capture *capture, enum access access)
 {
-	if (uid == 0 || uid == capture->manifest.uid)
+	if (!caller.is_feedback && (caller.uid == 0 || caller.uid == capture->manifest.uid))
 		return access != ACCESS_NOBODY;
 	if (strcmp(capture->name, BACKGROUND_CAPTURE) == 0)
 		return access == ACCESS_READ || access == ACCESS_ANNOTATE;
 	return access == ACCESS_READ && strcmp(capture->manifest.parent, BACKGROUND_CAPTURE) == 0;
 }
 
-int access_find(const struct registry *registry, uint32_t uid, const char *name, enum access access,
-		struct capture **capture, struct error *err)
+int access_check_member(const struct settings *settings, struct identity caller, struct error *err)
 {
-	*capture = registry_find(registry, name);
+	if (!caller.is_feedback)
+		return 0;
+	return error_set(err, EACCES,
+			 "the group '%s' may only mark, trigger and fetch '" BACKGROUND_CAPTURE
+			 "', and fetch its saves; the rest takes the group '%s'",
+			 settings->feedback_group, settings->group);
+}
+
+enum redaction access_redaction(struct identity caller)
+{
+	return caller.is_feedback ? REDACT_ALL : caller.uid ? REDACT_ADDRESSES : REDACT_NOTHING;
+}
+
+int access_find(const struct service *service, struct identity caller, const char *name,
+		enum access access, struct capture **capture, struct error *err)
+{
+	*capture = registry_find(&service->registry, name);
+	/* The names of other captures are not for it to learn. */
+	if (caller.is_feedback &&
+	    (*capture ? !access_allows(caller, *capture, access)
+		      : strncmp(name, BACKGROUND_CAPTURE, strlen(BACKGROUND_CAPTURE)) != 0))
+		return access_check_member(service->settings, caller, err);
 	if (!*capture && strcmp(name, BACKGROUND_CAPTURE) == 0)
 		return error_set(err, ENOENT,
 				 "there is no capture named '" BACKGROUND_CAPTURE
@@ -97,7 +120,7 @@ int access_find(const struct registry *registry, uint32_t uid, const char *name,
 				 "there is no capture named '%.80s'; `ringtap status` lists those "
 				 "that have not been released or expired",
 				 name);
-	if (access_allows(uid, *capture, access))
+	if (access_allows(caller, *capture, access))
 		return 0;
 	return error_set(err, EACCES,
 			 "the capture '%s' belongs to uid %" PRIu64 "; only that user and root may "
@@ -105,14 +128,14 @@ int access_find(const struct registry *registry, uint32_t uid, const char *name,
 			 name, (*capture)->manifest.uid);
 }
 
-int access_check_start(const struct registry *registry, uint32_t uid,
+int access_check_start(const struct service *service, struct identity caller,
 		       const struct capture_options *options, struct error *err)
 {
 	struct capture *old;
 
 	if (!options->name)
 		return 0;
-	if (strcmp(options->name, BACKGROUND_CAPTURE) == 0 && !is_privileged(uid))
+	if (strcmp(options->name, BACKGROUND_CAPTURE) == 0 && !is_privileged(caller.uid))
 		return error_set(err, EACCES,
 				 "only root may start the capture '" BACKGROUND_CAPTURE
 				 "'; choose another name");
@@ -120,7 +143,7 @@ int access_check_start(const struct registry *registry, uint32_t uid,
 		return error_set(err, EINVAL,
 				 "the name '" LAST_BOOT_CAPTURE
 				 "' is kept for the save of a crash; choose another");
-	if (options->replace && registry_find(registry, options->name))
-		return access_find(registry, uid, options->name, ACCESS_CONTROL, &old, err);
+	if (options->replace && registry_find(&service->registry, options->name))
+		return access_find(service, caller, options->name, ACCESS_CONTROL, &old, err);
 	return 0;
 }

@@ -80,9 +80,11 @@ static int authorise(struct call *call, struct error *err)
 {
 	const enum access access = call->method->access;
 
-	if (access == ACCESS_ANYONE || access == ACCESS_ADMITTED)
+	if (access == ACCESS_ANYONE)
 		return 0;
-	return access_find(&call->service->registry, call->uid, call_next_text(call), access,
+	if (access == ACCESS_ADMITTED)
+		return access_check_member(call->service->settings, call->caller, err);
+	return access_find(call->service, call->caller, call_next_text(call), access,
 			   &call->capture, err);
 }
 
@@ -102,7 +104,7 @@ static void on_credentials(DBusPendingCall *pending, void *context)
 	struct error err;
 
 	*(struct call **)context = NULL;
-	if (access_admit(call->service->settings, reply, &call->uid, &err) < 0)
+	if (access_admit(call->service->settings, reply, &call->caller, &err) < 0)
 		finish(call, &err);
 	else
 		serve(call);
@@ -127,7 +129,7 @@ static void identify(struct call *call)
 	unsigned long uid;
 
 	if (call->service->server && dbus_connection_get_unix_user(call->connection, &uid)) {
-		call->uid = uid;
+		call->caller.uid = uid;
 		serve(call);
 		return;
 	}

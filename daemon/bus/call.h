@@ -10,7 +10,7 @@ struct call {
 	size_t bytes;
 	const struct method *method;
 	DBusMessageIter arguments; /* whose signature has been checked */
-	uint32_t uid;
+	struct identity caller;
 	struct capture *capture; /* for the handler: the one that the first argument names */
 	char token[CALLER_TOKEN_SIZE];
 

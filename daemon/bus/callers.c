@@ -127,18 +127,17 @@ void callers_hear(struct peer *peer, DBusMessage *signal)
 
 /* The bus answers in order, so whoever connected before a call is known when that is served. */
 static bool may_hear(const struct service *service, struct caller *caller,
-		     const struct capture *capture)
+		     const struct capture *capture, struct identity *identity)
 {
 	struct error ignored;
-	uint32_t uid;
 
 	if (caller->question && dbus_pending_call_get_completed(caller->question)) {
 		caller->credentials = dbus_pending_call_steal_reply(caller->question);
 		dbus_pending_call_unref(TAKE(caller->question));
 	}
 	return caller->credentials &&
-	       access_admit(service->settings, caller->credentials, &uid, &ignored) == 0 &&
-	       access_allows(uid, capture, ACCESS_READ);
+	       access_admit(service->settings, caller->credentials, identity, &ignored) == 0 &&
+	       access_allows(*identity, capture, ACCESS_READ);
 }
 
 static void send_copy(const struct peer *peer, DBusMessage *signal, const char *destination)
@@ -149,14 +148,18 @@ static void send_copy(const struct peer *peer, DBusMessage *signal, const char *
 		dbus_connection_send(peer->connection, copy, NULL);
 }
 
-void callers_tell(const struct service *service, const struct capture *capture, DBusMessage *signal)
+void callers_tell(const struct service *service, const struct capture *capture, DBusMessage *signal,
+		  DBusMessage *redacted)
 {
+	struct identity identity;
+
 	for (const struct peer *peer = service->peers; peer; peer = peer->next) {
 		/* Only root and our own user reach a private daemon. */
 		if (service->server)
 			send_copy(peer, signal, NULL);
 		for (struct caller *each = peer->callers; each; each = each->hh.next)
-			if (may_hear(service, each, capture))
-				send_copy(peer, signal, each->name);
+			if (may_hear(service, each, capture, &identity))
+				send_copy(peer, identity.is_feedback ? redacted : signal,
+					  each->name);
 	}
 }

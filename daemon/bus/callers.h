@@ -18,6 +18,6 @@ void callers_forget(struct peer *peer);
 
 /* Stops the captures whose caller has gone. */
 void callers_review(struct service *service);
-/* Sends a signal to those who may fetch the capture. */
-void callers_tell(const struct service *service, const struct capture *capture,
-		  DBusMessage *signal);
+/* Sends a signal to those who may fetch the capture. The feedback group gets `redacted`. */
+void callers_tell(const struct service *service, const struct capture *capture, DBusMessage *signal,
+		  DBusMessage *redacted);

@@ -8,21 +8,28 @@
 #include "daemon/capture/quota.h"
 #include "daemon/fetch/fetch.h"
 
-const char *const fetch_option_keys[] = { "last_ms", "compression", "max_bytes", NULL };
+const char *const fetch_option_keys[] = { "last_ms", "compression", "max_bytes", "redact", NULL };
 
 static int read_option(const char *key, DBusMessageIter *value, struct fetch_request *request,
 		       struct error *err)
 {
 	const char *text;
+	bool redact;
 
+	if (strcmp(key, "redact") == 0) {
+		if (value_get_bool(value, &redact, err) < 0)
+			return error_result(err);
+		request->redaction = redact ? REDACT_ALL : request->redaction;
+		return 0;
+	}
 	if (strcmp(key, "last_ms") == 0)
 		return value_get_number(value, &request->last_ms, err);
 	if (strcmp(key, "max_bytes") == 0)
 		return value_get_number(value, &request->max_bytes, err);
 	if (strcmp(key, "compression") != 0)
-		return error_set(
-			err, EINVAL,
-			"unknown option; those of Fetch are last_ms, compression and max_bytes");
+		return error_set(err, EINVAL,
+				 "unknown option; those of Fetch are last_ms, compression, "
+				 "max_bytes and redact");
 	if (value_get_text(value, &text, err) < 0)
 		return error_result(err);
 	request->compress = strcasecmp(text, "zstd") == 0;
@@ -44,11 +51,11 @@ static int read_request(DBusMessageIter *dict, struct fetch_request *request, st
 
 static int check_quota(const struct call *call, struct error *err)
 {
-	const uint64_t limit = quota_of(call->service->settings, call->uid)->fetches;
+	const uint64_t limit = quota_of(call->service->settings, call->caller.uid)->fetches;
 	uint64_t count = 0;
 
 	for (const struct call *each = call->service->fetches; each; each = each->next)
-		count += each->uid == call->uid;
+		count += each->caller.uid == call->caller.uid;
 	if (count < limit)
 		return 0;
 	return error_set(err, EDQUOT,
@@ -75,7 +82,10 @@ static void on_answer(void *context, const struct fetch_report *report, const st
 	dict_put_u64(&dict, "lost", report->tally.lost);
 	dict_put_u64(&dict, "evicted", report->tally.evicted);
 	dict_put_texts(&dict, "gaps", &report->gaps);
-	dict_put_texts(&dict, "missing", &call->missing);
+	/* It may name a library in someone's home. */
+	if (!call->caller.is_feedback)
+		dict_put_texts(&dict, "missing", &call->missing);
+	dict_put_bool(&dict, "redacted", report->is_redacted);
 	dict_put_u64(&dict, "raw_size", report->raw_size);
 	if (!report->is_compressed)
 		dict_put_u64(&dict, "size", report->raw_size);
@@ -94,8 +104,9 @@ int fetch_call_handle(struct call *call, struct error *err)
 {
 	struct service *service = call->service;
 	const struct fetch_observer observer = { on_answer, on_ended, call };
-	struct fetch_request request = { .reader_timeout_ms =
-						 service->settings->reader_timeout_ms };
+	struct fetch_request request = { .reader_timeout_ms = service->settings->reader_timeout_ms,
+					 .redaction = access_redaction(call->caller),
+					 .policy_dir = service->settings->policy_dir };
 	struct subject_facts facts;
 	struct snapshot *snapshot;
 

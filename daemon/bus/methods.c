@@ -7,15 +7,15 @@
 #include "dbus/names.h"
 
 /* That of a save may quote a marker. */
-static const char *reason_for(uint32_t uid, const struct capture *capture)
+static const char *reason_for(struct identity caller, const struct capture *capture)
 {
 	const bool is_hidden = capture->manifest.state == CAPTURE_SAVED &&
-			       !access_allows(uid, capture, ACCESS_READ);
+			       !access_allows(caller, capture, ACCESS_READ);
 
 	return capture_is_running(capture) || is_hidden ? "" : capture->manifest.reason;
 }
 
-static bool append_status(DBusMessageIter *parent, struct capture *capture, uint32_t uid)
+static bool append_status(DBusMessageIter *parent, struct capture *capture, struct identity caller)
 {
 	const struct manifest *manifest = &capture->manifest;
 	const struct contents *contents = &manifest->contents;
@@ -27,7 +27,7 @@ static bool append_status(DBusMessageIter *parent, struct capture *capture, uint
 	dict_put_text(&dict, "state", capture_state_name(manifest->state));
 	dict_put_text(&dict, "mode", manifest->options.mode ?: "");
 	dict_put_u32(&dict, "uid", manifest->uid);
-	dict_put_text(&dict, "reason", reason_for(uid, capture));
+	dict_put_text(&dict, "reason", reason_for(caller, capture));
 	dict_put_u64(&dict, "held_bytes", contents->held_bytes);
 	dict_put_u64(&dict, "held_ms", contents->held_ms);
 	dict_put_u64(&dict, "events", contents->tally.events);
@@ -50,12 +50,12 @@ static bool append_status(DBusMessageIter *parent, struct capture *capture, uint
 static int handle_start(struct call *call, struct error *err)
 {
 	struct registry *registry = &call->service->registry;
-	struct start_request request = { call->uid, call->token, { 0 } };
+	struct start_request request = { call->caller.uid, call->token, { 0 } };
 	CLEANUP(start_report_deinit) struct start_report report = { 0 };
 	struct dict_writer dict;
 	const bool is_started =
 		dict_get_options(&call->arguments, &request.options, err) == 0 &&
-		access_check_start(registry, call->uid, &request.options, err) == 0 &&
+		access_check_start(call->service, call->caller, &request.options, err) == 0 &&
 		capture_start(registry, &request, &report, err) == 0;
 
 	options_deinit(&request.options);
@@ -74,7 +74,7 @@ static int handle_start(struct call *call, struct error *err)
 static int handle_stop(struct call *call, struct error *err)
 {
 	capture_stop(call->capture, "requested");
-	return call_appended(append_status(&call->results, call->capture, call->uid), err);
+	return call_appended(append_status(&call->results, call->capture, call->caller), err);
 }
 
 static int handle_release(struct call *call, struct error *err UNUSED)
@@ -110,7 +110,7 @@ static int handle_list_captures(struct call *call, struct error *err)
 		dbus_message_iter_open_container(&call->results, DBUS_TYPE_ARRAY, "a{sv}", &array);
 
 	for (struct capture *each = call->service->registry.captures; ok && each; each = each->next)
-		ok = append_status(&array, each, call->uid);
+		ok = append_status(&array, each, call->caller);
 	return call_appended(ok && dbus_message_iter_close_container(&call->results, &array), err);
 }
 

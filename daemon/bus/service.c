@@ -179,32 +179,46 @@ void service_review_soon(struct service *service)
 	timer_start(service->review, 0);
 }
 
-/* For those who may see the capture `name`. */
-static void emit(const struct service *service, const char *name, const char *member,
-		 const char *const *texts)
+/* Its arguments are `name`, `saved_name` unless that is NULL, and `reason`. */
+static DBusMessage *new_signal(const char *member, const char *name, const char *saved_name,
+			       const char *reason)
 {
 	CLEANUP(dbus_message_unrefp)
 	DBusMessage *signal = dbus_message_new_signal(TRACER_PATH, TRACER_INTERFACE, member);
-	const struct capture *capture = registry_find(&service->registry, name);
 	DBusMessageIter arguments;
-	bool ok = signal && capture;
 
-	if (ok)
-		dbus_message_iter_init_append(signal, &arguments);
-	for (const char *const *text = texts; ok && *text; text++)
-		ok = message_append_text(&arguments, *text);
-	if (ok)
-		callers_tell(service, capture, signal);
+	if (!signal)
+		return NULL;
+	dbus_message_iter_init_append(signal, &arguments);
+	return message_append_text(&arguments, name) &&
+			       (!saved_name || message_append_text(&arguments, saved_name)) &&
+			       message_append_text(&arguments, reason)
+		       ? TAKE(signal)
+		       : NULL;
+}
+
+/* For those who may see the capture. */
+static void emit(const struct service *service, const char *member, const char *name,
+		 const char *saved_name, const char *reason)
+{
+	CLEANUP(dbus_message_unrefp)
+	DBusMessage *signal = new_signal(member, name, saved_name, reason);
+	CLEANUP(dbus_message_unrefp)
+	DBusMessage *redacted = new_signal(member, name, saved_name, "");
+	const struct capture *capture = registry_find(&service->registry, saved_name ?: name);
+
+	if (signal && redacted && capture)
+		callers_tell(service, capture, signal, redacted);
 }
 
 static void on_stopped(void *service, const char *name, const char *reason)
 {
-	emit(service, name, "Stopped", (const char *[]){ name, reason, NULL });
+	emit(service, "Stopped", name, NULL, reason);
 }
 
 static void on_saved(void *service, const char *name, const char *saved_name, const char *reason)
 {
-	emit(service, saved_name, "Saved", (const char *[]){ name, saved_name, reason, NULL });
+	emit(service, "Saved", name, saved_name, reason);
 }
 
 static void on_changed(void *service)

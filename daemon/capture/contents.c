@@ -35,6 +35,6 @@ int contents_measure(struct contents *contents, struct store *store, struct inte
 	contents->held_ms = (coverage.end_ns - coverage.start_ns) / NS_PER_MS;
 	contents->tally = tally;
 	string_list_clear(&contents->gaps);
-	ledger_describe_gaps(&ledger, coverage.start_ns, coverage.end_ns, &contents->gaps);
+	ledger_describe_gaps(&ledger, coverage.start_ns, coverage.end_ns, true, &contents->gaps);
 	return 0;
 }

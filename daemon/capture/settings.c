@@ -3,6 +3,7 @@
 #include <popt.h>
 #include <string.h>
 
+#include "common/redact/policy.h"
 #include "common/util/units.h"
 #include "daemon/tracefs/event_sets.h"
 #include "dbus/names.h"
@@ -59,6 +60,7 @@ void settings_parse(struct settings *settings, int argc, const char **argv)
 {
 	static const char *state_dir, *tracefs, *sets_dir, *group, *idle_time, *lifetime;
 	static const char *reader_timeout, *captures, *fetches, *memory, *disk;
+	static const char *policy_dir, *feedback_group;
 	static int is_private, exits_when_idle, no_sandbox, version;
 	/* clang-format off */
 	static const struct poptOption table[] = {
@@ -73,6 +75,10 @@ void settings_parse(struct settings *settings, int argc, const char **argv)
 		{ "sets-dir", 0, POPT_ARG_STRING, &sets_dir, 0,
 		  "This device's event sets (" EVENT_SETS_DIR ")", "DIR" },
 		{ "group", 0, POPT_ARG_STRING, &group, 0, "Whose members may call (ringtap)", "NAME" },
+		{ "feedback-group", 0, POPT_ARG_STRING, &feedback_group, 0,
+		  "Whose members may have the background capture, redacted (ringtap-feedback)", "NAME" },
+		{ "policy-dir", 0, POPT_ARG_STRING, &policy_dir, 0,
+		  "What more a redacted trace may keep (" REDACTION_POLICY_DIR ")", "DIR" },
 		{ "max-captures", 0, POPT_ARG_STRING, &captures, 0,
 		  "For each user (16); root has 4 times as many", "COUNT" },
 		{ "max-fetches", 0, POPT_ARG_STRING, &fetches, 0,
@@ -111,7 +117,9 @@ void settings_parse(struct settings *settings, int argc, const char **argv)
 	*settings = (struct settings){
 		.tracefs = tracefs,
 		.sets_dir = sets_dir ?: EVENT_SETS_DIR,
+		.policy_dir = policy_dir ?: REDACTION_POLICY_DIR,
 		.group = group ?: "ringtap",
+		.feedback_group = feedback_group ?: "ringtap-feedback",
 		.is_private = is_private,
 		.has_sandbox = !no_sandbox,
 		.idle_exit_ms =

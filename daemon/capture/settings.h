@@ -15,8 +15,8 @@ struct settings {
 	char run_path[PATH_MAX];  /* in memory, and gone after a reboot */
 	char disk_path[PATH_MAX]; /* made when first needed */
 	const char *tracefs;      /* NULL to find it */
-	const char *sets_dir;
-	const char *group;
+	const char *sets_dir, *policy_dir;
+	const char *group, *feedback_group;
 	bool is_private, has_sandbox;
 	uint64_t idle_exit_ms; /* 0 to stay */
 	uint64_t lifetime_ms;  /* of a stopped capture in memory */

@@ -26,6 +26,7 @@ struct fetch {
 	bool aborted;
 
 	/* The job's, while one runs. */
+	struct redaction_policy policy;
 	struct subject subject;
 	struct plan plan;
 	int pipe;
@@ -36,6 +37,7 @@ static void fetch_free(struct fetch *fetch)
 {
 	plan_deinit(&fetch->plan);
 	subject_deinit(&fetch->subject);
+	redaction_policy_deinit(&fetch->policy);
 	snapshot_free(fetch->snapshot);
 	closep(&fetch->pipe);
 	free(fetch);
@@ -108,6 +110,15 @@ static int make_plan(void *context, const atomic_bool *cancelled, struct error *
 						 : all.start_ns,
 					 all.end_ns };
 
+	fetch->facts.redaction = request->redaction;
+	fetch->facts.policy = &fetch->policy;
+	if (request->redaction &&
+	    redaction_policy_load(&fetch->policy,
+				  request->redaction == REDACT_ALL ? request->policy_dir : NULL,
+				  err) < 0) {
+		err->code = EIO; /* the caller's request is not at fault */
+		return error_prefix(err, "the device's policy for redaction");
+	}
 	if (subject_load(&fetch->subject, fetch->snapshot, &fetch->facts, wanted, err) < 0 ||
 	    plan_make(&fetch->plan, &fetch->subject, wanted.start_ns, err) < 0)
 		return error_result(err);
@@ -132,10 +143,13 @@ static int open_channel(int ends[2])
 static int answer_and_send(struct fetch *fetch, struct error *err)
 {
 	const struct excerpt *excerpt = &fetch->plan.excerpt;
-	struct fetch_report report = {
-		-1,   excerpt->interval, excerpt->tally, fetch->plan.size, fetch->request.compress,
-		{ 0 }
-	};
+	struct fetch_report report = { -1,
+				       excerpt->interval,
+				       excerpt->tally,
+				       fetch->plan.size,
+				       fetch->request.compress,
+				       fetch->request.redaction == REDACT_ALL,
+				       { 0 } };
 	int ends[2], result;
 
 	if (fetch->aborted)
@@ -147,7 +161,7 @@ static int answer_and_send(struct fetch *fetch, struct error *err)
 	fcntl(fetch->pipe, F_SETFL, O_NONBLOCK);
 	fcntl(fetch->pipe, F_SETPIPE_SZ, PIPE_BYTES); /* fewer switches, where it is allowed */
 	ledger_describe_gaps(&fetch->subject.ledger, report.interval.start_ns,
-			     report.interval.end_ns, &report.gaps);
+			     report.interval.end_ns, !report.is_redacted, &report.gaps);
 	result = job_start(fetch->loop, send_trace, on_sent, fetch, &fetch->job, err);
 	if (result == 0)
 		fetch->observer.answer(fetch->observer.context, &report, NULL);

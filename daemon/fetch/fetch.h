@@ -9,6 +9,8 @@ struct fetch_request {
 	uint64_t last_ms, max_bytes; /* 0 for no limit */
 	bool compress;
 	uint64_t reader_timeout_ms;
+	enum redaction redaction;
+	const char *policy_dir; /* lasts for ever */
 };
 
 struct fetch_report {
@@ -16,7 +18,7 @@ struct fetch_report {
 	struct interval interval;
 	struct tally tally;
 	uint64_t raw_size;
-	bool is_compressed;
+	bool is_compressed, is_redacted;
 	struct string_list gaps;
 };
 

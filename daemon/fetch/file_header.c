@@ -11,6 +11,7 @@
 #define VERSION_TEXT "ringtap " RINGTAP_VERSION
 
 struct parts {
+	struct redactor *redactor; /* may be NULL */
 	struct tracedat_header header;
 	struct tracedat_format *formats;
 	struct tracedat_buffer buffers[BUFFER_COUNT];
@@ -46,14 +47,8 @@ static const char *own(struct parts *parts, char *text)
 /* Leaves `lines` empty. */
 static const char *concatenate(struct parts *parts, struct string_list *lines)
 {
-	size_t size = 1;
-	char *text, *end;
+	char *text = string_list_concatenate(lines);
 
-	for (size_t i = 0; i < lines->count; i++)
-		size += strlen(lines->items[i]);
-	end = text = calloc(size, 1);
-	for (size_t i = 0; text && i < lines->count; i++)
-		end = stpcpy(end, lines->items[i]);
 	string_list_clear(lines);
 	return own(parts, text);
 }
@@ -65,15 +60,14 @@ static void add_option(struct parts *parts, enum tracedat_option_id id, const ch
 			(struct tracedat_option){ id, { text, strlen(text) + 1 } };
 }
 
-/* The format of flips is there without any, which tells a still screen from one not recorded. */
-static bool is_used(const struct excerpt *excerpt, const char *format)
+static bool is_described(const struct parts *parts, const struct excerpt *excerpt, const char *text)
 {
-	const char *id = strstr(format, "\nID: ");
+	struct event_format format;
 
-	if (strstr(format, "name: drm_vblank_event_delivered\n") == format)
-		return true;
-	return id &&
-	       mention_set_has(&excerpt->mentions, mention_of(MENTION_EVENT_ID, atoi(id + 5)));
+	return excerpt_uses_format(excerpt, text) &&
+	       (!parts->redactor ||
+		(event_format_parse(&format, span_of(text), &(struct error){ 0 }) == 0 &&
+		 redactor_keeps_id(parts->redactor, format.id)));
 }
 
 static int compare_systems(const void *a, const void *b)
@@ -100,12 +94,14 @@ static void add_catalog(struct parts *parts, const struct subject *subject,
 			header->header_event = bytes_of(text);
 		else if (text && record.type == CATALOG_UNAME)
 			uname = text;
-		else if (text && system && is_used(excerpt, text))
+		else if (text && system && is_described(parts, excerpt, text))
 			parts->formats[header->format_count++] =
 				(struct tracedat_format){ system, bytes_of(text) };
 	}
 	if (uname)
-		add_option(parts, TRACEDAT_UNAME, uname);
+		add_option(parts, TRACEDAT_UNAME,
+			   parts->redactor ? own(parts, redactor_uname(parts->redactor, uname))
+					   : uname);
 	/* The sampler's are in the catalog. */
 	for (size_t i = 0; i < RINGTAP_FIRST_SAMPLER_EVENT; i++)
 		if (mention_set_has(&excerpt->mentions,
@@ -140,18 +136,29 @@ static void add_threads(struct parts *parts, const struct subject *subject,
 		parts->failed |= string_list_addf(&tgids, "%d %d\n", thread->note.tid,
 						  thread->note.tgid) < 0;
 	}
-	parts->header.cmdlines = bytes_of(concatenate(parts, &names));
+
+	const char *cmdlines = concatenate(parts, &names);
+
+	parts->header.cmdlines = bytes_of(
+		parts->redactor ? own(parts, redactor_cmdlines(parts->redactor, span_of(cmdlines)))
+				: cmdlines);
 	add_option(parts, TRACEDAT_TGIDS, concatenate(parts, &tgids));
 }
 
 static void add_symbols(struct parts *parts, const struct subject *subject,
 			const struct excerpt *excerpt)
 {
-	struct string_list kallsyms = { 0 }, printk_formats = { 0 };
+	char *kallsyms, *printk_formats;
 
-	kernel_symbols_select(&subject->symbols, &excerpt->mentions, &kallsyms, &printk_formats);
-	parts->header.kallsyms = bytes_of(concatenate(parts, &kallsyms));
-	parts->header.printk_formats = bytes_of(concatenate(parts, &printk_formats));
+	if (parts->redactor) {
+		kallsyms = addresses_kallsyms(&parts->redactor->addresses);
+		printk_formats = addresses_printk_formats(&parts->redactor->addresses);
+	} else {
+		kernel_symbols_select(&subject->symbols, &excerpt->mentions, &kallsyms,
+				      &printk_formats);
+	}
+	parts->header.kallsyms = bytes_of(own(parts, kallsyms));
+	parts->header.printk_formats = bytes_of(own(parts, printk_formats));
 }
 
 static void add_buffers(struct parts *parts, const struct excerpt *excerpt,
@@ -177,13 +184,14 @@ static void add_buffers(struct parts *parts, const struct excerpt *excerpt,
 }
 
 int file_header_build(const struct subject *subject, const struct excerpt *excerpt,
-		      const struct preamble *preamble, char **bytes, size_t *size,
-		      struct error *err)
+		      const struct preamble *preamble, struct redactor *redactor, char **bytes,
+		      size_t *size, struct error *err)
 {
 	const struct snapshot *snapshot = subject->snapshot;
 	const size_t most_formats = subject->catalog.size / 16 + RINGTAP_EVENT_COUNT;
 	CLEANUP(parts_deinit)
 	struct parts parts = {
+		.redactor = redactor,
 		.formats = calloc(most_formats, sizeof(*parts.formats)),
 		.cpu_bytes = calloc(snapshot_stream_count(snapshot), sizeof(*parts.cpu_bytes)),
 	};

@@ -3,7 +3,7 @@
 
 #include "daemon/fetch/preamble.h"
 
-/* The caller frees *bytes. */
+/* The caller frees *bytes. `redactor` may be NULL. */
 int file_header_build(const struct subject *subject, const struct excerpt *excerpt,
-		      const struct preamble *preamble, char **bytes, size_t *size,
-		      struct error *err);
+		      const struct preamble *preamble, struct redactor *redactor, char **bytes,
+		      size_t *size, struct error *err);

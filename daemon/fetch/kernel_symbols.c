@@ -221,9 +221,10 @@ static void add_marker_symbols(const struct mention_set *mentions, struct string
 	}
 }
 
-void kernel_symbols_select(const struct kernel_symbols *symbols, const struct mention_set *mentions,
-			   struct string_list *kallsyms, struct string_list *printk_formats)
+bool kernel_symbols_select(const struct kernel_symbols *symbols, const struct mention_set *mentions,
+			   char **kallsyms, char **printk_formats)
 {
+	CLEANUP(string_list_clear) struct string_list functions = { 0 }, strings = { 0 };
 	size_t offset = 0;
 	const char *line;
 	uint64_t address;
@@ -232,8 +233,11 @@ void kernel_symbols_select(const struct kernel_symbols *symbols, const struct me
 	while (next_line(&symbols->known, &offset, &type, &address, &line))
 		if (type != RECORD_LOOKED_UP && mention_set_has(mentions, address) &&
 		    mention_set_has(&symbols->addresses, address))
-			string_list_add(type == RECORD_SYMBOL ? kallsyms : printk_formats, line);
-	add_marker_symbols(mentions, kallsyms);
-	string_list_sort_unique(kallsyms);
-	string_list_sort_unique(printk_formats);
+			string_list_add(type == RECORD_SYMBOL ? &functions : &strings, line);
+	add_marker_symbols(mentions, &functions);
+	string_list_sort_unique(&functions);
+	string_list_sort_unique(&strings);
+	*kallsyms = string_list_concatenate(&functions);
+	*printk_formats = string_list_concatenate(&strings);
+	return *kallsyms && *printk_formats;
 }

@@ -22,6 +22,9 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols);
 /* Looks up the addresses among `mentions` that are not known yet, and stores the answers. */
 int kernel_symbols_learn(struct kernel_symbols *symbols, const struct mention_set *mentions,
 			 struct error *err);
-/* Adds the lines, each with its newline, for the known addresses among `mentions`. */
-void kernel_symbols_select(const struct kernel_symbols *symbols, const struct mention_set *mentions,
-			   struct string_list *kallsyms, struct string_list *printk_formats);
+/*
+ * Gives the two tables of a trace.dat for the known addresses among `mentions`. The caller frees
+ * both, even after running out of memory, which returns false.
+ */
+bool kernel_symbols_select(const struct kernel_symbols *symbols, const struct mention_set *mentions,
+			   char **kallsyms, char **printk_formats);

@@ -15,8 +15,14 @@ int plan_make(struct plan *plan, struct subject *subject, uint64_t start_ns, str
 
 	*plan = (struct plan){ 0 };
 	if (excerpt_take(&plan->excerpt, subject, interval, err) < 0 ||
-	    preamble_build(&plan->preamble, subject, &plan->excerpt, err) < 0 ||
-	    file_header_build(subject, &plan->excerpt, &plan->preamble, &plan->header,
+	    plan_redaction_init(&plan->redaction, subject, &plan->excerpt, err) < 0)
+		return error_result(err);
+
+	struct redactor *redactor = plan->redaction.redactor;
+
+	if (preamble_build(&plan->preamble, subject, &plan->excerpt,
+			   redactor ? &redactor->dropped : NULL, err) < 0 ||
+	    file_header_build(subject, &plan->excerpt, &plan->preamble, redactor, &plan->header,
 			      &plan->header_size, err) < 0)
 		return error_result(err);
 	plan->size = plan->header_size;
@@ -30,6 +36,7 @@ int plan_make(struct plan *plan, struct subject *subject, uint64_t start_ns, str
 void plan_deinit(struct plan *plan)
 {
 	excerpt_deinit(&plan->excerpt);
+	plan_redaction_deinit(&plan->redaction);
 	preamble_deinit(&plan->preamble);
 	free(plan->header);
 	*plan = (struct plan){ 0 };
@@ -39,9 +46,15 @@ static int write_plain(const struct plan *plan, struct subject *subject, byte_si
 		       void *context, struct error *err)
 {
 	const uint32_t cpus = subject->snapshot->cpus;
+	CLEANUP(page_filter_deinit)
+	struct page_filter filter = { plan->redaction.redactor, sink, context };
 
 	if (sink(context, plan->header, plan->header_size, err) < 0)
 		return error_result(err);
+	if (filter.redactor) {
+		sink = page_filter_write;
+		context = &filter;
+	}
 	for (size_t i = 0; i < snapshot_stream_count(subject->snapshot); i++) {
 		const struct preamble_pages *first = &plan->preamble.buffers[i / cpus];
 

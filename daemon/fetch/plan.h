@@ -2,10 +2,12 @@
 #pragma once
 
 #include "daemon/fetch/preamble.h"
+#include "daemon/fetch/redaction.h"
 
 /* Zeroed, it is fit for plan_deinit(). */
 struct plan {
 	struct excerpt excerpt;
+	struct plan_redaction redaction;
 	struct preamble preamble;
 	char *header;
 	size_t header_size;

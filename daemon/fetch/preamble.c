@@ -48,6 +48,16 @@ static void add_coverage(struct preamble *preamble, struct excerpt *excerpt)
 	add(preamble, excerpt, BUFFER_RINGTAP, &payload);
 }
 
+static void add_redaction(struct preamble *preamble, struct excerpt *excerpt, const char *dropped)
+{
+	struct own_payload payload;
+
+	own_payload_init(&payload, &ringtap_events[RINGTAP_REDACTION],
+			 &(struct redaction_record){ 0 });
+	own_payload_attach_string(&payload, offsetof(struct redaction_record, dropped), dropped);
+	add(preamble, excerpt, BUFFER_RINGTAP, &payload);
+}
+
 static void add_thread(struct preamble *preamble, struct excerpt *excerpt,
 		       const struct thread *thread)
 {
@@ -99,11 +109,13 @@ static void add_ledger_item(struct preamble *preamble, struct excerpt *excerpt,
 }
 
 int preamble_build(struct preamble *preamble, const struct subject *subject,
-		   struct excerpt *excerpt, struct error *err)
+		   struct excerpt *excerpt, const struct string_list *dropped, struct error *err)
 {
 	for (size_t i = 0; i < BUFFER_COUNT; i++)
 		preamble->buffers[i].writer.layout = subject->snapshot->layout;
 	add_coverage(preamble, excerpt);
+	for (size_t i = 0; dropped && i < dropped->count; i++)
+		add_redaction(preamble, excerpt, dropped->items[i]);
 	for (size_t i = 0; i < subject->ledger.count; i++)
 		add_ledger_item(preamble, excerpt, &subject->ledger.items[i]);
 	for (size_t i = 0; i < subject->threads.count; i++)

@@ -17,7 +17,7 @@ struct preamble {
 	bool failed;
 };
 
-/* Adds the ids of its events to the excerpt's mentions. */
+/* Adds the ids of its events to the excerpt's mentions. `dropped` is by redaction, or NULL. */
 int preamble_build(struct preamble *preamble, const struct subject *subject,
-		   struct excerpt *excerpt, struct error *err);
+		   struct excerpt *excerpt, const struct string_list *dropped, struct error *err);
 void preamble_deinit(struct preamble *preamble);

@@ -74,3 +74,14 @@ bool excerpt_needs_thread(const struct excerpt *excerpt, const struct thread *th
 	return (thread->note.flags & THREAD_WAS_THERE_FIRST && !had_ended) ||
 	       mention_set_has(&excerpt->mentions, mention_of(MENTION_TID, thread->note.tid));
 }
+
+/* The format of flips is there without any, which tells a still screen from one not recorded. */
+bool excerpt_uses_format(const struct excerpt *excerpt, const char *format)
+{
+	const char *id = strstr(format, "\nID: ");
+
+	if (strstr(format, "name: drm_vblank_event_delivered\n") == format)
+		return true;
+	return id &&
+	       mention_set_has(&excerpt->mentions, mention_of(MENTION_EVENT_ID, atoi(id + 5)));
+}

@@ -1,18 +1,22 @@
 /* A snapshot with its journals read: all that traces of it are made from. For one thread. */
 #pragma once
 
+#include "common/redact/redactor.h"
 #include "daemon/fetch/kernel_symbols.h"
 #include "daemon/store/excerpt.h"
 #include "daemon/store/ledger.h"
 #include "daemon/store/snapshot.h"
 #include "daemon/store/thread_table.h"
 
-/* What the capture says of its store. */
+/* What the capture says of its store, and what may be seen of it. */
 struct subject_facts {
 	struct interval interval; /* that every CPU covers */
 	const char *clock;        /* a string that lasts for ever */
 	bool date;
 	bool same_boot;
+	/* These two are of the reader. The policy outlasts the subject. */
+	enum redaction redaction;
+	const struct redaction_policy *policy;
 };
 
 /* Zeroed, it is fit for subject_deinit(). */
@@ -46,3 +50,5 @@ void excerpt_deinit(struct excerpt *excerpt);
 
 /* Whether a trace of the excerpt names that thread. */
 bool excerpt_needs_thread(const struct excerpt *excerpt, const struct thread *thread);
+/* Whether it describes the event that has this `format` file. */
+bool excerpt_uses_format(const struct excerpt *excerpt, const char *format);

@@ -217,7 +217,7 @@ void ledger_select(const struct ledger *ledger, uint64_t start_ns, uint64_t end_
 		(const char *)((item)->entry + 1) + MIN((location)&0xffff, (item)->payload_size)
 
 void ledger_describe_gaps(const struct ledger *ledger, uint64_t start_ns, uint64_t end_ns,
-			  struct string_list *gaps)
+			  bool with_reasons, struct string_list *gaps)
 {
 	for (size_t i = 0; i < ledger->count; i++) {
 		const struct ledger_item *item = &ledger->items[i];
@@ -228,10 +228,11 @@ void ledger_describe_gaps(const struct ledger *ledger, uint64_t start_ns, uint64
 		    item->payload_size < sizeof(*gap) ||
 		    !ledger_entry_needed(entry, start_ns, end_ns))
 			continue;
-		string_list_addf(
-			gaps, "no %.*s for %s: %.*s", LOCATED(item, gap->source),
-			format_time_ns(MIN(entry->until, end_ns) - MAX(entry->since, start_ns))
-				.text,
-			LOCATED(item, gap->reason));
+
+		const uint64_t length_ns = MIN(entry->until, end_ns) - MAX(entry->since, start_ns);
+
+		string_list_addf(gaps, "no %.*s for %s%s%.*s", LOCATED(item, gap->source),
+				 format_time_ns(length_ns).text, with_reasons ? ": " : "",
+				 LOCATED(item, with_reasons ? gap->reason : 0));
 	}
 }

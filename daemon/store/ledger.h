@@ -66,7 +66,7 @@ static inline bool ledger_entry_needed(const struct ledger_entry *entry, uint64_
 
 /* Adds a sentence for each gap that overlaps the interval. */
 void ledger_describe_gaps(const struct ledger *ledger, uint64_t start_ns, uint64_t end_ns,
-			  struct string_list *gaps);
+			  bool with_reasons, struct string_list *gaps);
 /* Adds, as records of a ledger, the entries that any trace starting inside the interval needs. */
 void ledger_select(const struct ledger *ledger, uint64_t start_ns, uint64_t end_ns,
 		   struct journal_records *records);

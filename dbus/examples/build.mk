@@ -1,7 +1,9 @@
 PACKAGES += libsystemd
 
-test-programs: $(BUILD)/tests/fetch-recent
+EXAMPLES = $(BUILD)/tests/fetch-recent $(BUILD)/tests/collect-saves
 
-$(BUILD)/tests/fetch-recent: $(call objects,dbus/examples/fetch-recent.c)
+test-programs: $(EXAMPLES)
+
+$(EXAMPLES): $(BUILD)/tests/%: $(BUILD)/obj/dbus/examples/%.o
 	@mkdir -p $(@D)
 	$(LINK) $(call libs,libsystemd)

@@ -44,7 +44,7 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 *ringtap release* _NAME_...
 	Stops each capture and deletes it. A name may be a glob.
 
-*ringtap hitches* [*--since* _TIME_] [*-o* _FOLDER_] [*--csv*] [_CAPTURE_]
+*ringtap hitches* [*--since* _TIME_] [*-o* _FOLDER_] [*--csv*] [*--redact*] [_CAPTURE_]
 	Explains every save, and ranks them by the time lost. _TIME_ is an age or a date. _FOLDER_ keeps
 	the traces, with a page that links to the viewer of each. It needs ringtap-analysis.
 
@@ -124,6 +124,10 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 *--with-text*
 	In HTML, also holds the text that Perfetto and chrome://tracing open.
 
+*--redact*
+	Keeps what explains a stutter, and nothing about the person. _/etc/ringtap/redact.d/\*.conf_ adds
+	to what may stay. For *convert*, *--policy-dir* _DIR_ names another folder of such files.
+
 *-q*, *--quiet*
 	Prints only warnings and errors.
 
@@ -184,7 +188,8 @@ text, systrace pages and Chrome JSON.
 	the options of *frames* that choose a series.
 
 *ringtap convert* [_OPTION_...] _FILE_ *-o* _FILE_
-	Writes a trace in another format; see *--output*, *--format*, *--slice* and *--with-text* above.
+	Writes a trace in another format; see *--output*, *--format*, *--slice*, *--with-text* and
+	*--redact* above.
 
 *ringtap query* [_OPTION_...] _FILE_ [_SELECTOR_]
 	Lists the slices that a path such as 'android:frame/android:draw\*' finds, or every root.

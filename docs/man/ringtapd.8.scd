@@ -16,7 +16,8 @@ bus starts it at the first call.
 
 Root and members of the group *ringtap* may call. A capture belongs to the user who started it, but
 the group may fetch, mark and trigger root's capture *background*, and fetch what that saved. Traces
-hold kernel addresses and, if asked, the command line of every process, so membership grants those. The signals
+hold every process's markers and, if asked, its command line, so membership grants those. Only root gets
+kernel addresses. The group *ringtap-feedback* has *background* and its saves alone, redacted. The signals
 *Stopped* and *Saved* reach only those who may fetch the capture.
 
 # OPTIONS
@@ -45,6 +46,12 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 
 *--group* _NAME_
 	Whose members may call. Default ringtap.
+
+*--feedback-group* _NAME_
+	Whose members may have the background capture, redacted. Default ringtap-feedback.
+
+*--policy-dir* _DIR_
+	Where the device's additions to the policy for redaction are.
 
 *--no-sandbox*
 	Does not filter system calls. With the filter, a dangerous one ends the daemon, and any other that
@@ -122,6 +129,9 @@ call's number.
 
 _/etc/ringtap/sets/NAME.set_
 	The device's own event sets. They win over the built-in ones, and need no restart.
+
+_/etc/ringtap/redact.d/NAME.conf_
+	More names, markers and events that a redacted trace may keep.
 
 _/run/ringtap_
 	Rings and fills.

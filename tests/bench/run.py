@@ -21,6 +21,7 @@ PARTS: dict[str, Callable[[Plan, Bystanders], Iterator[Row]]] = {
     "pipe": recording.pipe,
     "compile": recording.compiling,
     "long": service.long_capture,
+    "redaction": service.redaction,
     "neighbours": service.neighbours,
     "quiet": service.quiet,
     "frames": service.frame_times,

@@ -9,7 +9,7 @@ from statistics import median, quantiles
 
 import host
 import loads
-from host import BUILD, MIB, Failure, background, run, seconds
+from host import BUILD, MIB, Failure, background, instances_open_in, run, seconds
 from recorders import Ringtap
 from report import Bystanders, Plan, Row, amount, compared, limited, none_lost
 
@@ -73,6 +73,29 @@ def long_capture(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
         bystanders.look()
         yield from large_fetch(ringtap)
         bystanders.look()
+
+
+def redaction(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
+    """Every marker is different, which is the worst case for pseudonyms."""
+    def fetch_ms(*flags: str) -> float:
+        return 1e3 * seconds(lambda: ringtap.call("fetch", "bench", *flags, "-o",
+                                                  ringtap.folder / "fetched.dat"))
+
+    def write_markers() -> None:
+        instance = min(instances_open_in(ringtap.pid), key=lambda each: len(each.path.name))
+        run(BUILD / "tests/markers", instance.path / "trace_marker", plan.trips, 1_000_000)
+
+    for name, load in [("the pipe load", lambda: loads.pipe(plan.trips)), ("markers", write_markers)]:
+        with Ringtap() as ringtap:
+            ringtap.start("-s", "markers")
+            load()
+            ringtap.call("stop", "bench")
+            bystanders.look()
+            plain, redacted = zip(*((fetch_ms(), fetch_ms("--redact")) for _ in range(plan.rounds)))
+            yield compared(f"Redacted fetch of {name}", "ms", median(redacted), "plain",
+                           median(plain), 2)
+            yield Row(f"Redacted fetch of {name}: daemon's peak RSS",
+                      amount(host.peak_rss_bytes(ringtap.pid) / MIB, "MB"))
 
 
 def neighbours(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:

@@ -8,11 +8,14 @@ PROGRAM = BUILD / "ringtap-analysis"
 
 
 def run(*arguments, status=0, **more):
-    """Returns the finished process, whose output is text that keeps any bytes."""
+    """Returns the finished process, whose output is text that keeps any bytes.
+
+    A `status` of None accepts any.
+    """
     done = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, timeout=300, **more)
     done.stdout, done.stderr = (out.decode(errors="surrogateescape")
                                 for out in (done.stdout, done.stderr))
-    assert done.returncode == status, f"status {done.returncode}: {done.stderr}"
+    assert status in (None, done.returncode), f"status {done.returncode}: {done.stderr}"
     return done
 
 

@@ -182,13 +182,13 @@ class Caller:
                 return message.body
 
 
-def connect_as(daemon, uid):
-    """A caller in the group `users`, unless it is OUTSIDER.
+def connect_as(daemon, uid, group="users"):
+    """A caller in that group, unless it is OUTSIDER.
 
     The bus notes a caller's credentials when it connects, so ours are put back afterwards.
     """
     groups = os.getgroups()
-    os.setgroups([] if uid == OUTSIDER else [grp.getgrnam("users").gr_gid])
+    os.setgroups([] if uid == OUTSIDER else [grp.getgrnam(group).gr_gid])
     os.seteuid(uid)
     try:
         return Caller(daemon.bus.address)

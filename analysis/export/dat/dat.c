@@ -20,9 +20,10 @@ static void *keep(struct dat_copy *copy, void *memory)
 	return memory;
 }
 
+/* Whether it lacks some of the file's events, so that the file's own figures no longer hold. */
 static bool is_trimmed(const struct trace *trace)
 {
-	return !window_is_all(trace_window(trace));
+	return !window_is_all(trace_window(trace)) || trace_info(trace)->is_rewritten;
 }
 
 static bool is_skipped(const struct event_type *type, const char *skipped_system)

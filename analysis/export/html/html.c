@@ -92,7 +92,8 @@ static void add_trace_row(struct tables *tables, const struct trace *trace,
 			  const struct trace_summary *summary, int64_t first_fact)
 {
 	const struct trace_info *info = trace_info(trace);
-	g_autofree char *title = g_path_get_basename(info->path);
+	g_autofree char *title =
+		g_path_get_basename(trace_dropped(trace)->count ? "redacted trace" : info->path);
 
 	if (summary->evicted)
 		tables_add_arg(tables, "Evicted before it", "%" PRIu64 " events", summary->evicted);
@@ -102,6 +103,11 @@ static void add_trace_row(struct tables *tables, const struct trace *trace,
 		tables_add_arg(tables, "System", "%s", info->uname);
 	if (*info->clock)
 		tables_add_arg(tables, "Clock", "%s", info->clock);
+	if (trace_dropped(trace)->count) {
+		g_autofree char *dropped = g_strjoinv("; ", trace_dropped(trace)->items);
+
+		tables_add_arg(tables, "Redacted", "%s", dropped);
+	}
 	tables_add_arg(tables, "Made from", "%s, by ringtap " RINGTAP_VERSION, info->description);
 	for (uint32_t i = 0; i < trace_warning_count(trace); i++)
 		tables_add_arg(tables, "Warning", "%s", trace_warning_at(trace, i));

@@ -2,8 +2,8 @@
 
 #include <glib.h>
 
-#include "analysis/model/marker_syntax.h"
 #include "analysis/read/text/line.h"
+#include "common/trace/marker_syntax.h"
 #include "common/util/scan.h"
 
 /* A thread's three fields stand together, in the order that add_thread() takes. */

@@ -1,5 +1,6 @@
 /* Any other program: a slice that is named like a frame, and comes regularly. */
 #include "analysis/frames/adapters/adapter.h"
+#include "common/frames/frame_names.h"
 
 enum {
 	FRAME,
@@ -7,59 +8,19 @@ enum {
 	PART, /* of a frame */
 };
 
-/* Whether the last part of a name, in lower case and without separators, is a verb and a noun. */
-static bool is_named(const char *name, const char *const *verbs, const char *const *nouns)
-{
-	static const char *const other_frames[] = { "audio",  "sound",  "decod", "encod",
-						    "captur", "camera", "stack", "schedul",
-						    "vsync",  "http",   "socket" };
-	g_autofree char *lower = g_ascii_strdown(name, -1);
-	g_autoptr(GString) letters = g_string_new(NULL);
-
-	for (size_t i = 0; i < ARRAY_SIZE(other_frames); i++)
-		if (strstr(lower, other_frames[i]))
-			return false;
-	for (const char *at = lower; *at; at++) {
-		if (strchr(":#./]", *at) && strpbrk(at, "abcdefghijklmnopqrstuvwxyz"))
-			g_string_truncate(letters, 0);
-		else if (g_ascii_isalpha(*at))
-			g_string_append_c(letters, *at);
-	}
-	for (; *verbs; verbs++)
-		if (g_str_has_prefix(letters->str, *verbs) &&
-		    g_strv_contains(nouns, letters->str + strlen(*verbs)))
-			return true;
-	return false;
-}
-
 static bool names_frame(const char *name)
 {
-	return strcasestr(name, "frame") &&
-	       is_named(name,
-			(const char *const[]){ "", "do", "on", "draw", "ondraw", "render", "paint",
-					       "present", "run", "game", "main", "app", NULL },
-			(const char *const[]){ "frame", "oneframe", NULL });
-}
-
-static bool names_part(const char *name)
-{
-	return strcasestr(name, "frame") &&
-	       (is_named(name,
-			 (const char *const[]){ "new", "begin", "start", "end", "update", "tick",
-						NULL },
-			 (const char *const[]){ "frame", NULL }) ||
-		is_named(name, (const char *const[]){ "frame", NULL },
-			 (const char *const[]){ "begin", "start", "end", "mark", NULL }));
+	return frame_name_role(name, NULL) == NAME_OF_FRAME;
 }
 
 static bool names_swap(const char *name)
 {
-	return (strcasestr(name, "swap") || strcasestr(name, "present")) &&
-	       is_named(name,
-			(const char *const[]){ "", "egl", "glx", "glfw", "sdlgl", "vk", NULL },
-			(const char *const[]){ "swapbuffers", "swapwindow",
-					       "swapbufferswithdamagekhr", "present",
-					       "queuepresent", "queuepresentkhr", NULL });
+	return frame_name_role(name, NULL) == NAME_OF_SWAP;
+}
+
+static bool names_part(const char *name)
+{
+	return frame_name_role(name, NULL) == NAME_OF_FRAME_PART;
 }
 
 /* Returns whether the notes of that name are regular, and drafts them if so. */

@@ -156,37 +156,41 @@ static bool scan_alternative(struct span *text, struct span alternatives, struct
 	return false;
 }
 
-static size_t match(struct span pattern, struct span text, struct text_field *fields, size_t count);
+static const struct text_split no_match;
+
+static struct text_split match(struct span pattern, struct span text, struct text_field *fields,
+			       size_t count);
 
 /* Tries each place where the literal that follows occurs, but not so many that time explodes. */
-static size_t match_string(struct span pattern, struct span text, struct text_field *fields,
-			   size_t count)
+static struct text_split match_string(struct span pattern, struct span text,
+				      struct text_field *fields, size_t count)
 {
 	const size_t literal = strcspn(pattern.data, "{*");
 	struct span rest = text;
 
 	if (!pattern.length) {
 		fields[count].value = text;
-		return count + 1;
+		return (struct text_split){ count + 1, span_end(text) };
 	}
 	for (int tries = 0; tries < 8; tries++) {
 		const char *found = memmem(rest.data, rest.length, pattern.data, literal);
-		size_t total;
+		struct text_split total;
 
 		if (!found)
 			break;
 		rest = span_between(found, span_end(text));
 		fields[count].value = span_between(text.data, found);
 		total = match(pattern, rest, fields, count + 1);
-		if (total)
+		if (total.count)
 			return total;
 		scan_bytes(&rest, 1);
 	}
-	return 0;
+	return no_match;
 }
 
-/* Returns the number of fields, with the `count` found before, or 0 if the text does not match. */
-static size_t match(struct span pattern, struct span text, struct text_field *fields, size_t count)
+/* Its count includes the `count` found before, and is 0 if the text does not match. */
+static struct text_split match(struct span pattern, struct span text, struct text_field *fields,
+			       size_t count)
 {
 	while (pattern.length) {
 		const char *start = text.data;
@@ -195,11 +199,11 @@ static size_t match(struct span pattern, struct span text, struct text_field *fi
 		uint64_t number;
 
 		if (pattern.data[0] == '*')
-			return split_at_keys(text, fields, count);
+			return (struct text_split){ split_at_keys(text, fields, count), text.data };
 		if (!scan_literal(&pattern, "{")) {
 			if (!text.length ||
 			    *scan_bytes(&text, 1).data != *scan_bytes(&pattern, 1).data)
-				return 0;
+				return no_match;
 			continue;
 		}
 		kind = scan_until(&pattern, '}');
@@ -210,26 +214,27 @@ static size_t match(struct span pattern, struct span text, struct text_field *fi
 			return match_string(pattern, text, fields, count);
 		if (kind.length > 1) {
 			if (!scan_alternative(&text, kind, &field->value))
-				return 0;
+				return no_match;
 		} else if (scan_integer(&text, field->is_hex ? 16 : 10, &number) ||
 			   scan_literal(&text, "(nil)")) {
 			field->value = span_between(start, text.data);
 		} else {
-			return 0;
+			return no_match;
 		}
 		count++;
 	}
-	return span_trim(text).length ? 0 : count;
+	return span_trim(text).length ? no_match : (struct text_split){ count, text.data };
 }
 
-size_t text_fields_split(const struct text_layout *layout, struct span body,
-			 struct text_field *fields)
+struct text_split text_fields_split(const struct text_layout *layout, struct span body,
+				    struct text_field *fields)
 {
 	for (size_t i = 0; layout && i < ARRAY_SIZE(layout->patterns) && layout->patterns[i]; i++) {
-		size_t count = match(span_of(layout->patterns[i]), body, fields, 0);
+		const struct text_split split =
+			match(span_of(layout->patterns[i]), body, fields, 0);
 
-		if (count)
-			return count;
+		if (split.count)
+			return split;
 	}
-	return split_at_keys(body, fields, 0);
+	return (struct text_split){ split_at_keys(body, fields, 0), body.data };
 }

@@ -34,6 +34,12 @@ const struct text_layout *text_layout_find(struct span event_name);
 /* "" if unknown. */
 const char *text_system_of(struct span event_name);
 
-/* `layout` may be NULL. `fields` has room for LIMIT_FIELDS. Returns how many it found. */
-size_t text_fields_split(const struct text_layout *layout, struct span body,
-			 struct text_field *fields);
+struct text_split {
+	size_t count; /* of the fields found */
+	const char
+		*layout_end; /* what comes before it matched a pattern, and what follows has keys */
+};
+
+/* `layout` may be NULL. `fields` has room for LIMIT_FIELDS. */
+struct text_split text_fields_split(const struct text_layout *layout, struct span body,
+				    struct text_field *fields);

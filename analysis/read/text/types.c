@@ -93,7 +93,8 @@ static void learn_kind(struct field *field, const struct text_field *found)
 bool text_types_learn(struct text_types *types, const struct text_line *line)
 {
 	const struct text_type *type = find_type(types, line->name) ?: add_type(types, line->name);
-	const size_t count = type ? text_fields_split(type->layout, line->body, types->fields) : 0;
+	const size_t count =
+		type ? text_fields_split(type->layout, line->body, types->fields).count : 0;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct text_field *found = &types->fields[i];
@@ -113,7 +114,7 @@ bool text_types_fill(struct text_types *types, const struct text_line *line, str
 
 	if (!type)
 		return false;
-	count = text_fields_split(type->layout, line->body, types->fields);
+	count = text_fields_split(type->layout, line->body, types->fields).count;
 	memset(types->values, 0, type->type->fields->len * sizeof(*types->values));
 	for (size_t i = 0; i < count; i++) {
 		const struct field *field = find_field(type->type, types->fields[i].name, i);

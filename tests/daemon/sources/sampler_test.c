@@ -274,7 +274,7 @@ TEST(spells_of_throttling_that_are_close_together_are_one_gap)
 	}
 	view = journal_borrow_view(&store->ledger);
 	assert_int_equal(ledger_load(&view, &ledger, &err), 0);
-	ledger_describe_gaps(&ledger, 0, 6 * NS_PER_S, &gaps);
+	ledger_describe_gaps(&ledger, 0, 6 * NS_PER_S, true, &gaps);
 	assert_int_equal(gaps.count, 2);
 	assert_non_null(strstr(gaps.items[0], format_time_ns(10 * NS_PER_MS).text));
 	assert_non_null(strstr(gaps.items[1], "throttled"));

@@ -50,7 +50,7 @@ TEST(a_store_that_never_wraps_forgets_the_oldest_threads_and_says_so)
 	assert_true(table.items[0].note.tid > FIRST_TID);
 	assert_int_equal(table.items[table.count - 1].note.tid, FIRST_TID + BATCHES * BATCH - 1);
 	assert_int_equal(ledger_load(&snapshot->ledger, &ledger, &err), 0);
-	ledger_describe_gaps(&ledger, 1, BATCHES * NS_PER_S, &gaps);
+	ledger_describe_gaps(&ledger, 1, BATCHES * NS_PER_S, true, &gaps);
 	assert_int_equal(gaps.count, 1);
 	assert_non_null(strstr(gaps.items[0], "no names for"));
 }

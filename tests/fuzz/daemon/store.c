@@ -126,7 +126,7 @@ static void load(int dir)
 	read_streams(store, (struct interval){ 125, 525 });
 	view = journal_borrow_view(&store->ledger);
 	if (ledger_load(&view, &ledger, &err) == 0)
-		ledger_describe_gaps(&ledger, 0, UINT64_MAX, &gaps);
+		ledger_describe_gaps(&ledger, 0, UINT64_MAX, true, &gaps);
 	view = journal_borrow_view(&store->threads);
 	thread_table_load(&view, &threads, &err);
 	store_set_policy(store, &(struct store_policy){ .limit_bytes = 300, .evicts = true });

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.canaries import found
 from support.confinement import SHARED_OUT, capabilities
 from support.device_trace import MARKER, Trace, fetch, read
 from support.paths import BUILD, ROOT
@@ -159,6 +160,18 @@ def test_the_example_keeps_to_its_budget(service):
     assert int(service.out("stat -c %s recent.dat.zst")) <= 40000
     numbers = read(service, "recent.dat").numbers()
     assert 0 < numbers[0] and numbers == list(range(numbers[0], 60000))
+
+
+def test_a_sandboxed_service_collects_redacted_saves(service, tmp_path):
+    service.put(BUILD / "tests/collect-saves", "/usr/local/bin/collect-saves")
+    service.put(ROOT / "dbus/examples/collect-saves.service", "/etc/systemd/system/feedback.service")
+    service.run("""useradd --system collect-saves; chmod +x /usr/local/bin/collect-saves
+        systemctl start ringtap-background feedback; ringtap mark background zMarker""")
+    service.until("ringtap trigger background zReason")
+    service.until("mv /var/lib/collect-saves/background-*.dat.zst /tmp/save.dat.zst")
+    service.run("systemctl stop feedback")
+    service.get("/tmp/save.dat.zst", tmp_path / "save.dat.zst")
+    assert found(tmp_path / "save.dat.zst", ["zMarker", "zReason", "kthreadd"]) == ["kthreadd"]
 
 
 @pytest.mark.long

@@ -1,17 +1,17 @@
 /* The two syntaxes of marker text: atrace's `B|pid|name`, and gpuvis's `name (duration=1.5)`. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "common/util/span.h"
 
 struct atrace_marker {
 	char phase; /* B, E, C, S, F, I, N, G or H */
 	int32_t pid;
-	const char *name;   /* "" for E and H */
-	const char *track;  /* of N, G and H; else NULL */
-	const char *cookie; /* of S, F, G and H; else NULL */
-	double value;       /* of C */
-	bool strict;        /* its value or cookie is an integer, and its name holds no stray `|` */
+	const char *name;       /* "" for E and H */
+	const char *track;      /* of N, G and H; else NULL */
+	const char *cookie;     /* of S, F, G and H; else NULL */
+	double value;           /* of C */
+	const char *value_text; /* of C; else NULL */
+	bool strict; /* its value or cookie is an integer, and its name holds no stray `|` */
 };
 
 /* On success, cuts `text` into the strings of `marker`. Otherwise leaves it as it is. */
@@ -37,3 +37,5 @@ struct gpuvis_marker {
 
 /* The name of a span is `text`, from which this removes the tokens. */
 void gpuvis_marker_parse(char *text, struct gpuvis_marker *marker);
+/* Takes the next token, such as "duration=1.5", from a marker's text. Empty after the last. */
+struct span gpuvis_next_token(const char **text);

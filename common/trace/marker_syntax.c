@@ -1,10 +1,10 @@
-#include "analysis/model/marker_syntax.h"
+#include "common/trace/marker_syntax.h"
 
 #include <errno.h>
-#include <glib.h>
 #include <math.h>
 #include <string.h>
 
+#include "common/util/scan.h"
 #include "common/util/units.h"
 
 /* A run of text that ends at a `|` or at the end. */
@@ -32,7 +32,7 @@ static bool part_is_integer(struct part part, int64_t *value)
 {
 	char *end;
 
-	if (!g_ascii_isdigit(part.start[*part.start == '-']))
+	if (!is_digit(part.start[*part.start == '-']))
 		return false;
 	errno = 0;
 	*value = strtoll(part.start, &end, 10);
@@ -43,7 +43,7 @@ static bool part_is_number(struct part part, double *value)
 {
 	char *end;
 
-	*value = g_ascii_strtod(part.start, &end);
+	*value = strtod(part.start, &end);
 	return end != part.start && end + strspn(end, " ") == part.end && isfinite(*value);
 }
 
@@ -69,6 +69,7 @@ static bool parse_counter(struct part name, struct atrace_marker *marker)
 			name.end = value.end;
 		}
 	}
+	marker->value_text = part_cut(value);
 	marker->name = part_cut(name);
 	return true;
 }
@@ -201,18 +202,22 @@ static void apply_token(enum token token, int64_t value, struct gpuvis_marker *m
 static size_t parse_token(const char *text, struct gpuvis_marker *marker)
 {
 	const int64_t limit = INT64_MAX / 4; /* so that times can be added */
+	size_t length = 0;
 
+	while (is_word(text[length]))
+		length++;
+	if (text[length++] != '=' || length < strlen("tid="))
+		return 0;
 	for (enum token token = 0; token < TOKEN_COUNT; token++) {
-		size_t length = strlen(token_names[token]);
 		int64_t value;
 		char *end;
 
-		if (g_ascii_strncasecmp(text, token_names[token], length) != 0)
+		if (strncasecmp(text, token_names[token], length) != 0)
 			continue;
 		if (token == TOKEN_DURATION) {
-			double ns = g_ascii_strtod(text + length, &end) * NS_PER_MS;
+			double ns = strtod(text + length, &end) * NS_PER_MS;
 
-			value = fabs(ns) < limit ? llround(ns) : limit;
+			value = fabs(ns) < limit ? (int64_t)(ns < 0 ? ns - 0.5 : ns + 0.5) : limit;
 		} else {
 			value = strtoll(text + length, &end, 10);
 		}
@@ -225,6 +230,21 @@ static size_t parse_token(const char *text, struct gpuvis_marker *marker)
 	return 0;
 }
 
+struct span gpuvis_next_token(const char **text)
+{
+	for (const char *at = *text; *at; at += strcspn(at, " \t(")) {
+		at += strspn(at, " \t(,;");
+
+		const size_t length = parse_token(at, &(struct gpuvis_marker){ 0 });
+
+		if (length) {
+			*text = at + length;
+			return (struct span){ at, length };
+		}
+	}
+	return span_of("");
+}
+
 /* Reads every token, and writes the rest to `rest` unless that is NULL. `rest` may be `text`. */
 static void scan_tokens(const char *text, struct gpuvis_marker *marker, char *rest)
 {
@@ -235,7 +255,7 @@ static void scan_tokens(const char *text, struct gpuvis_marker *marker, char *re
 		size_t length = at_word ? parse_token(text, marker) : 0;
 
 		if (length == 0) {
-			at_word = strchr(" \t(", *text);
+			at_word = *text == ' ' || *text == '\t' || *text == '(';
 			if (rest)
 				rest[kept++] = *text;
 			text++;
@@ -260,6 +280,7 @@ void gpuvis_marker_parse(char *text, struct gpuvis_marker *marker)
 	scan_tokens(text, marker, NULL);
 	if (marker->kind != GPUVIS_INSTANT) {
 		scan_tokens(text, marker, text);
-		g_strchomp(text);
+		for (size_t length = strlen(text); length && is_blank(text[length - 1]);)
+			text[--length] = '\0';
 	}
 }
