@@ -151,7 +151,11 @@ class Device:
 
     def until(self, condition, timeout=TIMEOUT):
         """Waits until the script `condition` succeeds."""
-        self.run(f"until {{ {condition}\n}}; do sleep 0.1; done", timeout=timeout)
+        job = self.start(f"until {{ {condition}\n}}; do sleep 0.1; done")
+        try:
+            job.wait(timeout=timeout)
+        finally:
+            job.stop(signal.SIGKILL)  # or it would load the device for every later test
 
     def write(self, remote, content):
         remote = Path(remote)

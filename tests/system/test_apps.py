@@ -95,15 +95,16 @@ def test_probes_outlive_a_crash_only_with_their_capture(desktop_daemon, tmp_path
 @pytest.mark.long
 @pytest.mark.parametrize("display, command, source", [
     ("weston", "weston-simple-egl", "egl_swap"),
-    ("weston", "vkcube-wayland --width 200 --height 200", "vulkan_present"),
+    ("weston", "vkcube-wayland --width 200 --height 200", "wayland_commit"),
     ("weston", f"{VIDEO} --vo=wlshm", "wayland_commit"),
     ("weston", CHROMIUM, "wayland_commit"),
     ("sway", "weston-simple-shm", "wayland_commit"),
     ("xorg", "glxgears", "glx_swap"),
     ("xorg", "es2gears_x11", "egl_swap"),
-    ("xorg", "vkcube --width 200 --height 200", "vulkan_present"),
+    ("xorg", "vkcube --width 200 --height 200", "x11_put_image"),
     ("xorg", f"{VIDEO} --vo=x11", "x11_put_image")], ids=lambda text: text.split()[0])
 def test_each_interface(desktop_daemon, tmp_path, display, command, source):
+    """vkcube takes vkQueuePresentKHR from the driver, so it shows at the lower level."""
     device = desktop_daemon
     getattr(device, f"start_{display}")()
     device.run("ringtap start --name a")
