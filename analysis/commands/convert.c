@@ -49,10 +49,6 @@ int command_convert(int argc, const char **argv)
 		return cli_usage_error(&cli, "name the output with -o FILE");
 	if (trace_format_choose(format_name, output, &format, &err) < 0)
 		return cli_usage_error(&cli, "%s", err.message);
-	if (merge && format != TRACE_FORMAT_PERFETTO)
-		return cli_usage_error(&cli, "--merge needs a Perfetto output: -o FILE.pftrace");
-	if (merge && export.redact)
-		return cli_usage_error(&cli, "--redact cannot see into the file of --merge");
 	if (trace_open(cli.arguments[0], &trace, &err) < 0)
 		return cli_fail(&err);
 	status = window_options_resolve(&times, &cli, trace, &window);

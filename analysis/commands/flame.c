@@ -31,7 +31,7 @@ static const struct {
 struct request {
 	/* As typed. */
 	struct window_options window;
-	char **pids, **tids, *output, *format, *top_text, *symfs;
+	char **pids, **tids, *output, *format, *top_text, *symfs, *event;
 	int json, per_thread;
 	/* As understood. */
 	struct profile_options profile;
@@ -52,6 +52,7 @@ static void request_deinit(struct request *request)
 	free(request->format);
 	free(request->top_text);
 	free(request->symfs);
+	free(request->event);
 }
 
 static int parse_ids(char **lists, const char *option, GArray *ids, struct error *err)
@@ -112,6 +113,7 @@ static int understand(struct request *request, struct error *err)
 		return error_prefix(err, "--top");
 	if (request->symfs && !g_file_test(request->symfs, G_FILE_TEST_IS_DIR))
 		return error_set(err, EINVAL, "--symfs: %s is not a folder", request->symfs);
+	request->profile.event = request->event;
 	request->profile.symfs = request->symfs;
 	request->profile.per_thread = request->per_thread;
 	return 0;
@@ -144,6 +146,16 @@ static int write_profile(const struct profile *profile, const struct request *re
 	return output_file_commit(&file, err);
 }
 
+static char *list_events(const struct profile *profile)
+{
+	GString *list = g_string_new(NULL);
+
+	for (guint i = 0; i < profile->events->len; i++)
+		g_string_append_printf(list, "%s%s", i ? ", " : "",
+				       (const char *)profile->events->pdata[i]);
+	return g_string_free(list, false);
+}
+
 static int report(struct trace *trace, const struct request *request, struct error *err)
 {
 	CLEANUP(profile_freep) struct profile *profile = NULL;
@@ -151,6 +163,13 @@ static int report(struct trace *trace, const struct request *request, struct err
 
 	if (profile_new(trace, &request->profile, &profile, err) < 0)
 		return error_result(err);
+
+	g_autofree char *events = list_events(profile);
+
+	if (!profile->root.total && request->event)
+		return error_set(err, ENOENT,
+				 "no selected sample is of the event '%s'; the trace %s%s",
+				 request->event, *events ? "has " : "names none", events);
 	if (!profile->root.total && samples_summary(profile->samples)->samples)
 		return error_set(err, ENOENT, "no sample is of those processes or threads");
 	if (!profile->root.total && samples_summary(profile->samples)->hz)
@@ -162,6 +181,8 @@ static int report(struct trace *trace, const struct request *request, struct err
 
 	if (write_profile(profile, request, err) < 0)
 		return error_result(err);
+	if (profile->events->len > 1 && !request->event)
+		cli_warn("this adds up the samples of %s; --event NAME selects one", events);
 	for (guint i = 0; i < profile->warnings->len; i++)
 		cli_warn("%s", (const char *)profile->warnings->pdata[i]);
 	report_damage(trace);
@@ -208,6 +229,8 @@ int command_flame(int argc, const char **argv)
 		  "Select processes by name; * and ? match", "NAME" },
 		{ "thread", 0, POPT_ARG_ARGV, &request.profile.threads, 0, "Select threads by name",
 		  "NAME" },
+		{ "event", 0, POPT_ARG_STRING, &request.event, 0,
+		  "Select one of the events of perf.data", "NAME" },
 		{ "per-thread", 0, POPT_ARG_NONE, &request.per_thread, 0,
 		  "Keep the stacks of a process's threads apart", NULL },
 		{ "symfs", 0, POPT_ARG_STRING, &request.symfs, 0,

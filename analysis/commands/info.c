@@ -105,6 +105,10 @@ static void print_json(const struct trace *trace, const struct trace_summary *su
 	member = json_set(root, "dropped", json_object_new_array());
 	for (size_t i = 0; i < trace_dropped(trace)->count; i++)
 		json_object_array_add(member, json_text(trace_dropped(trace)->items[i]));
+	member = json_set(root, "skipped", json_object_new_object());
+	for (uint32_t i = 0; i < trace_skipped_count(trace); i++)
+		json_set_uint(member, trace_skipped_at(trace, i)->kind,
+			      trace_skipped_at(trace, i)->count);
 	member = json_set(root, "counts", json_object_new_object());
 	for (guint i = 0; i < counts->len; i++) {
 		const struct count *count = &g_array_index(counts, struct count, i);
@@ -175,6 +179,9 @@ static void print_table(const struct trace *trace, const struct trace_summary *s
 		print_text_row(i ? "" : "Gaps", gaps->pdata[i]);
 	for (size_t i = 0; i < trace_dropped(trace)->count; i++)
 		print_text_row(i ? "" : "Redacted", trace_dropped(trace)->items[i]);
+	for (uint32_t i = 0; i < trace_skipped_count(trace); i++)
+		printf("%-10s%" PRIu64 " %s\n", i ? "" : "Skipped",
+		       trace_skipped_at(trace, i)->count, trace_skipped_at(trace, i)->kind);
 	for (guint i = 0; i < counts->len; i++) {
 		const struct count *count = &g_array_index(counts, struct count, i);
 

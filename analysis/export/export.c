@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio_ext.h>
 
+#include "analysis/read/bytes/spool.h"
 #include "analysis/read/redact/redact.h"
 #include "common/util/output_file.h"
 #include "common/util/units.h"
@@ -46,6 +47,28 @@ static int redact(struct trace **trace, enum trace_format format,
 	return format == TRACE_FORMAT_HTML ? trace_redact(trace, REDACT_ADDRESSES, NULL, err) : 0;
 }
 
+/* Only Perfetto's format joins two traces, so any other is made from that, read back. */
+static int merge_first(struct trace **trace, const struct export_options *options,
+		       struct error *err)
+{
+	CLEANUP(spool_deinit) struct spool spool = { 0 };
+	struct trace *merged;
+	struct extent unused;
+	char path[32];
+
+	if (spool_write(&spool, "", 0, err) < 0 ||
+	    export_perfetto(*trace, options, spool.file, err) < 0 ||
+	    spool_extent(&spool, 0, &unused, err) < 0)
+		return error_result(err);
+	if (ferror(spool.file))
+		return error_set(err, EIO, "writing a temporary file failed");
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(spool.file));
+	if (trace_open_as(path, trace_info(*trace)->path, &merged, err) < 0)
+		return error_result(err);
+	trace_close(TAKE_VALUE(*trace, merged));
+	return 0;
+}
+
 int export_trace(struct trace **trace, enum trace_format format,
 		 const struct export_options *options, const char *path, struct error *err)
 {
@@ -53,6 +76,7 @@ int export_trace(struct trace **trace, enum trace_format format,
 	CLEANUP(output_file_deinit) struct output_file file = OUTPUT_FILE_INIT;
 	CLEANUP(freep) char *buffer = malloc(buffer_size);
 	struct destination to = { .file = &file };
+	struct export_options rest = *options;
 	FILE *out;
 	int result;
 
@@ -64,6 +88,11 @@ int export_trace(struct trace **trace, enum trace_format format,
 		return error_set(err, EINVAL,
 				 "%s is a terminal: redirect it, or give -o FILE or --format text",
 				 file.path);
+	if (options->merge && (options->redact || format != TRACE_FORMAT_PERFETTO)) {
+		if (merge_first(trace, options, err) < 0)
+			return error_result(err);
+		rest.merge = NULL;
+	}
 	if (redact(trace, format, options, err) < 0)
 		return error_result(err);
 	out = fopencookie(&to, "w", (cookie_io_functions_t){ .write = destination_write });
@@ -72,7 +101,7 @@ int export_trace(struct trace **trace, enum trace_format format,
 	setvbuf(out, buffer, _IOFBF, buffer_size);
 	__fsetlocking(out, FSETLOCKING_BYCALLER);
 
-	result = exporters[format](*trace, options, out, err);
+	result = exporters[format](*trace, &rest, out, err);
 	fclose(out);
 	if (to.failed) {
 		*err = to.failure;

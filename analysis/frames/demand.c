@@ -17,7 +17,8 @@ static uint64_t own_work_ns(const struct frame_mark *mark, uint64_t due_ns)
 
 bool demand_overran(const struct frame_mark *mark)
 {
-	return own_work_ns(mark, mark->work_start_ns) > budget_ns(mark);
+	return mark->demand.judged ? mark->demand.missed
+				   : own_work_ns(mark, mark->work_start_ns) > budget_ns(mark);
 }
 
 /* When the frame should have begun: earlier than it did, if its thread was occupied until then. */
@@ -28,7 +29,7 @@ static uint64_t find_due_ns(const struct activity *activity, const struct frame_
 	const uint64_t due_ns = mark->work_start_ns ?: mark->ts_ns;
 	const uint64_t turn_ns = demand->turn_ns ?: mark->ts_ns;
 
-	if (!demand->rested_ns || turn_ns < demand->rested_ns + HOLD_SHORTEST_NS)
+	if (demand->judged || !demand->rested_ns || turn_ns < demand->rested_ns + HOLD_SHORTEST_NS)
 		return due_ns;
 
 	const struct interval rest = { demand->rested_ns, turn_ns };
@@ -77,6 +78,8 @@ static bool is_late(const struct frame_mark *from, uint64_t due_ns, const struct
 	const struct frame_mark *to = from + 1;
 	const uint64_t limit_ns = rules->late_ns ?: budget_ns(to);
 
+	if (to->demand.judged && !rules->late_ns)
+		return to->demand.missed;
 	if (due_ns >= from->ts_ns)
 		return own_work_ns(to, due_ns) > limit_ns || (to->demand.missed && !rules->late_ns);
 	return to->ts_ns - due_ns > limit_ns &&

@@ -12,6 +12,7 @@ enum {
 	ARGS,
 	PID,
 	DURATION,
+	TRACK,
 };
 
 static char *copy_string(const struct input *in, int field)
@@ -39,26 +40,30 @@ static void emit_counters(struct model *model, const struct slice *event)
 {
 	json_object_object_foreach(event->args, series, value)
 	{
-		g_autofree char *name = g_strconcat(event->name, " ", series, NULL);
+		g_autofree char *name = g_strconcat(event->name, *series ? " " : "", series, NULL);
 		const char *text = json_object_get_string(value) ?: "";
 		char *end;
 		double number = g_ascii_strtod(text, &end);
 
 		if (end != text && !*end && isfinite(number))
 			EMIT(model, counter,
-			     &(struct counter){ event->start_ns, event->thread, event->category,
-						name, "", number, ORIGIN_CHROME });
+			     &(struct counter){ event->start_ns,
+						event->thread->tid || *series ? event->thread
+									      : NULL,
+						event->category, name, "", number, ORIGIN_CHROME });
 	}
 }
 
 /*
  * An operation may end in another process than it began in, and two processes may use one id for
  * different operations. So the first process to use an id shares it; others get keys of their own.
+ * On a track of Perfetto's, an end has no name.
  */
-static void apply_async(struct model *model, struct slice *slice, bool begins)
+static void apply_async(struct model *model, struct slice *slice, bool begins, bool is_on_track)
 {
-	g_autofree char *shared =
-		g_strjoin("|", "chrome", slice->category, slice->name, slice->id, NULL);
+	g_autofree char *shared = is_on_track ? g_strconcat("track|", slice->id, NULL)
+					      : g_strjoin("|", "chrome", slice->category,
+							  slice->name, slice->id, NULL);
 	g_autofree char *own = g_strdup_printf("%s|%d", shared, thread_pid(slice->thread));
 	const struct slice *first = slices_find_async(model, shared);
 	bool is_foreign = first && thread_pid(first->thread) != thread_pid(slice->thread);
@@ -103,7 +108,7 @@ static void apply(struct model *model, const struct input *in, struct thread_rec
 	case 'b':
 	case 'F':
 	case 'e':
-		apply_async(model, slice, phase == 'S' || phase == 'b');
+		apply_async(model, slice, phase == 'S' || phase == 'b', input_has(in, TRACK));
 		break;
 	case 'T':
 	case 'p':
@@ -122,6 +127,7 @@ static void on_event(struct model *model, const struct input *in)
 	g_autofree char *category = copy_string(in, CATEGORY);
 	g_autofree char *name = copy_string(in, NAME);
 	g_autofree char *id = copy_string(in, ID);
+	g_autofree char *track = copy_string(in, TRACK);
 	struct thread_record *record =
 		model_thread_in_process(model, in->event->tid, input_int(in, PID));
 	struct slice slice = {
@@ -132,6 +138,7 @@ static void on_event(struct model *model, const struct input *in)
 		.category = category,
 		.name = name,
 		.id = strpbrk(input_name(in, PHASE).text, "SFTpben") ? id : NULL,
+		.track = track && *track ? track : NULL,
 		.args = args,
 		.origin = ORIGIN_CHROME,
 		.begin_order = model->order,
@@ -143,6 +150,6 @@ static void on_event(struct model *model, const struct input *in)
 
 const struct handler chrome_handlers[] = {
 	{ "chrome:trace_event", on_event,
-	  .fields = { "ph", "name", "cat", "id", "args", "pid", "dur_ns" } },
+	  .fields = { "ph", "name", "cat", "id", "args", "pid", "dur_ns", "track" } },
 	{},
 };

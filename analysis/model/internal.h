@@ -72,7 +72,8 @@ struct handler {
 };
 
 extern const struct handler thread_handlers[], sched_handlers[], marker_handlers[],
-	chrome_handlers[], display_handlers[], fence_handlers[], system_handlers[], loss_handlers[];
+	chrome_handlers[], display_handlers[], fence_handlers[], system_handlers[], loss_handlers[],
+	frame_timeline_handlers[];
 
 static inline bool input_has(const struct input *in, int field)
 {

@@ -5,8 +5,9 @@
 #include "analysis/model/slices.h"
 
 static const struct handler *const handler_tables[] = {
-	thread_handlers, sched_handlers,  marker_handlers, chrome_handlers,  display_handlers,
-	fence_handlers,  system_handlers, loss_handlers,   suspend_handlers,
+	thread_handlers,  sched_handlers,          marker_handlers, chrome_handlers,
+	display_handlers, fence_handlers,          system_handlers, loss_handlers,
+	suspend_handlers, frame_timeline_handlers,
 };
 
 /* An event type's bindings are an array that ends with one that has no handler. */

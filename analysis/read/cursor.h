@@ -52,6 +52,21 @@ static inline struct type *type_of(const struct event_type *type)
 	return (struct type *)type;
 }
 
+/* The fields of a Chrome event, as read/event.h lists them. */
+enum chrome_value {
+	CHROME_PH,
+	CHROME_NAME,
+	CHROME_CAT,
+	CHROME_ID,
+	CHROME_SCOPE,
+	CHROME_ARGS,
+	CHROME_TRACK,
+	CHROME_PID, /* the integers start here */
+	CHROME_DURATION,
+	CHROME_JSON, /* the whole event, where it came as that; it is no field */
+	CHROME_VALUES,
+};
+
 /* What the file says of its own completeness. */
 struct coverage {
 	bool stated; /* the interval is known */
@@ -61,6 +76,7 @@ struct coverage {
 	/* What follows from those, and from the events. */
 	bool has_all_written, has_wrapped;
 	uint64_t wrapped_until_ns;
+	bool is_settled; /* by the reader, so the events need not be judged for it */
 };
 
 /* Reads what trace_summary_line() wrote. Returns false if `text` is something else. */
@@ -73,6 +89,8 @@ struct trace {
 	struct coverage coverage;
 	GArray *gaps; /* NULL without any */
 	bool is_truncated;
+	bool is_swapped; /* its records are not in this machine's byte order */
+	GArray *skipped;
 	struct span trailer;
 	struct string_list dropped;
 	const struct dat_header *dat_header;
@@ -104,6 +122,7 @@ const char *trace_intern(struct trace *trace, struct span text);
 /* The first call decides, so a container is named before what it holds. */
 void trace_describe(struct trace *trace, enum trace_kind kind, const char *description);
 void trace_warn(struct trace *trace, const char *format, ...) PRINTF(2);
+void trace_count_skipped(struct trace *trace, const char *kind_format, ...) PRINTF(2);
 struct type *trace_add_type(struct trace *trace, const char *system, struct span name);
 /* Adding a field moves the others. NULL past LIMIT_FIELDS. */
 struct field *type_add_field(struct type *type, struct span name);
@@ -114,6 +133,12 @@ struct listed_thread *trace_add_thread_in_process(struct trace *trace, int32_t t
 struct listed_thread *trace_add_successor(struct trace *trace, struct listed_thread *holder,
 					  uint64_t born_ns);
 struct listed_thread *trace_add_predecessor(struct trace *trace, struct listed_thread *first);
+/* A tid for a thread that has none, above those that Linux gives. */
+static inline int32_t tid_beyond_linux(uint32_t hash)
+{
+	return (int32_t)(hash % (1 << 30) + (1 << 30));
+}
+
 /* Learns from a ringtap:task event. */
 void trace_note_task_event(struct trace *trace, const struct event *event);
 
@@ -127,6 +152,8 @@ void trace_add_unplaced_gap(struct trace *trace, uint64_t lost, const char *reas
 void trace_note_truncation(struct trace *trace);
 /* Adds what gap_line() wrote. Returns false if `text` is something else. */
 bool trace_read_gap_line(struct trace *trace, struct span text);
+/* Learns from one of the lines of notes.h, a gap_line() or a trace_summary_line(). */
+void trace_read_note(struct trace *trace, struct span note);
 
 /* The last step of opening: a walk that completes the gaps, the coverage and the summary. */
 int trace_inspect(struct trace *trace, struct error *err);

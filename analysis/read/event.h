@@ -4,7 +4,8 @@
  * Events from text have the names and fields of their binary formats (text/layouts.c says
  * how); an event unknown there gets a field for each `key=value`. Every marker is ftrace:print with
  * the field `buf`. A Chrome event is chrome:trace_event with the strings `ph`, `name`, `cat`, `id`
- * (from `id` or `id2`), `s`, `args` (JSON text) and the integers `pid` and `dur_ns`.
+ * (from `id` or `id2`), `s`, `args` (JSON text), `track` (the row of an asynchronous event of
+ * Perfetto's) and the integers `pid` and `dur_ns`.
  */
 #pragma once
 

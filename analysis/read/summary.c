@@ -176,7 +176,8 @@ int trace_inspect(struct trace *trace, struct error *err)
 {
 	const uint32_t cpus = trace->info.cpu_count;
 	const size_t ring_count = (size_t)trace->info.buffer_count * cpus;
-	g_autofree struct ring *rings = !trace->coverage.stated && ring_count <= LIMIT_STREAMS
+	g_autofree struct ring *rings = !trace->coverage.stated && !trace->coverage.is_settled &&
+							ring_count <= LIMIT_STREAMS
 						? g_new0(struct ring, ring_count)
 						: NULL;
 	const struct event *event;

@@ -280,7 +280,8 @@ static bool bind(struct survey *survey)
 		const struct event_type *type = trace_type_at(survey->trace, index);
 		struct binding *binding = &survey->bindings[index];
 
-		if (event_is_chrome(type) || strcmp(type->system, "ringtap_gpuvis") == 0)
+		if (event_is_chrome(type) || strcmp(type->system, "ringtap_gpuvis") == 0 ||
+		    strcmp(type->system, "frametimeline") == 0)
 			binding->role = ROLE_FOREIGN;
 		for (size_t i = 0; i < ARRAY_SIZE(roles) && !binding->role; i++) {
 			if (strcmp(type->name, roles[i].event) != 0)

@@ -39,6 +39,7 @@ struct trace *trace_new(const char *path)
 		.blocks = g_ptr_array_new_with_free_func(g_free),
 		.threads_by_tid = g_hash_table_new(NULL, NULL),
 		.options = g_array_new(FALSE, FALSE, sizeof(struct trace_option)),
+		.skipped = g_array_new(FALSE, FALSE, sizeof(struct skipped)),
 		.text = g_malloc(LIMIT_LINE),
 		.window = WINDOW_ALL,
 	};
@@ -60,6 +61,7 @@ void trace_close(struct trace *trace)
 	g_ptr_array_unref(trace->blocks);
 	g_hash_table_unref(trace->threads_by_tid);
 	g_array_unref(trace->options);
+	g_array_unref(trace->skipped);
 	g_clear_pointer(&trace->gaps, g_array_unref);
 	g_clear_pointer(&trace->namesakes, g_hash_table_unref);
 	g_string_chunk_free(trace->strings);
@@ -280,6 +282,36 @@ void trace_warn(struct trace *trace, const char *format, ...)
 	warning = trace_intern(trace, span_of(text));
 	if (!g_ptr_array_find(trace->warnings, warning, NULL))
 		g_ptr_array_add(trace->warnings, (void *)warning);
+}
+
+void trace_count_skipped(struct trace *trace, const char *kind_format, ...)
+{
+	struct skipped *known = (struct skipped *)trace->skipped->data;
+	char kind[128] = "other kinds";
+	va_list args;
+	guint i = 0;
+
+	va_start(args, kind_format);
+	if (trace->skipped->len < LIMIT_SKIPPED_KINDS)
+		vsnprintf(kind, sizeof(kind), kind_format, args);
+	va_end(args);
+	while (i < trace->skipped->len && strcmp(known[i].kind, kind) != 0)
+		i++;
+	if (i < trace->skipped->len)
+		known[i].count++;
+	else
+		g_array_append_vals(trace->skipped,
+				    &(struct skipped){ trace_intern(trace, span_of(kind)), 1 }, 1);
+}
+
+uint32_t trace_skipped_count(const struct trace *trace)
+{
+	return trace->skipped->len;
+}
+
+const struct skipped *trace_skipped_at(const struct trace *trace, uint32_t index)
+{
+	return &g_array_index(trace->skipped, struct skipped, index);
 }
 
 const struct string_list *trace_dropped(const struct trace *trace)

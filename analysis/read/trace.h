@@ -14,6 +14,8 @@ struct trace;
 
 /* "-" is standard input. Damage that leaves something to read is a warning, not a failure. */
 int trace_open(const char *path, struct trace **out, struct error *err);
+/* The same for a file that messages are to call by another `name`. */
+int trace_open_as(const char *path, const char *name, struct trace **out, struct error *err);
 void trace_close(struct trace *trace);
 DEFINE_CLEANUP(struct trace *, trace_close)
 
@@ -46,6 +48,8 @@ enum trace_kind {
 	TRACE_DAT,
 	TRACE_TEXT,
 	TRACE_JSON,
+	TRACE_PERFETTO,
+	TRACE_PERF,
 };
 
 struct trace_info {
@@ -165,6 +169,15 @@ const char *trace_kernel_symbol(struct trace *trace, uint64_t address, uint64_t 
 
 /* The phrases in which a redacted trace says what it lacks. None for any other trace. */
 const struct string_list *trace_dropped(const struct trace *trace);
+
+/* What the file has of a kind that is not read. */
+struct skipped {
+	const char *kind;
+	uint64_t count;
+};
+
+uint32_t trace_skipped_count(const struct trace *trace);
+const struct skipped *trace_skipped_at(const struct trace *trace, uint32_t index);
 
 /* What was wrong with the file. More may come up during a walk; none is repeated. */
 uint32_t trace_warning_count(const struct trace *trace);

@@ -5,12 +5,13 @@
 
 #include "analysis/read/gap.h"
 #include "common/trace/stack.h"
-
+#include "common/util/scan.h"
 #include "common/util/units.h"
 
 enum {
 	MAX_FILE_WARNINGS = 4,
 	MAX_GAP_WARNINGS = 4,
+	MAX_LISTED_EVENTS = 32,
 };
 
 struct builder {
@@ -125,6 +126,23 @@ static struct profile_node *add_stack(struct builder *builder, struct profile_no
 	return child_of(builder, caller, stack->function->name, stack->function);
 }
 
+/* perf may add modifiers, as in "cycles:pp". */
+static bool is_of_event(struct span event, const char *wanted)
+{
+	return scan_literal(&event, wanted) && (!event.length || *event.data == ':');
+}
+
+static void note_event(struct builder *builder, struct span event)
+{
+	GPtrArray *events = builder->profile->events;
+
+	for (guint i = 0; i < events->len; i++)
+		if (span_is(event, events->pdata[i]))
+			return;
+	if (event.length && events->len < MAX_LISTED_EVENTS)
+		g_ptr_array_add(events, g_strndup(event.data, event.length));
+}
+
 static void on_sample(void *context, const struct sample *sample)
 {
 	struct builder *builder = context;
@@ -134,6 +152,9 @@ static void on_sample(void *context, const struct sample *sample)
 		trace_find_thread(builder->trace, sample->tid, sample->ts_ns);
 	struct profile_node *node;
 
+	note_event(builder, sample->event);
+	if (builder->options->event && !is_of_event(sample->event, builder->options->event))
+		return;
 	if (!g_hash_table_lookup_extended(builder->threads, thread, NULL, (void **)&node)) {
 		node = select_thread(builder, sample);
 		if (thread)
@@ -263,8 +284,14 @@ static void count_damage(struct profile *profile, const struct trace *trace)
 {
 	struct gap gap;
 
-	for (size_t position = 0; trace_next_gap(trace, &position, &gap);)
-		profile->gaps += gap.cpu == GAP_ALL_CPUS || strcmp(gap.buffer, "samples") == 0;
+	for (size_t position = 0; trace_next_gap(trace, &position, &gap);) {
+		const bool is_of_samples = strcmp(gap.buffer, "samples") == 0;
+
+		if (is_of_samples && gap.lost)
+			profile->lost += gap.lost;
+		else
+			profile->gaps += gap.cpu == GAP_ALL_CPUS || is_of_samples;
+	}
 }
 
 int profile_new(struct trace *trace, const struct profile_options *options,
@@ -281,6 +308,7 @@ int profile_new(struct trace *trace, const struct profile_options *options,
 	profile->root.name = "all";
 	profile->rows = g_array_new(false, true, sizeof(struct profile_row));
 	profile->warnings = g_ptr_array_new_with_free_func(g_free);
+	profile->events = g_ptr_array_new_with_free_func(g_free);
 	profile->samples = samples_new(trace, options->symfs,
 				       &(struct samples_sink){ &builder, .sample = on_sample });
 	while ((result = trace_next(trace, &event, err)) > 0) {
@@ -304,6 +332,7 @@ void profile_free(struct profile *profile)
 		g_ptr_array_unref(profile->root.children);
 	g_array_unref(profile->rows);
 	g_ptr_array_unref(profile->warnings);
+	g_ptr_array_unref(profile->events);
 	samples_free(profile->samples);
 	g_free(profile);
 }

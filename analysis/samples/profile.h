@@ -11,7 +11,8 @@ struct profile_options {
 	GArray *pids, *tids;         /* of int32_t */
 	char **processes, **threads; /* name patterns, ended by NULL; or NULL */
 	const char *symfs;
-	bool per_thread; /* puts a node for the thread below that of its process */
+	const char *event; /* of perf.data; NULL for all */
+	bool per_thread;   /* puts a node for the thread below that of its process */
 };
 
 struct profile_node {
@@ -36,6 +37,7 @@ struct profile {
 	uint64_t user_stacks, cut_short;
 	uint64_t lost, gaps; /* of all threads: lost samples; intervals without sampling */
 	GPtrArray *warnings; /* of text */
+	GPtrArray *events;   /* the names of those that perf.data sampled, selected or not */
 	struct samples *samples;
 };
 

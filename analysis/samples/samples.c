@@ -19,7 +19,8 @@ struct counter_totals {
 struct samples {
 	struct samples_sink sink;
 	const struct event_type *sample, *sampling, *mapping, *perf_counter;
-	const struct field *tgid, *kernel_stack, *user_stack, *counter_name, *count, *interval_ns;
+	const struct field *tgid, *kernel_stack, *user_stack, *event, *counter_name, *count,
+		*interval_ns;
 	struct functions *functions;
 	GPtrArray *stacks;
 	GHashTable *stack_set;
@@ -62,6 +63,7 @@ struct samples *samples_new(struct trace *trace, const char *symfs, const struct
 	samples->tgid = field_of(samples->sample, "tgid");
 	samples->kernel_stack = field_of(samples->sample, "kernel_stack");
 	samples->user_stack = field_of(samples->sample, "user_stack");
+	samples->event = field_of(samples->sample, "event");
 	samples->counter_name = field_of(samples->perf_counter, "name");
 	samples->count = field_of(samples->perf_counter, "count");
 	samples->interval_ns = field_of(samples->perf_counter, "interval_ns");
@@ -133,6 +135,7 @@ static void read_sample(struct samples *samples, const struct event *event)
 		.cpu = event->cpu,
 		.pid = (int32_t)event_int(event, samples->tgid),
 		.tid = event->tid,
+		.event = event_string(event, samples->event),
 	};
 	const size_t depth = stack_depth(event, samples->user_stack);
 	uint64_t frames[MAX_STACK_DEPTH];

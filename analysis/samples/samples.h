@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "common/util/error.h"
+#include "common/util/span.h"
 
 struct event;
 struct trace;
@@ -50,6 +51,7 @@ struct sample {
 	int32_t pid, tid;
 	const struct call_stack *stack; /* the function that was running; never NULL */
 	bool cut_short;                 /* the outer callers are missing */
+	struct span event;              /* what was sampled, if perf.data says; until the next */
 };
 
 /* What one CPU counted from start_ns to end_ns, so its rate is count over that interval. */

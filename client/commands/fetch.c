@@ -57,9 +57,9 @@ static const char *kept_obstacle(const struct kept_status *kept, enum trace_form
 {
 	if (kept->growing)
 		return "it is still being recorded";
-	return format == TRACE_FORMAT_PERFETTO || kept->kind == KEPT_ATRACE
+	return trace_format_takes_any_input(format) || kept->kind == KEPT_ATRACE
 		       ? NULL
-		       : "only .pftrace can hold it";
+		       : "only .pftrace, .html, .txt and .json can hold it";
 }
 
 static int write_to(void *destination, const void *data, size_t size, struct error *err)

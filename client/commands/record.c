@@ -106,24 +106,19 @@ static bool wants_producers(const struct request *request)
 static int check_format(struct request *request, struct error *err)
 {
 	enum trace_format format = request->recording.destination.format;
-	bool from_text = format == TRACE_FORMAT_TEXT || format == TRACE_FORMAT_JSON ||
-			 format == TRACE_FORMAT_HTML;
 
-	if (format == TRACE_FORMAT_PERFETTO)
-		return 0;
-	if (request->uses_adb) {
-		request->uses_atrace = true;
-		return from_text ? 0
-				 : error_set(err, EINVAL,
-					     "Android gives no %s: write .pftrace, or through "
-					     "atrace .html, .txt or .json",
-					     trace_format_name(format));
-	}
-	if (wants_producers(request))
+	if (request->uses_adb && !trace_format_takes_any_input(format))
+		return error_set(err, EINVAL,
+				 "Android gives no %s: write .pftrace, .html, .txt or .json",
+				 trace_format_name(format));
+	if (wants_producers(request) && !trace_format_takes_any_input(format))
 		return error_set(err, EINVAL,
 				 "the format %s cannot hold categories or GPU counters: write "
-				 ".pftrace",
+				 ".pftrace or .html",
 				 trace_format_name(format));
+	/* These two are for the tools that read atrace's text. */
+	request->uses_atrace |=
+		request->uses_adb && (format == TRACE_FORMAT_TEXT || format == TRACE_FORMAT_JSON);
 	return 0;
 }
 

@@ -33,3 +33,10 @@ bool trace_format_suits_terminal(enum trace_format format);
  */
 int trace_format_choose(const char *name, const char *path, enum trace_format *format,
 			struct error *err);
+
+/* The others are made of a trace.dat's own pages. */
+static inline bool trace_format_takes_any_input(enum trace_format format)
+{
+	return format == TRACE_FORMAT_PERFETTO || format == TRACE_FORMAT_HTML ||
+	       format == TRACE_FORMAT_TEXT || format == TRACE_FORMAT_JSON;
+}

@@ -1,6 +1,8 @@
 #include "common/util/protobuf.h"
 
-static bool take_varint(struct span *rest, uint64_t *value)
+#include <endian.h>
+
+bool proto_take_varint(struct span *rest, uint64_t *value)
 {
 	*value = 0;
 	for (unsigned int shift = 0; shift < 64 && rest->length; shift += 7) {
@@ -19,12 +21,12 @@ bool proto_next(struct span *message, struct proto_field *field)
 	struct span rest = *message;
 	uint64_t tag, value = 0, size = 0;
 
-	if (!take_varint(&rest, &tag) || tag < 8 || tag > UINT32_MAX)
+	if (!proto_take_varint(&rest, &tag) || tag < 8 || tag > UINT32_MAX)
 		return false;
 	switch (tag & 7) {
 	case WIRE_VARINT:
 	case WIRE_BYTES:
-		if (!take_varint(&rest, (tag & 7) == WIRE_BYTES ? &size : &value))
+		if (!proto_take_varint(&rest, (tag & 7) == WIRE_BYTES ? &size : &value))
 			return false;
 		break;
 	case WIRE_FIXED64:
@@ -51,4 +53,25 @@ struct proto_field proto_find(struct span message, uint32_t number)
 		if (field.number == number)
 			return field;
 	return (struct proto_field){ .bytes = span_of("") };
+}
+
+bool proto_next_item(struct proto_field *field, uint64_t *item)
+{
+	if (field->type != WIRE_VARINT)
+		return field->type == WIRE_BYTES && proto_take_varint(&field->bytes, item);
+	*item = field->value;
+	field->type = WIRE_BYTES;
+	return true;
+}
+
+double proto_double_of(const struct proto_field *field)
+{
+	uint64_t bits = 0;
+	double value;
+
+	if (field->type == WIRE_FIXED64)
+		memcpy(&bits, field->bytes.data, sizeof(bits));
+	bits = le64toh(bits);
+	memcpy(&value, &bits, sizeof(value));
+	return value;
 }

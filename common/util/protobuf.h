@@ -23,3 +23,8 @@ struct proto_field {
 bool proto_next(struct span *message, struct proto_field *field);
 /* The first field of that number; all zero if there is none. */
 struct proto_field proto_find(struct span message, uint32_t number);
+bool proto_take_varint(struct span *rest, uint64_t *value);
+/* Takes the next of a repeated integer off the field, which may be packed or not. */
+bool proto_next_item(struct proto_field *field, uint64_t *item);
+/* 0 unless the field holds a double. */
+double proto_double_of(const struct proto_field *field);

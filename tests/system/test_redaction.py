@@ -18,7 +18,7 @@ def traces(device, tmp_path_factory):
     folder = tmp_path_factory.mktemp("canaries")
     host = device.out("hostname; hostname zHost")
     daemon = device.start_daemon("--state-dir", "/tmp/canary-state")
-    sets = [each["name"] for each in json.loads(device.out("ringtap sets --json"))
+    sets = [each["name"] for each in json.loads(device.out("ringtap list --json"))
             if each["available"]]
     device.run(f"""mkdir -p /tmp/zPath; cp $(which split) /tmp/zPath/zThread
         ringtap start --name c --arguments --sample=500 -s {",".join(sets)} \\

@@ -1,20 +1,5 @@
 #include "analysis/export/perfetto/compact.h"
 
-enum {
-	SWITCH_TIME = 1,
-	SWITCH_PREV_STATE,
-	SWITCH_NEXT_PID,
-	SWITCH_NEXT_PRIO,
-	NAMES,
-	SWITCH_NEXT_NAME,
-	WAKING_TIME,
-	WAKING_PID,
-	WAKING_TARGET_CPU,
-	WAKING_PRIO,
-	WAKING_NAME,
-	WAKING_FLAGS,
-};
-
 void compact_deinit(struct compact *compact)
 {
 	for (size_t i = 0; i < COMPACT_FIELDS; i++)
@@ -34,7 +19,7 @@ static uint32_t name_index(struct compact *compact, const struct compact_thread 
 	__auto_type recent = &compact->recent[(uint32_t)thread->tid % COMPACT_RECENT_NAMES];
 
 	if (!recent->number || !thread_name_is(&recent->name, thread->name)) {
-		proto_span(&compact->fields[NAMES], NAMES, thread->name);
+		proto_span(&compact->fields[COMPACT_NAMES], COMPACT_NAMES, thread->name);
 		thread_name_set(&recent->name, thread->name);
 		recent->number = ++compact->name_count;
 	}
@@ -44,11 +29,11 @@ static uint32_t name_index(struct compact *compact, const struct compact_thread 
 void compact_add_switch(struct compact *compact, uint64_t ts_ns, uint64_t prev_state,
 			const struct compact_thread *next)
 {
-	append(compact, SWITCH_TIME, ts_ns - compact->switch_ns);
-	append(compact, SWITCH_PREV_STATE, prev_state);
-	append(compact, SWITCH_NEXT_PID, next->tid);
-	append(compact, SWITCH_NEXT_PRIO, next->priority);
-	append(compact, SWITCH_NEXT_NAME, name_index(compact, next));
+	append(compact, COMPACT_SWITCH_TIME, ts_ns - compact->switch_ns);
+	append(compact, COMPACT_SWITCH_PREV_STATE, prev_state);
+	append(compact, COMPACT_SWITCH_NEXT_PID, next->tid);
+	append(compact, COMPACT_SWITCH_NEXT_PRIO, next->priority);
+	append(compact, COMPACT_SWITCH_NEXT_NAME, name_index(compact, next));
 	compact->switch_ns = ts_ns;
 	compact->rows++;
 }
@@ -57,19 +42,19 @@ void compact_add_waking(struct compact *compact, uint64_t ts_ns,
 			const struct compact_thread *thread, uint32_t target_cpu,
 			uint8_t common_flags)
 {
-	append(compact, WAKING_TIME, ts_ns - compact->waking_ns);
-	append(compact, WAKING_PID, thread->tid);
-	append(compact, WAKING_TARGET_CPU, target_cpu);
-	append(compact, WAKING_PRIO, thread->priority);
-	append(compact, WAKING_NAME, name_index(compact, thread));
-	append(compact, WAKING_FLAGS, common_flags);
+	append(compact, COMPACT_WAKING_TIME, ts_ns - compact->waking_ns);
+	append(compact, COMPACT_WAKING_PID, thread->tid);
+	append(compact, COMPACT_WAKING_TARGET_CPU, target_cpu);
+	append(compact, COMPACT_WAKING_PRIO, thread->priority);
+	append(compact, COMPACT_WAKING_NAME, name_index(compact, thread));
+	append(compact, COMPACT_WAKING_FLAGS, common_flags);
 	compact->waking_ns = ts_ns;
 	compact->rows++;
 }
 
 void compact_move(struct compact *compact, struct proto *out, uint32_t field)
 {
-	struct proto *names = &compact->fields[NAMES];
+	struct proto *names = &compact->fields[COMPACT_NAMES];
 	const size_t message = proto_begin(out, field);
 
 	/* These have their tags already. */

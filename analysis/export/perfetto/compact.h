@@ -4,7 +4,6 @@
 #include "analysis/export/perfetto/proto.h"
 
 enum {
-	COMPACT_FIELDS = 13,
 	COMPACT_RECENT_NAMES = 128,
 	TASK_NAME_SIZE = 16,
 };

@@ -18,6 +18,8 @@ enum {
 	GPU_FREQUENCY_KHZ = 2,
 };
 
+#define FIRST_COOKIE (UINT64_C(1) << 48) /* above those of a trace that this is merged with */
+
 enum role {
 	ROLE_PLAIN,
 	ROLE_SWITCH,
@@ -26,6 +28,7 @@ enum role {
 	ROLE_WAIT_END,
 	ROLE_RINGTAP,
 	ROLE_CHROME,
+	ROLE_FRAME,
 };
 
 struct plan {
@@ -81,6 +84,8 @@ static enum role role_of(const struct perfetto *perfetto, const struct event_typ
 		return ROLE_CHROME;
 	if (strcmp(type->system, OWN_SYSTEM) == 0)
 		return ROLE_RINGTAP;
+	if (timeline_event_find(type->name))
+		return ROLE_FRAME;
 	if (is_named(type, "sched_switch"))
 		return other_trace_has(&perfetto->other, FTRACE_SCHED_SWITCH) ? ROLE_PLAIN
 									      : ROLE_SWITCH;
@@ -91,13 +96,27 @@ static enum role role_of(const struct perfetto *perfetto, const struct event_typ
 	return is_named(type, "dma_fence_wait_end") ? ROLE_WAIT_END : ROLE_PLAIN;
 }
 
+/* What came from Perfetto goes back as it came, but for what the model restates. */
+static const struct typed_event *typed_of(const struct perfetto *perfetto,
+					  const struct event_type *type)
+{
+	const bool keeps_form = perfetto->info->kind == TRACE_PERFETTO &&
+				!is_named(type, "print") && !is_named(type, "tracing_mark_write") &&
+				!is_named(type, "sched_switch");
+	const struct typed_event *typed =
+		typed_event_find(keeps_form ? type->system : NULL, type->name);
+
+	return typed && !other_trace_has(&perfetto->other, typed->kind) ? typed : NULL;
+}
+
 static struct plan *plan_new(const struct perfetto *perfetto, const struct event_type *type)
 {
-	const struct typed_event *typed = typed_event_find(type->name);
+	const struct typed_event *typed =
+		timeline_event_find(type->name) ?: typed_of(perfetto, type);
 	struct plan *plan = g_new0(struct plan, 1);
 
 	plan->role = role_of(perfetto, type);
-	if (typed && !other_trace_has(&perfetto->other, typed->kind))
+	if (typed)
 		plan->typed = message_new_typed(type, typed);
 	plan->sched = sched_fields_of(type);
 	return plan;
@@ -114,9 +133,11 @@ static struct plan *plan_of(struct perfetto *perfetto, const struct event_type *
 	return plans->pdata[type->index];
 }
 
-static void write_print(struct perfetto *perfetto, uint64_t ts_ns, int32_t tid, const char *text)
+static void write_print(struct perfetto *perfetto, uint64_t ts_ns, int32_t tid, const char *text,
+			bool is_restated)
 {
-	proto_string(ftrace_begin(perfetto, FTRACE_PRINT, ts_ns, tid), PRINT_TEXT, text);
+	proto_string(ftrace_begin(perfetto, FTRACE_PRINT, ts_ns, tid, is_restated), PRINT_TEXT,
+		     text);
 	ftrace_end(perfetto);
 }
 
@@ -128,7 +149,7 @@ static void abandon_wait(struct perfetto *perfetto, int32_t tid)
 
 	if (g_hash_table_size(waiting) &&
 	    g_hash_table_steal_extended(waiting, GINT_TO_POINTER(tid), NULL, (void **)&start_ns))
-		write_print(perfetto, MIN(*start_ns + 1, perfetto->event->ts_ns), tid, "E");
+		write_print(perfetto, MIN(*start_ns + 1, perfetto->event->ts_ns), tid, "E", true);
 }
 
 static bool prepare_typed(struct perfetto *perfetto, const struct plan *plan)
@@ -150,6 +171,34 @@ static bool prepare_typed(struct perfetto *perfetto, const struct plan *plan)
 	}
 }
 
+static void write_timeline_packet(struct perfetto *perfetto, uint64_t ts_ns, uint32_t kind,
+				  const struct message *message)
+{
+	struct proto *packet = perfetto_packet_begin(perfetto, SEQUENCE_MAIN, ts_ns);
+	const size_t outer = proto_begin(packet, PACKET_FRAME_TIMELINE),
+		     inner = proto_begin(packet, kind);
+
+	proto_int(packet, TIMELINE_COOKIE, FIRST_COOKIE + perfetto->cookies);
+	if (message)
+		message_write_fields(perfetto, message, packet);
+	proto_end(packet, inner);
+	proto_end(packet, outer);
+	perfetto_packet_end(perfetto);
+}
+
+static void write_frame(struct perfetto *perfetto, const struct plan *plan)
+{
+	const struct event *event = perfetto->event;
+	const int64_t duration_ns = (int64_t)perfetto_field(perfetto, "dur_ns");
+
+	perfetto->cookies++;
+	write_timeline_packet(perfetto, event->ts_ns, timeline_event_find(event->type->name)->kind,
+			      plan->typed);
+	if (duration_ns >= 0)
+		write_timeline_packet(perfetto, event->ts_ns + duration_ns, TIMELINE_FRAME_END,
+				      NULL);
+}
+
 void events_write(struct perfetto *perfetto)
 {
 	struct event_encoder *encoder = perfetto->encoder;
@@ -159,6 +208,10 @@ void events_write(struct perfetto *perfetto)
 
 	if (TAKE_VALUE(encoder->is_written, false) || plan->role == ROLE_CHROME)
 		return;
+	if (plan->role == ROLE_FRAME) {
+		write_frame(perfetto, plan);
+		return;
+	}
 	if (plan->role == ROLE_SWITCH && switches_write(perfetto, &plan->sched))
 		return;
 	if (plan->role == ROLE_WAKING && plan->typed &&
@@ -183,8 +236,9 @@ static void on_marker(void *context, const struct marker_text *marker)
 	if (marker->origin != ORIGIN_ATRACE || other_trace_has(&perfetto->other, FTRACE_PRINT))
 		return;
 	abandon_wait(perfetto, marker->thread->tid);
-	write_print(perfetto, marker->ts_ns, marker->thread->tid, marker->text);
 	perfetto->encoder->is_written = is_named(perfetto->event->type, "print");
+	write_print(perfetto, marker->ts_ns, marker->thread->tid, marker->text,
+		    !perfetto->encoder->is_written);
 }
 
 /* If its end was lost, a slice would swallow all the later ones of its thread. */
@@ -194,7 +248,7 @@ static void on_slice(void *context, const struct slice *slice)
 
 	if (slice->unfinished && perfetto->event && slice->origin == ORIGIN_ATRACE &&
 	    slice->kind == SLICE_THREAD && !other_trace_has(&perfetto->other, FTRACE_PRINT))
-		write_print(perfetto, slice->end_ns + 1, slice->thread->tid, "E");
+		write_print(perfetto, slice->end_ns + 1, slice->thread->tid, "E", true);
 }
 
 static void on_cpu_span(void *context, const struct cpu_span *span)
@@ -214,7 +268,8 @@ static void on_wakeup(void *context, const struct wakeup *wakeup)
 	if (!is_named(perfetto->event->type, "sched_wakeup") ||
 	    other_trace_has(&perfetto->other, FTRACE_SCHED_WAKING))
 		return;
-	fields = ftrace_begin(perfetto, FTRACE_SCHED_WAKING, wakeup->ts_ns, wakeup->waker->tid);
+	fields = ftrace_begin(perfetto, FTRACE_SCHED_WAKING, wakeup->ts_ns, wakeup->waker->tid,
+			      true);
 	proto_string(fields, WAKING_COMM, wakeup->thread->name);
 	proto_int(fields, WAKING_PID, wakeup->thread->tid);
 	proto_int(fields, WAKING_TARGET_CPU, wakeup->target_cpu);
@@ -228,7 +283,7 @@ static void on_cpu_frequency(void *context, const struct frequency *frequency)
 
 	if (is_named(perfetto->event->type, "cpu_frequency"))
 		return;
-	fields = ftrace_begin(perfetto, FTRACE_CPU_FREQUENCY, frequency->ts_ns, 0);
+	fields = ftrace_begin(perfetto, FTRACE_CPU_FREQUENCY, frequency->ts_ns, 0, true);
 	proto_int(fields, CPU_FREQUENCY_KHZ, frequency->khz);
 	proto_int(fields, CPU_FREQUENCY_CPU, frequency->unit);
 	ftrace_end(perfetto);
@@ -237,13 +292,14 @@ static void on_cpu_frequency(void *context, const struct frequency *frequency)
 static void on_gpu_frequency(void *context, const struct frequency *frequency)
 {
 	struct perfetto *perfetto = context;
+	const bool replaces = is_named(perfetto->event->type, "gpu_frequency");
 	struct proto *fields = ftrace_begin(perfetto, FTRACE_GPU_FREQUENCY, frequency->ts_ns,
-					    perfetto->event->tid);
+					    perfetto->event->tid, !replaces);
 
 	proto_int(fields, GPU_FREQUENCY_GPU, frequency->unit);
 	proto_int(fields, GPU_FREQUENCY_KHZ, frequency->khz);
 	ftrace_end(perfetto);
-	perfetto->encoder->is_written = is_named(perfetto->event->type, "gpu_frequency");
+	perfetto->encoder->is_written = replaces;
 }
 
 static void on_vblank(void *context, const struct vblank *vblank)

@@ -44,7 +44,7 @@ static void export_free(void *state)
 static void add_frame(struct perfetto *perfetto, const struct frame_series *series, size_t index)
 {
 	const struct frame *frame = &series->frames[index];
-	const struct perfetto_track track = { .name = series->title, .group = "Frames" };
+	const struct perfetto_track track = { .name = series->title, .group = TRACK_OF_FRAMES };
 	CLEANUP(json_object_putp) struct json_object *args = json_object_new_object();
 	g_autofree char *name = NULL;
 

@@ -1,50 +1,7 @@
-/* What the parts of the Perfetto export share. Field numbers are from perfetto_trace.proto. */
+/* What the parts of the Perfetto export share. */
 #pragma once
 
 #include "analysis/export/perfetto/perfetto.h"
-
-enum {
-	TRACE_PACKET = 1,
-
-	PACKET_FTRACE_EVENTS = 1,
-	PACKET_PROCESS_TREE = 2,
-	PACKET_CLOCK_SNAPSHOT = 6,
-	PACKET_SYS_STATS = 7,
-	PACKET_TIMESTAMP = 8,
-	PACKET_SEQUENCE = 10,
-	PACKET_TRACK_EVENT = 11,
-	PACKET_FTRACE_STATS = 34,
-	PACKET_SYSTEM_INFO = 45,
-	PACKET_CLOCK = 58,
-	PACKET_TRACK_DESCRIPTOR = 60,
-
-	BUNDLE_CPU = 1,
-	BUNDLE_EVENT = 2,
-	BUNDLE_LOST_EVENTS = 3,
-	BUNDLE_COMPACT_SCHED = 4,
-	BUNDLE_DESCRIPTOR = 11,
-
-	FTRACE_TIMESTAMP = 1,
-	FTRACE_PID = 2,
-	FTRACE_PRINT = 3,
-	FTRACE_SCHED_SWITCH = 4,
-	FTRACE_CPU_FREQUENCY = 11,
-	FTRACE_SCHED_WAKING = 20,
-	FTRACE_GENERIC = 327,
-	FTRACE_GPU_FREQUENCY = 332,
-
-	SNAPSHOT_CLOCK = 1,
-	SNAPSHOT_PRIMARY = 2,
-	SNAPSHOT_CLOCK_ID = 1,
-	SNAPSHOT_CLOCK_TIME = 2,
-};
-
-enum builtin_clock {
-	BUILTIN_REALTIME = 1,
-	BUILTIN_MONO = 3,
-	BUILTIN_MONO_RAW = 5,
-	BUILTIN_BOOT = 6,
-};
 
 /* A Perfetto file that the export is joined with. */
 struct other_trace {
@@ -67,15 +24,13 @@ struct perfetto {
 	unsigned int kernel;       /* the version by which Perfetto will read task states */
 	struct proto packet;
 	GHashTable *symbols; /* the interned ids of kernel functions, by name */
-	uint64_t flows;
+	uint64_t flows, cookies;
 
 	struct ftrace_writer *ftrace;
 	struct chain *chains; /* by CPU */
 	struct event_encoder *encoder;
 	struct tracks *tracks;
 };
-
-#define KERNEL(major, minor) ((major)*1000 + (minor))
 
 static inline uint64_t perfetto_time(const struct perfetto *perfetto, uint64_t ts_ns)
 {
@@ -98,18 +53,23 @@ struct ftrace_writer *ftrace_writer_new(uint32_t cpu_count);
 void ftrace_writer_free(struct ftrace_writer *writer);
 /* Begins an event, and returns the message for its fields. */
 struct proto *ftrace_begin_on(struct perfetto *perfetto, uint32_t cpu, uint32_t kind,
-			      uint64_t ts_ns, int32_t tid);
+			      uint64_t ts_ns, int32_t tid, uint32_t flags);
 void ftrace_end(struct perfetto *perfetto);
 /* Where to add one compact row. */
 struct compact *ftrace_compact(struct perfetto *perfetto, uint32_t cpu);
 void ftrace_mark_loss(struct perfetto *perfetto, uint32_t cpu);
 void ftrace_flush(struct perfetto *perfetto);
 
-/* On the current event's CPU. */
+/* On the current event's CPU. A restated one is for Perfetto, and ringtap skips it. */
 static inline struct proto *ftrace_begin(struct perfetto *perfetto, uint32_t kind, uint64_t ts_ns,
-					 int32_t tid)
+					 int32_t tid, bool is_restated)
 {
-	return ftrace_begin_on(perfetto, perfetto->event->cpu, kind, ts_ns, tid);
+	const struct event *event = perfetto->event;
+
+	return ftrace_begin_on(perfetto, event->cpu, kind, ts_ns, tid,
+			       is_restated ? FTRACE_FLAG_RESTATED
+					   : event->flags &
+						     (EVENT_HARDIRQ | EVENT_SOFTIRQ | EVENT_NMI));
 }
 
 /* switches.c */
@@ -163,6 +123,11 @@ void system_write_info(struct perfetto *perfetto);
 /* Writes the current event, which is of the system `ringtap`, if it is a reading. */
 void system_write_stats(struct perfetto *perfetto);
 void system_write_processes(struct perfetto *perfetto);
+
+/* notes.c: what only ringtap reads back. */
+void notes_write_header(struct perfetto *perfetto);
+/* Of the events that were lost before the current one. */
+void notes_write_loss(struct perfetto *perfetto);
 
 /* merge.c */
 int other_trace_open(struct other_trace *other, const char *path, struct error *err);

@@ -6,26 +6,6 @@ enum {
 	/* Described kinds start at 65536, and traced numbers its own from there. */
 	FIRST_DESCRIBED_KIND = 0x20000,
 	MAX_DESCRIBED_FIELDS = 31,
-
-	DESCRIPTOR_KIND = 1,
-	DESCRIPTOR_MESSAGE = 2,
-	DESCRIPTOR_GROUP = 3,
-	MESSAGE_NAME = 1,
-	MESSAGE_FIELD = 2,
-	FIELD_NAME = 1,
-	FIELD_NUMBER = 3,
-	FIELD_TYPE = 5,
-
-	/* GenericFtraceEvent, which names each field anew in each event. */
-	GENERIC_NAME = 1,
-	GENERIC_FIELD = 2,
-	GENERIC_FIELD_NAME = 1,
-	GENERIC_STRING = 3,
-	GENERIC_INT = 4,
-	GENERIC_UINT = 5,
-
-	INTERNED_KERNEL_SYMBOL = 26,
-	INTERNED_TEXT = 2,
 };
 
 enum value_type {
@@ -35,6 +15,7 @@ enum value_type {
 	VALUE_STRING = 9,
 	/* Written as strings. */
 	VALUE_ARRAY,
+	VALUE_CALLERS,
 	VALUE_EVENT_TEXT,
 	/* Of typed messages alone. */
 	VALUE_SYMBOL,
@@ -67,7 +48,7 @@ struct message *message_new_typed(const struct event_type *type, const struct ty
 	struct message *message = message_new(typed->kind, g_strv_length(names));
 
 	for (uint32_t i = 0; names[i]; i++) {
-		const char *name = names[i] + strspn(names[i], "$&");
+		const char *name = names[i] + strspn(names[i], "#~+$&");
 		struct column column = { i + 1, VALUE_INT, NULL, event_type_field(type, name) };
 
 		if (names[i][0] == '$')
@@ -93,9 +74,9 @@ static void describe(struct perfetto *perfetto, const struct event_type *type,
 		const struct column *column = &message->columns[i];
 		const size_t field = proto_begin(packet, MESSAGE_FIELD);
 
-		proto_string(packet, FIELD_NAME, column->name);
-		proto_int(packet, FIELD_NUMBER, column->number);
-		proto_int(packet, FIELD_TYPE, MIN(column->type, VALUE_STRING));
+		proto_string(packet, DESCRIBED_NAME, column->name);
+		proto_int(packet, DESCRIBED_NUMBER, column->number);
+		proto_int(packet, DESCRIBED_TYPE, MIN(column->type, VALUE_STRING));
 		proto_end(packet, field);
 	}
 	proto_end(packet, layout);
@@ -111,7 +92,9 @@ static enum value_type value_type_of(const struct field *field)
 {
 	if (field->kind == FIELD_INTEGER)
 		return field->is_signed ? VALUE_INT : VALUE_UINT;
-	return field->kind == FIELD_STRING ? VALUE_STRING : VALUE_ARRAY;
+	if (field->kind == FIELD_STRING)
+		return VALUE_STRING;
+	return strcmp(field->type->name, "kernel_stack") == 0 ? VALUE_CALLERS : VALUE_ARRAY;
 }
 
 /* trace_printk() stores addresses, and text of an unknown layout has more than its key=value. */
@@ -165,9 +148,9 @@ static G_GNUC_NO_INLINE uint32_t intern_symbol(struct perfetto *perfetto, const 
 	g_hash_table_insert(perfetto->symbols, g_strdup(name), GUINT_TO_POINTER(id));
 	packet = packet_begin_untimed(perfetto);
 	data = proto_begin(packet, PACKET_INTERNED_DATA);
-	symbol = proto_begin(packet, INTERNED_KERNEL_SYMBOL);
+	symbol = proto_begin(packet, INTERNED_KERNEL_SYMBOLS);
 	proto_int(packet, INTERNED_ID, id);
-	proto_string(packet, INTERNED_TEXT, name);
+	proto_string(packet, INTERNED_STRING, name);
 	proto_end(packet, symbol);
 	proto_end(packet, data);
 	perfetto_packet_end(perfetto);
@@ -187,6 +170,23 @@ static G_GNUC_NO_INLINE void write_array(struct proto *out, uint32_t number,
 	proto_bytes(out, number, text->str, text->len);
 }
 
+static G_GNUC_NO_INLINE void write_callers(struct perfetto *perfetto, struct proto *out,
+					   uint32_t number, const struct field *field)
+{
+	const struct event *event = perfetto->event;
+	const struct field *size = event_type_field(event->type, "size");
+	const size_t length =
+		MIN(event_array_length(event, field), event_uint(event, size) ?: SIZE_MAX);
+	g_autoptr(GString) text = g_string_new("{");
+
+	for (size_t i = 0; i < length; i++)
+		g_string_append_printf(text, "%s%s", i ? "," : "",
+				       trace_kernel_symbol(perfetto->trace,
+							   event_array_item(event, field, i), NULL)
+					       ?: "");
+	proto_string(out, number, g_string_append_c(text, '}')->str);
+}
+
 static inline G_ALWAYS_INLINE void write_value(struct perfetto *perfetto, struct proto *out,
 					       uint32_t number, const struct column *column)
 {
@@ -202,6 +202,9 @@ static inline G_ALWAYS_INLINE void write_value(struct perfetto *perfetto, struct
 		break;
 	case VALUE_ARRAY:
 		write_array(out, number, event, column->field);
+		break;
+	case VALUE_CALLERS:
+		write_callers(perfetto, out, number, column->field);
 		break;
 	case VALUE_EVENT_TEXT:
 		proto_span(out, number, event_text(event));
@@ -225,11 +228,11 @@ static void write_named_value(struct perfetto *perfetto, struct proto *out,
 	proto_end(out, field);
 }
 
-void message_write(struct perfetto *perfetto, const struct message *message, uint64_t ts_ns)
+void message_write_fields(struct perfetto *perfetto, const struct message *message,
+			  struct proto *out)
 {
 	const struct event *event = perfetto->event;
-	const bool may_lack_fields = perfetto->info->kind != TRACE_DAT;
-	struct proto *out = ftrace_begin(perfetto, message->kind, ts_ns, event->tid);
+	const bool may_lack_fields = event->values;
 
 	if (message->kind == FTRACE_GENERIC)
 		proto_string(out, GENERIC_NAME, event->type->name);
@@ -243,5 +246,12 @@ void message_write(struct perfetto *perfetto, const struct message *message, uin
 		else
 			write_value(perfetto, out, column->number, column);
 	}
+}
+
+void message_write(struct perfetto *perfetto, const struct message *message, uint64_t ts_ns)
+{
+	message_write_fields(
+		perfetto, message,
+		ftrace_begin(perfetto, message->kind, ts_ns, perfetto->event->tid, false));
 	ftrace_end(perfetto);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/export/perfetto/internal.h"
-#include "analysis/export/perfetto/typed_events.h"
+#include "analysis/read/perfetto/typed_events.h"
 
 struct message;
 
@@ -12,3 +12,6 @@ struct message *message_new_generic(struct perfetto *perfetto, const struct even
 
 /* Writes the current event. Release a message with g_free(). */
 void message_write(struct perfetto *perfetto, const struct message *message, uint64_t ts_ns);
+/* The same into a message that is no ftrace event. */
+void message_write_fields(struct perfetto *perfetto, const struct message *message,
+			  struct proto *out);

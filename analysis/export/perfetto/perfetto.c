@@ -74,6 +74,8 @@ static void write_event(struct perfetto *perfetto, const struct extension_states
 {
 	bool taken = false;
 
+	if (perfetto->event->after_loss)
+		notes_write_loss(perfetto);
 	model_feed(perfetto->model, perfetto->event);
 	for (size_t i = 0; extensions[i]; i++)
 		if (states->of[i] && extensions[i]->feed)
@@ -148,6 +150,7 @@ int export_perfetto(struct trace *trace, const struct export_options *options, F
 		  INCREMENTAL_STATE_CLEARED);
 	perfetto_packet_end(&perfetto);
 	system_write_info(&perfetto);
+	notes_write_header(&perfetto);
 	timeline_write_coverage(&perfetto);
 	if (write_events(&perfetto, options, err) < 0)
 		return error_result(err);

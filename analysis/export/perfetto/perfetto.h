@@ -32,22 +32,6 @@ struct perfetto_extension {
 extern const struct perfetto_extension perfetto_samples;
 extern const struct perfetto_extension perfetto_frames;
 
-/* Each has interned data and defaults of its own. The ids are far from those that traced gives. */
-enum perfetto_sequence {
-	SEQUENCE_MAIN = 0x72740001,
-	SEQUENCE_SAMPLES, /* this and all above it */
-};
-
-/* From perfetto_trace.proto, for the state of a sequence. */
-enum {
-	PACKET_INTERNED_DATA = 12,
-	PACKET_SEQUENCE_FLAGS = 13,
-	INTERNED_ID = 1,
-
-	INCREMENTAL_STATE_CLEARED = 1,
-	INCREMENTAL_STATE_NEEDED = 2,
-};
-
 /* Begins a TracePacket, with its sequence, time and clock. Only one can be open at a time. */
 struct proto *perfetto_packet_begin(struct perfetto *perfetto, uint32_t sequence, uint64_t ts_ns);
 void perfetto_packet_end(struct perfetto *perfetto);
@@ -87,4 +71,4 @@ struct perfetto_slice {
 void perfetto_add_slice(struct perfetto *perfetto, const struct perfetto_track *track,
 			const struct perfetto_slice *slice);
 void perfetto_add_counter(struct perfetto *perfetto, const struct perfetto_track *track,
-			  uint64_t ts_ns, double value);
+			  uint64_t ts_ns, const char *category, double value);

@@ -7,6 +7,7 @@
 #include <glib.h>
 
 #include "analysis/read/event.h"
+#include "analysis/read/perfetto/schema.h"
 #include "common/util/protobuf.h"
 
 enum {

@@ -10,16 +10,10 @@
  */
 #include "analysis/export/perfetto/compact.h"
 #include "analysis/export/perfetto/internal.h"
+#include "analysis/read/perfetto/typed_events.h"
+#include "analysis/read/text/line.h"
 
 enum {
-	SWITCH_PREV_COMM = 1,
-	SWITCH_PREV_PID,
-	SWITCH_PREV_PRIO,
-	SWITCH_PREV_STATE,
-	SWITCH_NEXT_COMM,
-	SWITCH_NEXT_PID,
-	SWITCH_NEXT_PRIO,
-
 	DEFAULT_PRIORITY = 120,
 	STATE_RUNNABLE = 0,
 	STATE_SLEEPING = 1,
@@ -71,31 +65,12 @@ static inline struct compact_thread thread_of(const struct event *event,
 					event_string(event, fields->name) };
 }
 
-/* In the encoding of the kernel version by which Perfetto will read it. */
-static uint64_t encode_state(const struct perfetto *perfetto, uint32_t state)
-{
-	enum {
-		COMMON_BITS = 0x3f,
-		PARKED = 0x40,
-		IDLE = 0x80,
-		OLD_PARKED = 0x200,
-		OLD_IDLE = 0x402,
-	};
-
-	if (perfetto->kernel >= KERNEL(4, 14))
-		return state & (2 * TASK_STATE_PREEMPTED - 1);
-	if (state & TASK_STATE_PREEMPTED)
-		return perfetto->kernel >= KERNEL(4, 8) ? 0x1000 : 0x800;
-	return (state & COMMON_BITS) | (state & PARKED ? OLD_PARKED : 0) |
-	       (state & IDLE ? OLD_IDLE : 0);
-}
-
 static void write_whole(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
 			const struct compact_thread *prev, uint64_t prev_state,
-			const struct compact_thread *next)
+			const struct compact_thread *next, bool is_inserted)
 {
-	struct proto *fields =
-		ftrace_begin_on(perfetto, cpu, FTRACE_SCHED_SWITCH, ts_ns, prev->tid);
+	struct proto *fields = ftrace_begin_on(perfetto, cpu, FTRACE_SCHED_SWITCH, ts_ns, prev->tid,
+					       is_inserted ? FTRACE_FLAG_RESTATED : 0);
 
 	proto_span(fields, SWITCH_PREV_COMM, prev->name);
 	proto_int(fields, SWITCH_PREV_PID, prev->tid);
@@ -111,23 +86,23 @@ static void write_whole(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
 static bool is_implied(const struct perfetto *perfetto, const struct chain *chain,
 		       const struct compact_thread *prev)
 {
-	return perfetto->info->kind == TRACE_DAT && chain->has_switches &&
+	return !perfetto->event->values && chain->has_switches &&
 	       chain->priority == prev->priority && thread_name_is(&chain->name, prev->name);
 }
 
 static void write_switch(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_ns,
 			 const struct compact_thread *prev, uint64_t prev_state,
-			 const struct compact_thread *next)
+			 const struct compact_thread *next, bool is_inserted)
 {
 	struct chain *chain = &perfetto->chains[cpu];
 	const uint64_t boot_ns = perfetto_time(perfetto, ts_ns);
 
 	if (boot_ns != chain->switch_ns)
-		chain->is_compact = is_implied(perfetto, chain, prev);
+		chain->is_compact = !is_inserted && is_implied(perfetto, chain, prev);
 	if (chain->is_compact)
 		compact_add_switch(ftrace_compact(perfetto, cpu), boot_ns, prev_state, next);
 	else
-		write_whole(perfetto, cpu, ts_ns, prev, prev_state, next);
+		write_whole(perfetto, cpu, ts_ns, prev, prev_state, next, is_inserted);
 	chain->has_switches = true;
 	chain->switch_ns = boot_ns;
 	chain->tid = next->tid;
@@ -144,16 +119,21 @@ static void insert_switch(struct perfetto *perfetto, uint32_t cpu, uint64_t ts_n
 					     { chain->name.text, chain->name.length } };
 
 	/* Perfetto has no state for "unknown", and a sleep at least adds to no sum of latency. */
-	write_switch(perfetto, cpu, ts_ns, &prev, prev.tid ? STATE_SLEEPING : STATE_RUNNABLE, next);
+	write_switch(perfetto, cpu, ts_ns, &prev, prev.tid ? STATE_SLEEPING : STATE_RUNNABLE, next,
+		     true);
 }
 
 void switches_cut_span(struct perfetto *perfetto, const struct cpu_span *span)
 {
-	const struct compact_thread idle = { 0, DEFAULT_PRIORITY, span_of("swapper") };
 	const struct chain *chain = &perfetto->chains[span->cpu];
 	/* The thread must still be running at its last wake-up, to count as the waker. */
 	const uint64_t end_ns =
 		MAX(span->end_ns, MIN(chain->waking_ns + 1, perfetto->event->ts_ns));
+	/* A compact switch has no flags, so only a name can tell that it was inserted. */
+	const bool is_compact =
+		chain->is_compact && chain->switch_ns == perfetto_time(perfetto, end_ns);
+	const struct compact_thread idle = { 0, DEFAULT_PRIORITY,
+					     span_of(is_compact ? TEXT_UNKNOWN_COMM : "swapper") };
 
 	if (chain->tid && chain->tid == span->thread->tid)
 		insert_switch(perfetto, span->cpu, end_ns, &idle);
@@ -165,7 +145,8 @@ bool switches_write(struct perfetto *perfetto, const struct sched_fields *fields
 	struct chain *chain = &perfetto->chains[event->cpu];
 	const struct compact_thread prev = thread_of(event, &fields->prev);
 	const struct compact_thread next = thread_of(event, &fields->next);
-	const uint64_t state = encode_state(perfetto, event_task_state(event, fields->prev_state));
+	const uint64_t state =
+		task_state_encode(perfetto->kernel, event_task_state(event, fields->prev_state));
 
 	if (!event_has(event, fields->next.tid) ||
 	    (chain->has_switches && chain->buffer != event->buffer))
@@ -173,7 +154,7 @@ bool switches_write(struct perfetto *perfetto, const struct sched_fields *fields
 	chain->buffer = event->buffer;
 	if (chain->has_switches && chain->tid != prev.tid)
 		insert_switch(perfetto, event->cpu, event->ts_ns, &prev);
-	write_switch(perfetto, event->cpu, event->ts_ns, &prev, state, &next);
+	write_switch(perfetto, event->cpu, event->ts_ns, &prev, state, &next, false);
 	return true;
 }
 
@@ -185,7 +166,7 @@ bool switches_write_waking(struct perfetto *perfetto, const struct sched_fields 
 	const uint64_t boot_ns = perfetto_time(perfetto, event->ts_ns);
 
 	/* Perfetto takes the waker from the chain, and only 16 bits of the priority. */
-	if (perfetto->info->kind != TRACE_DAT || !chain->has_switches || chain->tid != event->tid ||
+	if (event->values || !chain->has_switches || chain->tid != event->tid ||
 	    boot_ns == chain->switch_ns || woken.priority < 0)
 		return false;
 	compact_add_waking(ftrace_compact(perfetto, event->cpu), boot_ns, &woken,

@@ -1,33 +1,8 @@
 /* The device, its processes and its statistics. */
 #include "analysis/export/perfetto/internal.h"
+#include "analysis/read/perfetto/typed_events.h"
 
 enum {
-	INFO_UTSNAME = 1,
-	INFO_CPU_COUNT = 8,
-	UTSNAME_SYSTEM = 1,
-	UTSNAME_RELEASE = 3,
-	UTSNAME_MACHINE = 4,
-
-	FTRACE_STATS_PHASE = 1,
-	FTRACE_STATS_PRESERVE_BUFFER = 8,
-	PHASE_START = 1,
-
-	STATS_MEMINFO = 1,
-	STATS_VMSTAT = 2,
-	STATS_CPU = 3,
-	STATS_FORKS = 4,
-	READING_KEY = 1,
-	READING_VALUE = 2,
-
-	TREE_PROCESS = 1,
-	TREE_THREAD = 2,
-	PROCESS_PID = 1,
-	PROCESS_PARENT = 2,
-	PROCESS_COMMAND_LINE = 3,
-	THREAD_TID = 1,
-	THREAD_NAME = 2,
-	THREAD_PID = 3,
-
 	FTRACE_PROCESS_FREE = 240,
 	FREE_PID = 2,
 };
@@ -42,14 +17,6 @@ static void keep_early_events(struct perfetto *perfetto)
 	proto_int(packet, FTRACE_STATS_PRESERVE_BUFFER, true);
 	proto_end(packet, stats);
 	perfetto_packet_end(perfetto);
-}
-
-static unsigned int kernel_of(const char *release)
-{
-	char *dot;
-	const unsigned long major = strtoul(release, &dot, 10);
-
-	return *dot == '.' ? KERNEL(major, strtoul(dot + 1, NULL, 10)) : 0;
 }
 
 void system_write_info(struct perfetto *perfetto)
@@ -72,10 +39,10 @@ void system_write_info(struct perfetto *perfetto)
 	if (perfetto->other.file)
 		keep_early_events(perfetto);
 	/* While that is 0, Perfetto assumes Linux 4.4. */
-	perfetto->kernel = kernel_of(release);
+	perfetto->kernel = kernel_of_release(release);
 	if (perfetto->kernel || g_strv_length(uname) < WORDS || strcmp(uname[SYSTEM], "Linux") != 0)
 		return;
-	perfetto->kernel = kernel_of(uname[RELEASE]);
+	perfetto->kernel = kernel_of_release(uname[RELEASE]);
 
 	packet = perfetto_packet_begin(perfetto, SEQUENCE_MAIN, perfetto->summary->start_ns);
 	info = proto_begin(packet, PACKET_SYSTEM_INFO);
@@ -191,8 +158,8 @@ static uint64_t entry_time(const struct perfetto *perfetto, const struct thread 
 /* Without a task_newtask in the trace, only this tells Perfetto that the tid has changed hands. */
 static void free_tid(struct perfetto *perfetto, const struct thread *heir)
 {
-	struct proto *fields =
-		ftrace_begin_on(perfetto, 0, FTRACE_PROCESS_FREE, heir->created_ns - 1, 0);
+	struct proto *fields = ftrace_begin_on(perfetto, 0, FTRACE_PROCESS_FREE,
+					       heir->created_ns - 1, 0, FTRACE_FLAG_RESTATED);
 
 	proto_int(fields, FREE_PID, heir->tid);
 	ftrace_end(perfetto);

@@ -1,10 +1,11 @@
 /* Tracks for what Perfetto cannot make of ftrace events: GPU jobs, losses, and foreign markers. */
 #include "analysis/export/perfetto/internal.h"
 #include "analysis/model/args.h"
+#include "analysis/read/perfetto/typed_events.h"
 
 #define FIRST_FLOW UINT64_C(0x7274000000000000)
 
-static const struct perfetto_track loss_track = { .name = "Lost events" };
+static const struct perfetto_track loss_track = { .name = TRACK_OF_LOSSES };
 
 static struct perfetto_slice slice_of(const struct perfetto *perfetto, const struct slice *slice)
 {
@@ -32,7 +33,7 @@ static void on_slice(void *context, const struct slice *slice)
 	const struct perfetto_slice whole = slice_of(context, slice);
 	struct perfetto_track track = { .name = slice->track, .thread = slice->thread };
 
-	if (slice->origin == ORIGIN_ATRACE)
+	if (slice->origin == ORIGIN_ATRACE || strcmp(slice->category, FRAME_TIMELINE) == 0)
 		return;
 	if (slice->kind == SLICE_INSTANT && !slice->track) {
 		tracks_begin_on_thread(context, slice->thread, &whole);
@@ -54,7 +55,8 @@ static void on_counter(void *context, const struct counter *counter)
 	const struct perfetto_track track = { counter->name, NULL, counter->thread, true };
 
 	if (counter->origin == ORIGIN_MARKER || counter->origin == ORIGIN_CHROME)
-		perfetto_add_counter(context, &track, counter->ts_ns, counter->value);
+		perfetto_add_counter(context, &track, counter->ts_ns, counter->category,
+				     counter->value);
 }
 
 static void on_gpu_job(void *context, const struct gpu_job *job)
@@ -85,7 +87,8 @@ static void on_gpu_job(void *context, const struct gpu_job *job)
 
 	if (job->submit_ns < job->start_ns) {
 		slice.flow = FIRST_FLOW + perfetto->flows++;
-		perfetto_add_slice(perfetto, &(struct perfetto_track){ waiting, .group = "GPU" },
+		perfetto_add_slice(perfetto,
+				   &(struct perfetto_track){ waiting, .group = TRACK_OF_GPU_JOBS },
 				   &slice);
 	}
 	slice.start_ns = job->start_ns;
@@ -93,7 +96,8 @@ static void on_gpu_job(void *context, const struct gpu_job *job)
 	slice.category = "gpu";
 	slice.name = job->queue;
 	slice.plain_args = args;
-	perfetto_add_slice(perfetto, &(struct perfetto_track){ job->queue, .group = "GPU" },
+	perfetto_add_slice(perfetto,
+			   &(struct perfetto_track){ job->queue, .group = TRACK_OF_GPU_JOBS },
 			   &slice);
 }
 
@@ -112,7 +116,7 @@ static void on_filtered_span(void *context, const struct filtered_span *span)
 {
 	g_autofree char *cpu = g_strdup_printf("CPU %u", span->cpu);
 
-	perfetto_add_slice(context, &(struct perfetto_track){ cpu, .group = "Filtered out" },
+	perfetto_add_slice(context, &(struct perfetto_track){ cpu, .group = TRACK_OF_FILTER },
 			   &(struct perfetto_slice){ span->start_ns, span->end_ns,
 						     .category = "filtered", .name = "unknown" });
 }

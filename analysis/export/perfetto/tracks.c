@@ -8,38 +8,7 @@ enum {
 	MAX_REMEMBERED_TRACKS = 4096,
 	MAX_REMEMBERED_ROWS = 128,
 
-	TRACK_UUID = 1,
-	TRACK_NAME = 2,
-	TRACK_PROCESS = 3,
-	TRACK_THREAD = 4,
-	TRACK_PARENT = 5,
-	TRACK_COUNTER = 8,
-	OWNER_PID = 1,
-	OWNER_TID = 2,
-	OWNER_THREAD_NAME = 5,
-
-	EVENT_ANNOTATION = 4,
-	EVENT_TYPE = 9,
-	EVENT_TRACK = 11,
-	EVENT_CATEGORY = 22,
-	EVENT_NAME = 23,
-	EVENT_COUNTER_VALUE = 44,
 	EVENT_FLOW = 47,
-
-	ANNOTATION_BOOL = 2,
-	ANNOTATION_UINT = 3,
-	ANNOTATION_INT = 4,
-	ANNOTATION_DOUBLE = 5,
-	ANNOTATION_STRING = 6,
-	ANNOTATION_JSON = 9,
-	ANNOTATION_NAME = 10,
-};
-
-enum track_event_type {
-	TYPE_BEGIN = 1,
-	TYPE_END,
-	TYPE_INSTANT,
-	TYPE_COUNTER,
 };
 
 /* Ranges of uuids. Other producers draw theirs at random. */
@@ -280,7 +249,7 @@ void perfetto_add_slice(struct perfetto *perfetto, const struct perfetto_track *
 }
 
 void perfetto_add_counter(struct perfetto *perfetto, const struct perfetto_track *track,
-			  uint64_t ts_ns, double value)
+			  uint64_t ts_ns, const char *category, double value)
 {
 	const uint64_t uuid = take_row(perfetto, track, true, 0, 0);
 	struct proto *packet = perfetto_packet_begin(perfetto, SEQUENCE_MAIN, ts_ns);
@@ -288,6 +257,8 @@ void perfetto_add_counter(struct perfetto *perfetto, const struct perfetto_track
 
 	proto_int(packet, EVENT_TYPE, TYPE_COUNTER);
 	proto_int(packet, EVENT_TRACK, uuid);
+	if (category && *category)
+		proto_string(packet, EVENT_CATEGORY, category);
 	proto_double(packet, EVENT_COUNTER_VALUE, value);
 	proto_end(packet, event);
 	perfetto_packet_end(perfetto);

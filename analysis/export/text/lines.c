@@ -6,6 +6,7 @@
 #include "analysis/export/text/chrome.h"
 #include "analysis/read/bytes/bounds.h"
 #include "analysis/read/gap.h"
+#include "analysis/read/notes.h"
 #include "analysis/read/text/line.h"
 #include "common/util/scan.h"
 #include "common/util/utf8.h"
@@ -262,6 +263,11 @@ static void write_event(struct writer *writer, struct event event)
 		end_filtered_run(writer, body, &event);
 }
 
+static void write_note(void *writer, const char *note)
+{
+	write_comment(writer, "%s", note);
+}
+
 static void write_header(struct writer *writer, const struct trace_summary *summary, uint64_t lines)
 {
 	const struct trace_info *info = trace_info(writer->trace);
@@ -275,14 +281,8 @@ static void write_header(struct writer *writer, const struct trace_summary *summ
 	for (size_t position = 0; trace_next_gap(writer->trace, &position, &gap);)
 		write_comment(writer, "%s", gap_line(&gap).text);
 	if (info->chrome_offset_ns && writer->dialect == TEXT_ARC)
-		write_comment(writer, "ringtap chrome: offset_ns=%" PRId64, info->chrome_offset_ns);
-	if (*info->clock || info->offset_ns)
-		write_comment(writer, "ringtap clock: %s offset_ns=%" PRId64, info->clock,
-			      info->offset_ns);
-	if (info->filter_stated)
-		write_comment(writer, TEXT_FILTER_COMMENT);
-	if (*info->uname)
-		write_comment(writer, "ringtap uname: %s", info->uname);
+		write_comment(writer, NOTE_CHROME_OFFSET "%" PRId64, info->chrome_offset_ns);
+	notes_write(info, write_note, writer);
 	write_comment(writer, "%14s-%-*s%*s  CPU# ||||    TIMESTAMP  FUNCTION", "TASK", width,
 		      "PID", writer->has_tgids ? width + 3 : 0, writer->has_tgids ? "TGID " : "");
 }

@@ -22,7 +22,7 @@ struct sign {
 	const char *name;
 	bool (*accepts)(const char *name); /* in place of `name` */
 	const char *label;                 /* the notes' name, where their own varies; or NULL */
-	const char *fields[2];             /* of an event, or among a slice's arguments */
+	const char *fields[3];             /* of an event, or among a slice's arguments */
 };
 
 /* One occurrence of a sign. */
@@ -35,7 +35,7 @@ struct note {
 	 * Of the sign's fields; a string gives NOTE_HAS_EOF or 0. Without fields, the first is a
 	 * counter's value or a slice's number.
 	 */
-	uint64_t values[2];
+	uint64_t values[3];
 	uint16_t sign; /* its index in the adapter's list */
 	bool unfinished, instant;
 };

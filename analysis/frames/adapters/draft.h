@@ -17,6 +17,7 @@ struct demand {
 	uint64_t turn_ns, ready_ns, rested_ns;
 	bool follows; /* no turn has come between the frame before and this one */
 	bool missed;  /* the system itself says so */
+	bool judged;  /* and its word decides, either way */
 };
 
 /* The moment of a frame, from which the search for its cause starts. */

@@ -220,7 +220,8 @@ void notebook_feed(struct notebook *notebook, const struct event *event, uint64_
 			.thread = model_add_thread_at(notebook->model, event->tid, event->ts_ns),
 			.name = meaning->name,
 			.values = { value_of(event, sign->fields[0]),
-				    value_of(event, sign->fields[1]) },
+				    value_of(event, sign->fields[1]),
+				    value_of(event, sign->fields[2]) },
 			.sign = meaning->signs[i] - 1,
 		};
 

@@ -7,6 +7,8 @@
 #define LIMIT_UNPACK_FREE (256 * MIB)
 #define LIMIT_HEADER_BYTES (256 * MIB) /* formats, symbols and options together */
 #define LIMIT_PAGE_MEMORY (256 * MIB)  /* one page for each CPU of each buffer */
+#define LIMIT_PACKET (64 * MIB)        /* of Perfetto's, unpacked */
+#define LIMIT_STATE_BYTES (256 * MIB)  /* Perfetto's tracks and interned data; perf's mappings */
 
 enum {
 	LIMIT_UNPACK_RATIO = 250,
@@ -26,4 +28,5 @@ enum {
 	LIMIT_JSON_DEPTH = 100,
 	LIMIT_JSON_EVENT = 4 << 20, /* a larger one is skipped */
 	LIMIT_WARNINGS = 32,
+	LIMIT_SKIPPED_KINDS = 256, /* further ones are counted together */
 };

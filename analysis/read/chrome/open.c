@@ -13,7 +13,7 @@
 struct document {
 	struct trace *trace;
 	struct reader reader;
-	struct chrome_cursor *events;
+	struct chrome_events *events;
 	GString *value;
 	bool has_text, truncated; /* or damaged outside any one event */
 };
@@ -90,19 +90,51 @@ static int take_value(struct document *document, size_t most, struct error *err)
 	return 0;
 }
 
+static struct span value_of(const struct document *document)
+{
+	return (struct span){ document->value->str, document->value->len };
+}
+
+static void begin_collection(struct document *document)
+{
+	document->events = document->events ?: chrome_events_new(document->trace);
+	scan_bytes(&document->reader.rest, 1);
+}
+
 /* The format lets the closing bracket be missing. */
+static int read_array(struct document *document, void (*add)(struct chrome_events *, struct span),
+		      struct error *err)
+{
+	begin_collection(document);
+	while (peek(document) && !scan_literal(&document->reader.rest, "]")) {
+		if (take_value(document, LIMIT_JSON_EVENT, err) < 0)
+			return error_result(err);
+		add(document->events, value_of(document));
+	}
+	return 0;
+}
+
 static int read_events(struct document *document, struct error *err)
 {
-	if (!document->events)
-		document->events = chrome_cursor_new(document->trace);
-	scan_bytes(&document->reader.rest, 1);
-	while (peek(document) && !scan_literal(&document->reader.rest, "]")) {
-		if (take_value(document, LIMIT_JSON_EVENT, err) < 0 ||
-		    chrome_cursor_add(document->events,
-				      (struct span){ document->value->str, document->value->len },
-				      err) < 0)
+	return read_array(document, chrome_events_add, err);
+}
+
+static int read_stack_frames(struct document *document, struct error *err)
+{
+	begin_collection(document);
+	while (peek(document) == '"') {
+		if (take_value(document, KIB, err) < 0)
 			return error_result(err);
+
+		g_autofree char *id = g_strdup(document->value->str + (document->value->len > 0));
+
+		peek(document);
+		if (take_value(document, LIMIT_JSON_EVENT, err) < 0)
+			return error_result(err);
+		chrome_events_add_frame(document->events, (struct span){ id, strcspn(id, "\"") },
+					value_of(document));
 	}
+	document->truncated |= !scan_literal(&document->reader.rest, "}");
 	return 0;
 }
 
@@ -135,6 +167,10 @@ static int read_members(struct document *document, struct error *err)
 			return result;
 		if (strcmp(key, "\"traceEvents\"") == 0 && first == '[')
 			result = read_events(document, err);
+		else if (strcmp(key, "\"samples\"") == 0 && first == '[')
+			result = read_array(document, chrome_events_add_sample, err);
+		else if (strcmp(key, "\"stackFrames\"") == 0 && first == '{')
+			result = read_stack_frames(document, err);
 		else if (strcmp(key, "\"systemTraceEvents\"") == 0 && first == '"' &&
 			 !TAKE_VALUE(document->has_text, true))
 			result = read_text(document, text_open_embedded, err);
@@ -152,6 +188,7 @@ static int read_members(struct document *document, struct error *err)
 static void document_deinit(struct document *document)
 {
 	reader_deinit(&document->reader);
+	chrome_events_free(document->events);
 	g_string_free(document->value, TRUE);
 }
 
@@ -176,7 +213,7 @@ static int chrome_open(struct trace *trace, struct extent file, struct error *er
 			   "its JSON is truncated or damaged; the events before that were read");
 		trace_add_unplaced_gap(trace, 0, GAP_DAMAGE);
 	}
-	return document.events ? chrome_cursor_finish(document.events, err) : 0;
+	return document.events ? chrome_events_finish(document.events, err) : 0;
 }
 
 static bool is_chrome_json(struct span text)

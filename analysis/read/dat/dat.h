@@ -1,6 +1,7 @@
 /* What a trace.dat holds besides its events, for writing it again. */
 #pragma once
 
+#include "analysis/read/bytes/spool.h"
 #include "analysis/read/trace.h"
 #include "common/trace/dat_reader.h"
 
@@ -22,6 +23,9 @@ enum {
 struct input_format;
 
 extern const struct input_format dat_format;
+
+/* Adds the types of a header that stands without pages, as in perf.data. */
+int dat_read_formats(struct trace *trace, struct extent extent, struct error *err);
 
 /* NULL unless the trace is a trace.dat. */
 const struct dat_header *trace_dat_header(const struct trace *trace);

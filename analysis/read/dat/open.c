@@ -97,12 +97,27 @@ static int dat_open(struct trace *trace, struct extent extent, struct error *err
 	/* The daemon keeps filtered events in a buffer of their own. */
 	trace->info.filter_stated = has_buffer(trace, "ringtap") && has_buffer(trace, "sched");
 	trace->dat_header = header;
+	trace->is_swapped = header->layout.swapped;
 	dat_name_threads(trace, header->cmdlines);
 	trace->kernel_symbols.text = header->kallsyms;
 	trace->kernel_strings.text = header->printk_formats;
 	file.unknown = &trace_add_type(trace, "", span_of("unknown"))->public;
 	g_ptr_array_add(trace->cursors, dat_cursor_new(&file, false));
 	return read_own_events(&file, err);
+}
+
+int dat_read_formats(struct trace *trace, struct extent extent, struct error *err)
+{
+	struct dat_header header = { 0 };
+	struct dat_file file = { trace, extent, &header, .err = err };
+	struct dat_part part = { &file, extent_from(extent, strlen(TRACEDAT_MAGIC)) };
+	const struct dat_reader reader = dat_reader_of(&part);
+
+	dat_read_start(&reader);
+	for (enum tracedat_part each = 0; each < TRACEDAT_PART_CMDLINES; each++)
+		dat_read_part(&reader, each);
+	trace->kernel_strings.text = header.printk_formats;
+	return file.failed ? error_result(err) : 0;
 }
 
 static bool has_magic(struct span head)

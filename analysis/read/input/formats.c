@@ -5,15 +5,14 @@
 #include "analysis/read/dat/dat.h"
 #include "analysis/read/html/html.h"
 #include "analysis/read/input/input.h"
+#include "analysis/read/perf/perf.h"
+#include "analysis/read/perfetto/perfetto.h"
 #include "analysis/read/text/text.h"
 #include "common/util/scan.h"
 
 /* The first that recognises a file reads it. Text comes last, since the others may hold some. */
 static const struct input_format *const formats[] = {
-	&dat_format,
-	&chrome_format,
-	&html_format,
-	&text_format,
+	&dat_format, &perf_format, &perfetto_format, &chrome_format, &html_format, &text_format,
 };
 
 const struct input_format *input_format_of(struct span head)
@@ -30,17 +29,10 @@ int input_refuse(struct span head, struct error *err)
 
 	if (head.length == 0)
 		return error_set(err, EINVAL, "it is empty");
-	if (span_starts_with(head, "PERFILE2"))
-		return error_set(err, EINVAL,
-				 "it is a perf.data file, which ringtap does not read");
 	if (span_starts_with(head, "\xfd"
 				   "7zXZ") ||
 	    span_starts_with(head, "BZh"))
 		return error_set(err, EINVAL, "it is packed with xz or bzip2; unpack it first");
-	if (head.data[0] == '\n' && memchr(head.data, 0, head.length))
-		return error_set(
-			err, EINVAL,
-			"it looks like a Perfetto trace, which ringtap writes but does not read");
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i]->name);
 	return error_set(err, EINVAL,

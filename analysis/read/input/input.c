@@ -69,7 +69,12 @@ static int open_path(struct trace *trace, const char *path, struct error *err)
 
 int trace_open(const char *path, struct trace **out, struct error *err)
 {
-	CLEANUP(trace_closep) struct trace *trace = trace_new(path);
+	return trace_open_as(path, path, out, err);
+}
+
+int trace_open_as(const char *path, const char *name, struct trace **out, struct error *err)
+{
+	CLEANUP(trace_closep) struct trace *trace = trace_new(name);
 
 	if (open_path(trace, path, err) < 0)
 		return error_prefix(err, "%s", trace->info.path);

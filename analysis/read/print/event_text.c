@@ -1,6 +1,9 @@
 /* What only its print format can tell of an event: its text, and the meaning of a task's state. */
+#include <inttypes.h>
+
 #include "analysis/read/cursor.h"
 #include "analysis/read/print/print_format.h"
+#include "common/util/json.h"
 #include "common/util/scan.h"
 
 /* Before Linux 4.14, a dead task was `x` and an idle kernel thread `D|N`. */
@@ -72,13 +75,48 @@ uint32_t event_task_state(const struct event *event, const struct field *field)
 	return known->state;
 }
 
+static void set_microseconds(struct json_object *object, const char *key, uint64_t ns)
+{
+	char us[32];
+
+	snprintf(us, sizeof(us), "%" PRIu64 ".%03" PRIu64, ns / NS_PER_US, ns % NS_PER_US);
+	json_set(object, key, json_object_new_double_s((double)ns / NS_PER_US, us));
+}
+
+/* For one that did not come as JSON. Arguments that would not fit are left out. */
+static void add_chrome_json(const struct event *event, struct text *text)
+{
+	CLEANUP(json_object_putp) struct json_object *json = json_object_new_object();
+	const struct field *fields = event->type->fields;
+	const struct span args = event->values[CHROME_ARGS];
+	g_autofree char *args_text =
+		g_strndup(args.data, args.length < LIMIT_LINE / 2 ? args.length : 0);
+
+	for (size_t i = 0; i < CHROME_PID; i++)
+		if (event->values[i].data && i != CHROME_ARGS)
+			json_set(json, fields[i].name,
+				 json_text_sized(event->values[i].data,
+						 MIN(event->values[i].length, 4 * KIB)));
+	json_set_int(json, "pid", event_int(event, &fields[CHROME_PID]));
+	json_set_int(json, "tid", event->tid);
+	set_microseconds(json, "ts",
+			 event->ts_ns - type_of(event->type)->trace->info.chrome_offset_ns);
+	if (event_has(event, &fields[CHROME_DURATION]))
+		set_microseconds(json, "dur", event_uint(event, &fields[CHROME_DURATION]));
+	json_set(json, "args", json_tokener_parse(args_text ?: "") ?: json_object_new_object());
+	text_add_string(text, json_compact(json));
+}
+
 struct span event_text(const struct event *event)
 {
 	char *buffer = type_of(event->type)->trace->text;
 	struct text text = { buffer, buffer + LIMIT_LINE };
 
-	if (event->values)
+	if (!event->values)
+		print_format_render(print_format_of(event->type), event, &text);
+	else if (event->data)
 		return (struct span){ (const char *)event->data, event->size };
-	print_format_render(print_format_of(event->type), event, &text);
+	else
+		add_chrome_json(event, &text);
 	return span_between(buffer, text.at);
 }

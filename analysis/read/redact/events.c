@@ -175,8 +175,9 @@ static void copy_arguments(struct rewriter *rewriter, bool of_counter, struct js
 		if (!of_counter && strcmp(key, "data") == 0)
 			copy_arguments(rewriter, false, value, to);
 		else if (of_counter && is_number(value))
-			json_object_object_add(to, redacted(rewriter, TREAT_SLICE, span_of(key)),
-					       json_object_get(value));
+			json_object_object_add(
+				to, *key ? redacted(rewriter, TREAT_SLICE, span_of(key)) : "",
+				json_object_get(value));
 		else if (is_number(value) &&
 			 redaction_policy_treatment(rewriter->redactor->policy, "chrome",
 						    "trace_event", span_of(key)) != TREAT_DROP)
@@ -184,70 +185,47 @@ static void copy_arguments(struct rewriter *rewriter, bool of_counter, struct js
 	}
 }
 
-static void set_microseconds(struct json_object *object, const char *key, uint64_t ns)
+static char *redacted_arguments(struct rewriter *rewriter, const struct event *event)
 {
-	char us[32];
+	const struct span args = event->values[CHROME_ARGS];
+	g_autofree char *text = g_strndup(args.data ?: "", args.length);
+	CLEANUP(json_object_putp) struct json_object *from = json_tokener_parse(text);
+	CLEANUP(json_object_putp) struct json_object *to = json_object_new_object();
 
-	snprintf(us, sizeof(us), "%" PRIu64 ".%03" PRIu64, ns / NS_PER_US, ns % NS_PER_US);
-	json_set(object, key, json_object_new_double_s((double)ns / NS_PER_US, us));
-}
-
-static struct json_object *redacted_json(struct rewriter *rewriter, const struct event *event)
-{
-	static const struct {
-		const char *name;
-		enum treatment treatment;
-	} texts[] = { { "name", TREAT_SLICE }, { "cat", TREAT_SECRET }, { "id", TREAT_SECRET } };
-	const struct event_type *type = event->type;
-	const struct span args = event_string(event, event_type_field(type, "args"));
-	const struct span phase = event_string(event, event_type_field(type, "ph"));
-	const struct field *duration = event_type_field(type, "dur_ns");
-	g_autofree char *args_text = g_strndup(args.data, args.length);
-	CLEANUP(json_object_putp) struct json_object *from = json_tokener_parse(args_text);
-	struct json_object *json = json_object_new_object();
-
-	json_set(json, "ph", json_text_sized(phase.data, MIN(phase.length, 1)));
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-		const struct field *field = event_type_field(type, texts[i].name);
-
-		if (event_has(event, field))
-			json_set_text(
-				json, texts[i].name,
-				redacted(rewriter, texts[i].treatment, event_string(event, field)));
-	}
-	json_set_int(json, "pid", event_int(event, event_type_field(type, "pid")));
-	json_set_int(json, "tid", event->tid);
-	set_microseconds(json, "ts", event->ts_ns - rewriter->info->chrome_offset_ns);
-	if (event_has(event, duration))
-		set_microseconds(json, "dur", event_uint(event, duration));
-	copy_arguments(rewriter, span_is(phase, "C"), from,
-		       json_set(json, "args", json_object_new_object()));
-	return json;
+	copy_arguments(rewriter, span_is(event->values[CHROME_PH], "C"), from, to);
+	return g_strdup(json_compact(to));
 }
 
 void rewrite_chrome_event(struct rewriter *rewriter, struct event *event)
 {
-	CLEANUP(json_object_putp) struct json_object *json = redacted_json(rewriter, event);
-	const struct event_type *type = event->type;
-	GString *bytes = g_string_assign(rewriter->bytes, json_compact(json));
-	size_t starts[LIMIT_FIELDS];
+	static const struct {
+		enum chrome_value value;
+		enum treatment treatment;
+	} texts[] = { { CHROME_NAME, TREAT_SLICE },
+		      { CHROME_TRACK, TREAT_SLICE },
+		      { CHROME_CAT, TREAT_SECRET },
+		      { CHROME_ID, TREAT_SECRET } };
+	g_autofree char *args = redacted_arguments(rewriter, event);
+	GString *bytes = g_string_assign(rewriter->bytes, args);
+	struct span *values =
+		memcpy(rewriter->values, event->values, CHROME_JSON * sizeof(*values));
+	size_t start = bytes->len;
 
-	event->size = bytes->len;
-	for (uint32_t i = 0; i < type->field_count; i++) {
-		struct json_object *value = json_object_object_get(json, type->fields[i].name);
-		const char *text = json_object_is_type(value, json_type_object)
-					   ? json_compact(value)
-					   : json_object_get_string(value);
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		struct span *value = &values[texts[i].value];
+		const size_t before = bytes->len;
 
-		starts[i] = bytes->len;
-		rewriter->values[i] = (struct span){ text, text ? strlen(text) : 0 };
-		g_string_append(bytes, text ?: "");
+		if (value->length)
+			rewriter_add(rewriter, texts[i].treatment, 0, *value);
+		value->length = bytes->len - before;
 	}
-	for (uint32_t i = 0; i < type->field_count; i++)
-		if (type->fields[i].kind == FIELD_INTEGER)
-			rewriter->values[i] = event->values[i];
-		else if (rewriter->values[i].data)
-			rewriter->values[i].data = bytes->str + starts[i];
-	event->data = (const uint8_t *)bytes->str;
-	event->values = rewriter->values;
+	values[CHROME_ARGS] = (struct span){ bytes->str, start };
+	for (size_t i = 0; i < ARRAY_SIZE(texts); start += values[texts[i++].value].length)
+		if (values[texts[i].value].data)
+			values[texts[i].value].data = bytes->str + start;
+	values[CHROME_PH].length = MIN(values[CHROME_PH].length, 1);
+	values[CHROME_SCOPE] = (struct span){ 0 };
+	event->data = NULL;
+	event->size = 0;
+	event->values = values;
 }

@@ -14,7 +14,6 @@ struct kept_type {
 /* Where an event is written anew. */
 struct rewriter {
 	struct redactor *redactor;
-	const struct trace_info *info;
 	GString *bytes;
 	struct span values[LIMIT_FIELDS];
 };

@@ -205,7 +205,8 @@ static void add_statement_type(struct redacting_cursor *cursor, uint64_t ts_ns)
 
 static const char *buffer_name(struct redacting_cursor *cursor, const char *name)
 {
-	static const char *const own[] = { "", "ringtap", "sched", "markers", "samples", NULL };
+	static const char *const own[] = { "",        "ringtap",       "sched", "markers",
+					   "samples", "frametimeline", NULL };
 
 	return intern_redacted(cursor, g_strv_contains(own, name) ? TREAT_TEXT : TREAT_SECRET,
 			       name);
@@ -292,6 +293,7 @@ static void copy_info(struct redacting_cursor *cursor)
 
 	trace->info = original->info;
 	trace->info.is_rewritten = true;
+	trace->is_swapped = original->is_swapped;
 	trace->info.uname =
 		lasting(trace, redactor_uname(cursor->rewriter.redactor, original->info.uname))
 			.data;
@@ -330,7 +332,6 @@ static struct redacting_cursor *cursor_new(struct trace *original)
 	cursor->trace = trace_new(original->info.path);
 	cursor->original = original;
 	cursor->types = g_new0(struct kept_type, trace_type_count(original) + 1);
-	cursor->rewriter.info = &cursor->trace->info;
 	cursor->rewriter.bytes = g_string_new(NULL);
 	g_ptr_array_add(cursor->trace->cursors, cursor);
 	return cursor;
@@ -347,9 +348,9 @@ int trace_redact(struct trace **trace, enum redaction level, const char *policy_
 	struct trace *original = *trace;
 	const struct window window = trace_window(original);
 	const struct page_layout layout =
-		original->dat_header
-			? original->dat_header->layout
-			: (struct page_layout){ .long_size = original->info.long_size };
+		original->dat_header ? original->dat_header->layout
+				     : (struct page_layout){ .long_size = original->info.long_size,
+							     .swapped = original->is_swapped };
 	struct redacting_cursor *cursor = cursor_new(original);
 	const struct trace_summary *summary;
 

@@ -4,7 +4,6 @@
 #include "analysis/read/event.h"
 
 /* What ringtap's text export adds for other programs, and the reader takes away again. */
-#define TEXT_FILTER_COMMENT "ringtap filter: only some processes were followed"
 #define TEXT_UNKNOWN_COMM "<filtered>" /* of tid 0, in switches that bound filtered time */
 #define TEXT_FREE_MARKER "I|0|"        /* makes any text an instant in atrace's syntax */
 

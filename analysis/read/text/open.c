@@ -53,22 +53,10 @@ static void read_comment(struct pass *pass, struct span comment)
 		return;
 	if (span_find_number(comment, "#P:", &number) && number <= LIMIT_CPUS)
 		trace->info.cpu_count = MAX(trace->info.cpu_count, number);
-	if (scan_literal(&comment, "entries-in-buffer/entries-written: ")) {
+	if (scan_literal(&comment, "entries-in-buffer/entries-written: "))
 		read_counts(pass, comment);
-	} else if (scan_literal(&comment, "ringtap clock: ")) {
-		trace->info.clock = trace_intern(trace, scan_until(&comment, ' '));
-		if (scan_literal(&comment, "offset_ns=") && scan_integer(&comment, 10, &number))
-			trace->info.offset_ns = (int64_t)number;
-	} else if (scan_literal(&comment, "ringtap chrome: offset_ns=")) {
-		if (scan_integer(&comment, 10, &number))
-			trace->info.chrome_offset_ns = (int64_t)number;
-	} else if (scan_literal(&comment, "ringtap uname: ")) {
-		trace->info.uname = trace_intern(trace, comment);
-	} else if (span_starts_with(comment, TEXT_FILTER_COMMENT)) {
-		trace->info.filter_stated = true;
-	} else if (!trace_read_gap_line(trace, comment)) {
-		coverage_parse(&trace->coverage, comment);
-	}
+	else
+		trace_read_note(trace, comment);
 }
 
 /* What atrace and trace-cmd print around the events, and the frames of a stack trace. */
