@@ -61,9 +61,11 @@ static void count_loss(struct trace_summary *summary, int32_t cpu, uint64_t lost
 static bool is_added(const struct trace *trace, const struct event *event)
 {
 	const struct own_event *own = type_of(event->type)->own;
+	const bool is_made_up = trace->info.kind != TRACE_DAT && event->type->format.length;
 
 	return own && (own < &ringtap_events[RINGTAP_FIRST_SAMPLER_EVENT] ||
-		       (own->is_state && event->ts_ns < trace->coverage.start_ns + NS_PER_US));
+		       (own->is_state &&
+			(is_made_up || event->ts_ns < trace->coverage.start_ns + NS_PER_US)));
 }
 
 static inline void count_event(struct trace *trace, const struct event *event)

@@ -16,7 +16,8 @@ void profile_print_table(const struct profile *profile, uint64_t top, FILE *out)
 	const struct samples_summary *summary = samples_summary(profile->samples);
 	const guint count = row_count(profile, top);
 
-	fprintf(out, "%" PRIu64 " samples in %s", profile->root.total,
+	fprintf(out, "%" PRIu64 " sample%s in %s", profile->root.total,
+		profile->root.total == 1 ? "" : "s",
 		format_time_ns(profile->end_ns - profile->start_ns).text);
 	if (summary->hz) {
 		fprintf(out, ", at %" PRIu32 " Hz of ", summary->hz);

@@ -19,8 +19,8 @@ struct counter_totals {
 struct samples {
 	struct samples_sink sink;
 	const struct event_type *sample, *sampling, *mapping, *perf_counter;
-	const struct field *tgid, *kernel_stack, *user_stack, *event, *counter_name, *count,
-		*interval_ns;
+	const struct field *tgid, *kernel_stack, *user_stack, *event, *is_flat, *counter_name,
+		*count, *interval_ns;
 	struct functions *functions;
 	GPtrArray *stacks;
 	GHashTable *stack_set;
@@ -64,6 +64,7 @@ struct samples *samples_new(struct trace *trace, const char *symfs, const struct
 	samples->kernel_stack = field_of(samples->sample, "kernel_stack");
 	samples->user_stack = field_of(samples->sample, "user_stack");
 	samples->event = field_of(samples->sample, "event");
+	samples->is_flat = field_of(samples->sample, "is_flat");
 	samples->counter_name = field_of(samples->perf_counter, "name");
 	samples->count = field_of(samples->perf_counter, "count");
 	samples->interval_ns = field_of(samples->perf_counter, "interval_ns");
@@ -144,6 +145,7 @@ static void read_sample(struct samples *samples, const struct event *event)
 	for (size_t i = 0; i < depth; i++)
 		frames[i] = event_array_item(event, samples->user_stack, i);
 	user_stack_decode(&user, frames, depth * sizeof(*frames));
+	user.cut_short &= !event_int(event, samples->is_flat);
 
 	samples->summary.samples++;
 	samples->summary.user_stacks += user.depth > 0;

@@ -256,6 +256,9 @@ text, systrace pages and Chrome JSON.
 *--pid* _PID_; *--tid* _TID_; *--process* _NAME_; *--thread* _NAME_
 	Selects processes and threads. *\** and *?* match in names.
 
+*--event* _NAME_
+	Selects one of the events of perf.data.
+
 *--per-thread*
 	Keeps the stacks of a process's threads apart.
 

@@ -11,7 +11,8 @@ from fuzz.seeds import SEEDS
 from support.paths import BUILD, ROOT
 
 FINDINGS = ROOT / "tests/fuzz/findings"
-PROGRAMS = {"tracedat": "trace", "text": "trace", "chrome": "trace"}
+PROGRAMS = {"tracedat": "trace", "text": "trace", "chrome": "trace", "perfetto": "trace",
+            "perf": "trace"}
 
 
 def program(name):

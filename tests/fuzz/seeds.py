@@ -8,8 +8,9 @@ import subprocess
 import zipfile
 import zlib
 
-from support import analysis
-from support.paths import ROOT
+from support import analysis, perf_data, pftrace
+from support.paths import ROOT, trace_file
+from support.pftrace_examples import GRAPHICS, TRACK_EVENTS
 from support.sampled import SampledTrace
 from support.tracedat import TraceBuilder
 
@@ -110,7 +111,23 @@ def chrome(folder):
               for n, ph in enumerate("MBXCiEbneSTF")]
     yield json.dumps(events).encode()[:-1]
     yield json.dumps({"a": [1, {"b": "\\"}], "traceEvents": events[:3], "c": None,
+                      "samples": [{"ts": 1, "tid": 2, "sf": 1}], "stackFrames": {"1": {"parent": 1}},
                       "systemTraceEvents": "é😀-1 [000] 1.0: 0: B|1|\"\n"}).encode()
+
+
+def perfetto(folder):
+    yield converted(folder, "seed.pftrace")
+    yield analysis.convert(sampled().write(folder / "s.dat"), folder / "s.pftrace").read_bytes()
+    for text in TRACK_EVENTS, GRAPHICS:
+        yield pftrace.encode(text, folder / "built.pftrace").read_bytes()
+    yield pftrace.deflated((folder / "built.pftrace").read_bytes())
+
+
+def perf(_):
+    yield from map(perf_data.pipe, "<>")
+    whole = subprocess.run(["zstd", "-dc", trace_file("public/perf-lost.data.zst")], check=True,
+                           capture_output=True).stdout
+    yield whole
 
 
 def formats(_):
@@ -168,7 +185,7 @@ def profile(_):
 
 SEEDS = {
     "tracedat": tracedat, "text": text, "chrome": chrome, "format": formats, "pages": pages,
-    "framing": framing, "passing": passing, "profile": profile,
+    "perfetto": perfetto, "perf": perf, "framing": framing, "passing": passing, "profile": profile,
     "merge": lambda folder: [converted(folder, "seed.pftrace")],
     "policy": lambda _: [b"# a\nread: 1\nopenat: return EPERM\n"
                          b"mmap: arg2 in ~PROT_EXEC || arg0 == 0x1 && arg1 & 2\n"],

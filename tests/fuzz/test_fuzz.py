@@ -4,7 +4,7 @@ import pytest
 from fuzz.run import FINDINGS, SEEDS, fuzz, program, statistic
 from support.paths import ROOT, scaled
 
-WHOLE_TRACES = ("tracedat", "text", "chrome", "format", "markers", "merge")
+WHOLE_TRACES = ("tracedat", "text", "chrome", "perfetto", "perf", "format", "markers", "merge")
 
 
 @pytest.mark.parametrize("name", SEEDS)

@@ -11,7 +11,7 @@ KNOWN = {
     "public/atrace-markers.txt": (1042, dict(print=1042)),
     "public/atrace-markers.z": (1042, dict(print=1042)),
     "public/systrace-2012.html": (91, dict(sched_switch=58, sched_wakeup=33)),
-    "public/chrome-simple.json": (34, {}),
+    "public/chrome-simple.json": (35, {"sample": 1}),
     "public/chrome-async.json": (20, {}),
     "recorded/frames-7.2-v6.dat": (4784, FRAMES_7_2),
     "recorded/frames-7.2-v7-zstd.dat": (4784, FRAMES_7_2),

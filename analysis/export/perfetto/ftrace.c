@@ -74,13 +74,12 @@ struct proto *ftrace_begin_on(struct perfetto *perfetto, uint32_t cpu, uint32_t 
 	struct ftrace_writer *writer = perfetto->ftrace;
 	struct proto *events = &writer->bundles[cpu].events;
 	const uint64_t boot_ns = perfetto_time(perfetto, ts_ns);
-	uint8_t *event = proto_reserve(events, (size_t)5 * PROTO_MAX_HEAD), *at;
+	uint8_t *event = proto_reserve(events, (size_t)4 * PROTO_MAX_HEAD), *at;
 
 	event = proto_put_head(event, BUNDLE_EVENT, WIRE_BYTES, 0);
 	at = proto_put_head(event, FTRACE_TIMESTAMP, WIRE_VARINT, boot_ns);
-	at = proto_put_head(at, FTRACE_PID, WIRE_VARINT, (uint32_t)tid);
-	if (flags)
-		at = proto_put_head(at, FTRACE_FLAGS, WIRE_VARINT, flags);
+	at = proto_put_head(at, FTRACE_PID, WIRE_VARINT,
+			    (uint64_t)flags << FTRACE_PID_BITS | (uint32_t)tid);
 	writer->payload = proto_commit(events, proto_put_head(at, kind, WIRE_BYTES, 0));
 	writer->event = event - events->data;
 	writer->cpu = cpu;

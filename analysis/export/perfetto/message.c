@@ -250,8 +250,11 @@ void message_write_fields(struct perfetto *perfetto, const struct message *messa
 
 void message_write(struct perfetto *perfetto, const struct message *message, uint64_t ts_ns)
 {
-	message_write_fields(
-		perfetto, message,
-		ftrace_begin(perfetto, message->kind, ts_ns, perfetto->event->tid, false));
+	const struct event *event = perfetto->event;
+	struct proto *out = ftrace_begin(perfetto, message->kind, ts_ns, event->tid, false);
+
+	message_write_fields(perfetto, message, out);
+	if (ts_ns != event->ts_ns)
+		proto_int(out, FTRACE_RINGTAP_DELAY, event->ts_ns - ts_ns);
 	ftrace_end(perfetto);
 }

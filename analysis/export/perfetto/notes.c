@@ -6,7 +6,11 @@
 
 static void write_note(void *perfetto, const char *note)
 {
-	proto_string(packet_begin_untimed(perfetto), PACKET_RINGTAP_NOTE, note);
+	struct proto *packet = packet_begin_untimed(perfetto);
+	const size_t start = proto_begin(packet, PACKET_RINGTAP_NOTE);
+
+	proto_string(packet, NOTE_TEXT, note);
+	proto_end(packet, start);
 	perfetto_packet_end(perfetto);
 }
 

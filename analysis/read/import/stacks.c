@@ -184,9 +184,9 @@ void stack_import_sample(struct stack_import *stacks, struct imported_sample *sa
 {
 	const struct trace *trace = stacks->trace;
 
-	stacks->sample =
-		stacks->sample
-			?: define(stacks, RINGTAP_SAMPLE, "tgid @kernel_stack @user_stack $event");
+	stacks->sample = stacks->sample
+				 ?: define(stacks, RINGTAP_SAMPLE,
+					   "tgid @kernel_stack @user_stack $event is_flat");
 	import_event(stacks->import,
 		     &(struct event){ sample->ts_ns, stacks->sample, sample->tid, sample->cpu,
 				      stacks->buffer },
@@ -194,5 +194,6 @@ void stack_import_sample(struct stack_import *stacks, struct imported_sample *sa
 			     { (uint32_t)sample->tgid },
 			     { .bytes = stack_bytes(trace, sample->kernel, sample->kernel_depth) },
 			     { .bytes = stack_bytes(trace, sample->user, sample->user_depth) },
-			     { .bytes = sample->event } });
+			     { .bytes = sample->event },
+			     { sample->is_flat } });
 }

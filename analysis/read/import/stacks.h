@@ -31,6 +31,7 @@ struct imported_sample {
 	uint32_t cpu;
 	int32_t tid, tgid;
 	struct span event; /* what was sampled, where a trace has several */
+	bool is_flat;      /* no callers were asked for */
 	size_t kernel_depth, user_depth;
 	uint64_t kernel[MAX_STACK_DEPTH], user[MAX_STACK_DEPTH]; /* innermost first */
 };

@@ -1,5 +1,6 @@
 /* Turns the kernel's records, in order of time, into samples, tracepoints, threads and gaps. */
 #include <errno.h>
+#include <sys/utsname.h>
 
 #include "analysis/read/perf/reading.h"
 
@@ -35,8 +36,13 @@ static void add_stack(struct importing *importing, const struct record *record,
 	const uint64_t own = mode == PERF_RECORD_MISC_KERNEL ? PERF_CONTEXT_KERNEL
 			     : mode == PERF_RECORD_MISC_USER ? PERF_CONTEXT_USER
 							     : PERF_CONTEXT_GUEST;
-	struct imported_sample sample = { fields.ts_ns, fields.cpu, fields.tid, fields.pid,
-					  span_of(attribute_name(reading, fields.attribute)) };
+	struct imported_sample sample = { fields.ts_ns,
+					  fields.cpu,
+					  fields.tid,
+					  fields.pid,
+					  span_of(attribute_name(reading, fields.attribute)),
+					  !fields.chain.length || fields.attribute->sample_type &
+									  PERF_SAMPLE_STACK_USER };
 
 	for (uint64_t context = own; fields.chain.length;) {
 		const uint64_t entry = take_number(reading, &fields.chain, 8);
@@ -174,7 +180,7 @@ static void import(struct importing *importing, const struct record *record, uin
 		break;
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		importing->is_too_large = !mappings_add(reading, record);
+		importing->is_too_large = !mappings_add(reading, record, ts_ns);
 		break;
 	case PERF_RECORD_COMM:
 		name_thread(reading, *record, ts_ns);
@@ -202,12 +208,23 @@ static void import(struct importing *importing, const struct record *record, uin
 	}
 }
 
+static bool is_this_machine(const char *recorded)
+{
+	struct utsname own;
+	g_autofree char *words = uname(&own) ? NULL
+					     : g_strjoin(" ", own.sysname, own.nodename,
+							 own.release, own.machine, NULL);
+
+	return g_strcmp0(words, recorded) == 0;
+}
+
 int events_import(struct reading *reading, struct error *err)
 {
 	g_autoptr(GHashTable) types = g_hash_table_new(NULL, NULL);
 	g_autofree struct importing *importing = g_new0(struct importing, 1);
 	struct trace *trace = reading->trace;
 	const struct sorted_record *sorted;
+	char boot_id[BOOT_ID_LENGTH + 1] = "";
 	int result = 0;
 
 	importing->reading = reading;
@@ -235,8 +252,11 @@ int events_import(struct reading *reading, struct error *err)
 						   true, .reason = GAP_OVERFLOW });
 	if (importing->has_kernel_frames || importing->has_tracepoints)
 		mappings_name_kernel(reading);
+	/* With -z and in a pipe there are no build ids, so files are known by their inodes. */
+	if (is_this_machine(trace->info.uname))
+		boot_id_read(boot_id);
 	stack_import_finish(reading->stacks, importing->sampled ? importing->sampled->hz : 0,
 			    importing->sampled ? attribute_name(reading, importing->sampled) : "",
-			    "");
+			    boot_id);
 	return result;
 }

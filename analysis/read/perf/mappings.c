@@ -14,6 +14,7 @@ enum {
 struct mapping {
 	uint64_t start, end, offset;
 	const char *path, *build_id;
+	uint64_t inode, ts_ns;
 	uint32_t file; /* 0 until a sample is in it */
 };
 
@@ -100,13 +101,13 @@ static void insert(GArray *space, const struct mapping *added)
 	g_array_insert_vals(g_array_remove_range(space, first, end - first), first, parts, count);
 }
 
-bool mappings_add(struct reading *reading, const struct record *record)
+bool mappings_add(struct reading *reading, const struct record *record, uint64_t ts_ns)
 {
 	struct address_spaces *spaces = reading->spaces;
 	struct span rest = record->body;
 	const int32_t pid = (int32_t)take_number(reading, &rest, 4);
 	char build_id[2 * MAX_BUILD_ID_BYTES + 1] = "";
-	struct mapping added = { 0 };
+	struct mapping added = { .ts_ns = ts_ns };
 
 	take_bytes(&rest, 4);
 	added.start = take_number(reading, &rest, 8);
@@ -120,6 +121,8 @@ bool mappings_add(struct reading *reading, const struct record *record)
 	if (record->misc & MISC_HAS_BUILD_ID && identity.length > IDENTITY_BYTES)
 		build_id_format(build_id, (const uint8_t *)identity.data + 4,
 				MIN((uint8_t)*identity.data, MAX_BUILD_ID_BYTES));
+	else if (identity.length > IDENTITY_BYTES)
+		added.inode = take_number(reading, &(struct span){ identity.data + 8, 8 }, 8);
 	if (scan_literal(&path, KERNEL_NAME)) {
 		spaces->kernel_symbol = trace_intern(reading->trace, path);
 		spaces->kernel_symbol_address = added.offset;
@@ -144,6 +147,17 @@ bool mappings_add(struct reading *reading, const struct record *record)
 	return spaces->bytes <= LIMIT_STATE_BYTES;
 }
 
+/* At the latest. A file from a pipe has the time of now, but perf's clock is near the monotonic. */
+static uint64_t mapped_realtime_ns(const struct reading *reading, const struct mapping *mapping)
+{
+	const uint64_t booted_ns =
+		(uint64_t)(g_get_real_time() - g_get_monotonic_time()) * NS_PER_US;
+	const uint64_t drift_ns = NS_PER_S + mapping->ts_ns / 1000;
+
+	return MIN(reading->written_realtime_ns,
+		   mapping->ts_ns ? booted_ns + mapping->ts_ns + drift_ns : UINT64_MAX);
+}
+
 uint64_t mappings_frame(struct reading *reading, int32_t pid, uint64_t address)
 {
 	const GArray *space = space_of(reading, pid);
@@ -158,7 +172,7 @@ uint64_t mappings_frame(struct reading *reading, int32_t pid, uint64_t address)
 			reading->stacks,
 			&(struct imported_file){ span_of(mapping->path),
 						 *mapping->build_id ? mapping->build_id : g_hash_table_lookup(reading->build_ids, mapping->path) ?: "",
-						 .tgid = pid });
+						 mapping->inode, mapped_realtime_ns(reading, mapping), pid });
 	return frame_make(mapping->file, address - mapping->start + mapping->offset);
 }
 

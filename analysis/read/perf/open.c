@@ -1,5 +1,6 @@
 /* The header of perf.data. A pipe's is bare, and the rest comes among its records. */
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "analysis/read/perf/perf.h"
 #include "analysis/read/perf/reading.h"
@@ -144,7 +145,12 @@ static int perf_open(struct trace *trace, struct extent extent, struct error *er
 		.spaces = address_spaces_new(),
 	};
 
+	struct stat status;
+
 	trace_describe(trace, TRACE_PERF, "perf.data");
+	if (fstat(extent.fd, &status) == 0)
+		reading.written_realtime_ns =
+			status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
 	if (read_file(&(struct file){ &reading, extent }, err) < 0)
 		return error_result(err);
 	if (!reading.attributes->len)

@@ -28,7 +28,8 @@ struct reading {
 	GHashTable *by_id;     /* the attributes */
 	GHashTable *build_ids; /* by path */
 	struct sorter *records;
-	uint64_t latest_ns; /* of the record read last */
+	uint64_t latest_ns;           /* of the record read last */
+	uint64_t written_realtime_ns; /* when the file was */
 	bool has_formats, is_damaged;
 	struct address_spaces *spaces;
 };
@@ -88,7 +89,7 @@ int events_import(struct reading *reading, struct error *err);
 struct address_spaces *address_spaces_new(void);
 void address_spaces_free(struct address_spaces *spaces);
 /* These two return false past LIMIT_STATE_BYTES. */
-bool mappings_add(struct reading *reading, const struct record *record);
+bool mappings_add(struct reading *reading, const struct record *record, uint64_t ts_ns);
 bool mappings_inherit(struct reading *reading, int32_t pid, int32_t parent);
 void mappings_forget(struct reading *reading, int32_t pid);
 /* For a sample's user stack. */

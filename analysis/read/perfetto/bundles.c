@@ -142,13 +142,19 @@ static void add_whole(struct bundle *bundle, struct span bytes, uint64_t ts_ns)
 	uint64_t flags = 0;
 
 	while (proto_next(&bytes, &field)) {
-		if (field.number == FTRACE_PID)
+		if (field.number == FTRACE_PID) {
 			event.tid = (int32_t)field.value;
-		else if (field.number == FTRACE_FLAGS)
-			flags = field.value;
-		else if (field.type == WIRE_BYTES)
+			flags |= bundle->sequence->id == SEQUENCE_MAIN
+					 ? field.value >> FTRACE_PID_BITS
+					 : 0;
+		} else if (field.number == FTRACE_FLAGS) {
+			flags |= (uint8_t)field.value;
+		} else if (field.type == WIRE_BYTES) {
 			message = field;
+		}
 	}
+	if (message.number == FTRACE_VBLANK)
+		event.ts_ns += proto_find(message.bytes, FTRACE_RINGTAP_DELAY).value;
 	event.flags = flags;
 	event.type = ftrace_decode(reading, bundle->sequence, message, values);
 

@@ -236,6 +236,7 @@ static void reading_deinit(struct reading *reading)
 	g_hash_table_unref(reading->real_tids);
 	g_hash_table_unref(reading->symbols);
 	g_hash_table_unref(reading->own_types);
+	g_hash_table_unref(reading->open_slices);
 	clocks_free(reading->clocks);
 	ftrace_kinds_free(reading->kinds);
 	bundles_free(reading->bundles);
@@ -259,6 +260,8 @@ static int perfetto_open(struct trace *trace, struct extent file, struct error *
 		.tracks = track_table_new(),
 		.graphics = graphics_new(),
 		.symbols = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.open_slices =
+			g_hash_table_new_full(g_int64_hash, g_int64_equal, open_slices_free, NULL),
 		.own_types = g_hash_table_new(NULL, NULL),
 	};
 

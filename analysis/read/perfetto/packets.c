@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include "analysis/read/perfetto/schema.h"
 #include "common/trace/pftrace.h"
@@ -10,7 +11,8 @@
 #define BLOCK_BYTES (256 * KIB)
 
 enum {
-	PACKET_COMPRESSED = 50,
+	PACKET_DEFLATED = 50,
+	PACKET_ZSTD = 133,
 	PACKET_TAG = TRACE_PACKET << 3 | WIRE_BYTES,
 };
 
@@ -52,21 +54,52 @@ static int too_large(struct error *err)
 	return error_set(err, EFBIG, "it has a packet of over %s", format_size(LIMIT_PACKET).text);
 }
 
-static int inflate_packets(struct walk *walk, struct span packed, struct error *err)
+/* Makes room for a block at the end, of which the caller gives back what it leaves unused. */
+static uint8_t *next_block(GByteArray *out)
+{
+	g_byte_array_set_size(out, out->len + BLOCK_BYTES);
+	return out->data + out->len - BLOCK_BYTES;
+}
+
+/* These two return whether the stream was whole. */
+static bool unpack_deflated(struct span packed, GByteArray *out)
 {
 	z_stream stream = { .next_in = (Bytef *)packed.data, .avail_in = packed.length };
-	GByteArray *out = g_byte_array_set_size(walk->unpacked, 0);
 	int status = inflateInit(&stream);
 
 	while (status == Z_OK && out->len <= LIMIT_PACKET) {
-		g_byte_array_set_size(out, out->len + BLOCK_BYTES);
-		stream.next_out = out->data + out->len - BLOCK_BYTES;
+		stream.next_out = next_block(out);
 		stream.avail_out = BLOCK_BYTES;
 		status = inflate(&stream, Z_NO_FLUSH);
 		g_byte_array_set_size(out, out->len - stream.avail_out);
 	}
 	inflateEnd(&stream);
-	walk->is_damaged |= status != Z_STREAM_END;
+	return status == Z_STREAM_END;
+}
+
+static bool unpack_zstd(struct span packed, GByteArray *out)
+{
+	ZSTD_DStream *stream = ZSTD_createDStream();
+	ZSTD_inBuffer in = { packed.data, packed.length, 0 };
+	ZSTD_outBuffer block;
+	size_t status;
+
+	do {
+		block = (ZSTD_outBuffer){ next_block(out), BLOCK_BYTES, 0 };
+		status = ZSTD_decompressStream(stream, &block, &in);
+		g_byte_array_set_size(out, out->len - (block.size - block.pos));
+	} while (!ZSTD_isError(status) && out->len <= LIMIT_PACKET &&
+		 (in.pos < in.size || (status && block.pos == block.size)));
+	ZSTD_freeDStream(stream);
+	return status == 0;
+}
+
+static int unpack(struct walk *walk, const struct proto_field *packed, struct error *err)
+{
+	GByteArray *out = g_byte_array_set_size(walk->unpacked, 0);
+
+	walk->is_damaged |= !(packed->number == PACKET_ZSTD ? unpack_zstd
+							    : unpack_deflated)(packed->bytes, out);
 	if ((walk->unpacked_bytes += out->len) > walk->trace->unpack_allowance)
 		return error_set(err, EFBIG, "its packets unpack to over %d times its size",
 				 LIMIT_UNPACK_RATIO);
@@ -79,16 +112,18 @@ static int visit_all(struct walk *walk, struct span *rest, bool is_inner, struct
 	struct proto_field packet;
 
 	while (rest->length && *rest->data == PACKET_TAG && proto_next(rest, &packet)) {
-		struct span fields = packet.bytes, packed = { 0 };
-		struct proto_field field;
+		struct span fields = packet.bytes;
+		struct proto_field field, packed = { 0 };
 
 		while (proto_next(&fields, &field))
-			packed = field.number == PACKET_COMPRESSED ? field.bytes : packed;
-		if (fields.length || (packed.length && is_inner)) {
+			packed = field.number == PACKET_DEFLATED || field.number == PACKET_ZSTD
+					 ? field
+					 : packed;
+		if (fields.length || (packed.bytes.length && is_inner)) {
 			walk->is_damaged = true;
-		} else if (!packed.length) {
+		} else if (!packed.bytes.length) {
 			walk->visit(walk->context, packet.bytes);
-		} else if (inflate_packets(walk, packed, err) < 0) {
+		} else if (unpack(walk, &packed, err) < 0) {
 			return error_result(err);
 		} else {
 			fields = (struct span){ (const char *)walk->unpacked->data,

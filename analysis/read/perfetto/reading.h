@@ -54,6 +54,7 @@ struct reading {
 	struct graphics *graphics;
 	GHashTable *symbols; /* the names that ModuleSymbols give, by path and address */
 	GHashTable *own_types;
+	GHashTable *open_slices; /* struct open_slices, by the uuid of an asynchronous track */
 };
 
 typedef void packet_handler(struct reading *reading, const struct packet *packet);
@@ -125,6 +126,7 @@ const struct track *tracks_find(const struct track_table *tracks, uint64_t uuid)
 
 /* track_events.c */
 packet_handler track_event_read;
+void open_slices_free(void *slices);
 
 /* The texts may be left out. Nothing here is NULL-terminated. */
 struct chrome_event {

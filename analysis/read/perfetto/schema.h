@@ -22,6 +22,7 @@ enum {
 	PACKET_FRAME_TIMELINE = 76,
 	/* ringtap's own, among the extensions: a line such as the text export has in its header. */
 	PACKET_RINGTAP_NOTE = 1972,
+	NOTE_TEXT = 1,
 
 	INCREMENTAL_STATE_CLEARED = 1,
 	INCREMENTAL_STATE_NEEDED = 2,
@@ -56,8 +57,14 @@ enum {
 	FTRACE_SCHED_WAKING = 20,
 	FTRACE_GENERIC = 327,
 	FTRACE_GPU_FREQUENCY = 332,
+	/* Perfetto lists FTRACE_FLAGS as an event, so the export has them above the pid's bits. */
+	FTRACE_PID_BITS = 32,
 	/* Above the kernel's flags: the export added this event for Perfetto's sake. */
 	FTRACE_FLAG_RESTATED = 0x100,
+	/* In the message of a vblank, which stands at its precise time: how much later it was seen.
+	 */
+	FTRACE_RINGTAP_DELAY = 1972,
+	FTRACE_VBLANK = 409,
 
 	/* GenericFtraceEvent, which names each field anew in each event. */
 	GENERIC_NAME = 1,

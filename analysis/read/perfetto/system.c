@@ -165,9 +165,11 @@ void system_learn_ftrace_statistics(struct reading *reading, const struct packet
 
 void system_learn_note(struct reading *reading, const struct packet *packet)
 {
+	const struct span note = proto_find(packet->data, NOTE_TEXT).bytes;
+
 	reading->is_own_export = true;
-	reading->keeps_markers_apart |= span_find(packet->data, " buffer=markers ") != NULL;
-	trace_read_note(reading->trace, packet->data);
+	reading->keeps_markers_apart |= span_find(note, " buffer=markers ") != NULL;
+	trace_read_note(reading->trace, note);
 }
 
 static void add_own(struct reading *reading, const struct packet *packet, enum ringtap_event which,

@@ -24,6 +24,9 @@ enum {
 	LEGACY_GLOBAL_ID = 11,
 	LEGACY_PID = 18,
 	LEGACY_TID = 19,
+
+	MAX_OPEN_TRACKS = 4096,
+	MAX_OPEN_SLICES = 32,
 };
 
 struct track_event {
@@ -213,6 +216,46 @@ static void place(struct track_event *event, const struct track *track)
 	chrome->track = span_of(track ? track->name : "");
 }
 
+struct open_slices {
+	uint64_t uuid;
+	GPtrArray *labels; /* each a category, a NUL and a name */
+};
+
+void open_slices_free(void *slices)
+{
+	g_ptr_array_unref(((struct open_slices *)slices)->labels);
+	g_free(slices);
+}
+
+/* In JSON, an asynchronous end must repeat the category and the name of its beginning. */
+static void import_async(struct reading *reading, struct chrome_event *chrome, uint64_t uuid)
+{
+	struct open_slices *open = g_hash_table_lookup(reading->open_slices, &uuid);
+	g_autofree char *label = NULL;
+
+	if (chrome->phase == 'b' && !open &&
+	    g_hash_table_size(reading->open_slices) < MAX_OPEN_TRACKS) {
+		open = g_memdup2(
+			&(struct open_slices){ uuid, g_ptr_array_new_with_free_func(g_free) },
+			sizeof(*open));
+		g_hash_table_add(reading->open_slices, open);
+	}
+	if (chrome->phase == 'b' && open && open->labels->len < MAX_OPEN_SLICES) {
+		g_ptr_array_add(open->labels,
+				g_strdup_printf("%.*s%c%.*s", (int)chrome->category.length,
+						chrome->category.data ?: "", '\0',
+						(int)MIN(chrome->name.length, NAME_MAX),
+						chrome->name.data ?: ""));
+	} else if (chrome->phase == 'e' && open) {
+		label = g_ptr_array_steal_index(open->labels, open->labels->len - 1);
+		chrome->category = span_of(label);
+		chrome->name = span_of(label + chrome->category.length + 1);
+		if (!open->labels->len)
+			g_hash_table_remove(reading->open_slices, &uuid);
+	}
+	chrome_event_import(reading, chrome);
+}
+
 static void read_event(struct reading *reading, const struct packet *packet,
 		       struct track_event *event)
 {
@@ -248,6 +291,8 @@ static void read_event(struct reading *reading, const struct packet *packet,
 		chrome->name = span_of(track->name);
 		chrome_counter_import(reading, *chrome,
 				      counter_value(reading, sequence, track, event->value));
+	} else if (chrome->track.data) {
+		import_async(reading, chrome, event->uuid);
 	} else if (chrome->phase != 'M') {
 		chrome_event_import(reading, chrome);
 	}

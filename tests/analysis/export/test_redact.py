@@ -70,8 +70,7 @@ def test_no_format_holds_a_secret(tmp_path, format, layout):
     assert {"zThread", "zMarker"} <= set(found(output, SECRETS))
     convert(source, output, "--format", format, "--with-text", "--redact")
     assert found(output, SECRETS, addresses) == []
-    if format != "perfetto":
-        assert report("info", output)["redacted"]
+    assert report("info", output)["redacted"]
 
 
 @pytest.mark.parametrize("ending", [".txt", ".json"])

@@ -61,7 +61,10 @@ class RandomTrace:
                                 "next_prio=120")
 
     def _values(self, ns, cpu, tid, **more):
-        values = dict(wide=self.chance.randrange(-2**63, 2**63), word=self.chance.getrandbits(32),
+        # Not what looks like a kernel address, which a page hides.
+        wide = self.chance.choice([self.chance.randrange(-2**63, -2**56),
+                                   self.chance.randrange(-2**40, 2**63)])
+        values = dict(wide=wide, word=self.chance.getrandbits(32),
                       half=self.chance.randrange(-2**15, 2**15), text=self._text())
         self.trace.add(ns, cpu, tid, "values", **values, **more)
         return "values", " ".join(f"{name}={value}" for name, value in values.items())

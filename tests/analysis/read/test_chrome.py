@@ -76,3 +76,12 @@ def test_slices_survive_export(save, tmp_path):
     assert [(line.comm, line.us, line.body) for line in lines_of(save(ARRAY))] == [
         ("Compositor", 10, "B|1|outer"), ("Compositor", 13, "B|1|inner"),
         ("Compositor", 14, "E|1"), ("Compositor", 20, "E|1")]
+
+
+def test_samples_with_their_stack_frames(save):
+    path = save(json.dumps({
+        "samples": [{"ts": 1, "tid": 2, "sf": 7}, {"ts": 2, "tid": 2, "sf": "1"}],
+        "traceEvents": [{"ph": "P", "ts": 3, "pid": 2, "tid": 2, "sf": 7},
+                        {"ph": "M", "name": "thread_name", "pid": 2, "tid": 2, "args": {"name": "a"}}],
+        "stackFrames": {"7": {"name": "draw", "parent": "1"}, "1": {"name": "main"}}}))
+    assert run("flame", path, "--format", "folded").stdout == "a;main 1\na;main;draw 2\n"

@@ -119,7 +119,7 @@ def test_truncated_text_gives_what_it_holds(form, game_text, save):
     (b"Dear diary,\n", "it is not a trace; ringtap reads trace.dat, "),
     (b"# tracer: nop\ra-1 [000] 1.0: b: c\r", "CR alone"),
     (b"# tracer: nop\ra-1 [000] 1.0: b: c\r\n", "CR alone"),
-    (b"PERFILE2" + bytes(100), "perf.data"),
+    (b"PERFILE2" + bytes(100), "describes no event"),
     (lzma.compress(b"x"), "xz or bzip2"),
     (bz2.compress(b"x"), "xz or bzip2"),
     (b"\x1f\x8b\x08 is all", "nothing can be unpacked"),
@@ -132,11 +132,6 @@ def test_refusal_names_the_file_and_the_cause(content, cause, save):
     path = save(content)
     message = run("info", path, status=1).stderr
     assert str(path) in message and cause in message
-
-
-def test_perfetto_is_written_but_not_read(game_dat, tmp_path):
-    path = convert(game_dat, tmp_path / "out.pftrace")
-    assert "Perfetto trace" in run("info", path, status=1).stderr
 
 
 def test_missing_file_and_folder(tmp_path):

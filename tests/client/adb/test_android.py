@@ -45,11 +45,23 @@ def test_perfetto_gets_the_categories_that_the_device_lists(android, tmp_path):
         "-o out/a.pftrace"))
     slices, config = load(android.device.get("/tmp/out/a.pftrace", tmp_path / "a.pftrace"))
     assert slices > 0 and summary["perfetto"]["kernel_events"] > 0
+    runs = trace_processor.query(tmp_path / "a.pftrace", """SELECT ts, dur, tid FROM sched
+        JOIN thread USING (utid) WHERE dur > 0 AND tid != 0""")
+    ours = {(row["ts_ns"], row["dur_ns"], row["tid"])
+            for row in analysis.report("query", tmp_path / "a.pftrace", "cpu:run")}
+    assert len(set(runs) - ours) <= len(runs) // 100  # it fills the holes of missing switches
     assert 'atrace_categories: "gfx"' in config and 'atrace_categories: "unlisted"' not in config
     assert '"android.log"' in config and '"android.surfaceflinger.frametimeline"' in config
     # Linux has neither logd nor SurfaceFlinger.
     assert summary["perfetto"]["logs"] == summary["perfetto"]["frame_timeline"] == 0
     assert any("no frame_timeline" in warning for warning in summary["warnings"])
+
+
+def test_a_page_comes_through_perfetto(android, tmp_path):
+    android.device.run("ringtap record --adb -t 1 --with-text -o out/a.html")
+    page = android.device.get("/tmp/out/a.html", tmp_path / "a.html")
+    assert analysis.report("info", page)["counts"]["sched_switch"] > 0
+    assert not [call for call in android.calls() if " -z " in call]
 
 
 def test_record_cros_trace_on_arcvm_stops_only_its_own_perfetto(android, tmp_path):
@@ -72,7 +84,7 @@ def test_the_trace_is_kept_when_ssh_drops(android, tmp_path, name):
     device, client = android.device, Client(tmp_path)
     with client.recording("--ssh", "device", "--ssh-command", shlex.join(device.ssh_command()),
                           "record", "--adb", "-t", "1h", "-o", name,
-                          *["--with-text"] * (name == "a.html"), status=1) as run:
+                          *["--atrace", "--with-text"] * (name == "a.html"), status=1) as run:
         ssh = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text()
         os.kill(int(ssh), signal.SIGKILL)
     device.run(f"rm {ROOT}/slow")

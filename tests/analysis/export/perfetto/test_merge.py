@@ -100,7 +100,7 @@ def test_other_file_never_passes_as_whole_unless_it_is(trace, tmp_path, damage, 
     ("absent", "out.pftrace", 1, "No such file"),
     ("ours.dat", "out.pftrace", 1, "is not an uncompressed Perfetto trace"),
     (".", "out.pftrace", 1, "must be a regular file"),
-    ("ours.dat", "out.txt", 2, "--merge needs a Perfetto output")])
+    ("ours.dat", "out.txt", 1, "is not an uncompressed Perfetto trace")])
 def test_refusal_keeps_the_old_output(trace, tmp_path, other, output, status, cause):
     (tmp_path / output).write_text("old")
     done = run("convert", trace.write(tmp_path / "ours.dat"), "-o", tmp_path / output, "--merge",

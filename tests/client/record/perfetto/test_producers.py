@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import trace_processor
+from support import analysis, trace_processor
 from support.client import Client, is_running
 from support.daemon import wait_for
 from support.paths import BUILD
@@ -125,10 +125,33 @@ def test_a_category_stays_text_and_needs_no_daemon(client, daemon):
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    ("--category gfx -o a.dat", "cannot hold"), ("--gpu-counters -o a.html", "cannot hold"),
+    ("--category gfx -o a.dat", "cannot hold"), ("--gpu-counters -o a.zip", "cannot hold"),
     ("--category chrome.", "has no name"), ("--no-kernel", "nothing to record"),
     ("--adb --dry-run -o a.dat", "Android gives no dat"),
     ("--adb --dry-run --sample", "needs ringtapd"), ("--adb --dry-run -s kgsl", "no set 'kgsl'")])
 def test_refusals_come_before_recording(folder, arguments, cause):
     assert cause in Client(folder).run("record", *arguments.split(), status=2).err
     assert list(folder.iterdir()) == []
+
+
+@pytest.mark.browser
+def test_chromiums_slices_are_read_as_the_trace_processor_reads_them(client, tools):
+    client.run("record", "--follow", "-s", "sched", "--category", "chrome.toplevel,chrome.navigation",
+               "-o", "a.pftrace", "--", *chromium(tools))
+    path = client.folder / "a.pftrace"
+    for category in "toplevel", "navigation":
+        theirs = trace_processor.query(path, f"""SELECT ts, dur, name FROM slice
+            WHERE ',' || category || ',' GLOB '*,{category},*' AND dur >= 0 ORDER BY 1, 2, 3""")
+        assert theirs and theirs == sorted(
+            (row["ts_ns"], row["dur_ns"], row["name"])
+            for row in analysis.report("query", path, "--anywhere", f"{category}:")
+            if not row.get("unfinished"))
+
+
+@pytest.mark.browser
+def test_a_page_holds_chromiums_slices_beside_our_scheduling(client, tools):
+    client.run("record", "--follow", "-s", "sched", "--category", "chrome.toplevel", "--with-text",
+               "-o", "a.html", "--", *chromium(tools))
+    assert client.files() == ["a.html"]
+    counts = analysis.report("info", client.folder / "a.html")["counts"]
+    assert counts["sched_switch"] > 100 and counts["print"] > 100
