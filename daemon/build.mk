@@ -1,4 +1,4 @@
-DAEMON_PACKAGES := dbus-1 libelf libevent_core libseccomp libsystemd libtracefs libzstd
+DAEMON_PACKAGES := dbus-1 libdw libelf libevent_core libseccomp libsystemd libtracefs libzstd
 PACKAGES += $(DAEMON_PACKAGES)
 DAEMON_ARCHIVES = $(BUILD)/libdaemon.a $(BUILD)/libbusglue.a
 

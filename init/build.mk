@@ -21,6 +21,7 @@ INIT_FILES_systemd = \
 	init/systemd/ringtapd.service.in:$(UNITDIR)/ringtapd.service \
 	init/systemd/ringtap-background.service.in:$(UNITDIR)/ringtap-background.service \
 	init/systemd/sampling.conf:$(DATADIR)/ringtap/sampling.conf \
+	init/systemd/enable-sampling:$(DATADIR)/ringtap/enable-sampling \
 	init/sysusers.conf:$(PREFIX)/lib/sysusers.d/ringtap.conf
 INIT_FILES_upstart = \
 	init/upstart/ringtapd.conf.in:$(SYSCONFDIR)/init/ringtapd.conf \
@@ -46,7 +47,7 @@ install: install-device install-analysis install-static
 install-device: $(call source_of,$(DEVICE_PROGRAMS) $(INIT_FILES_$(INIT))) manual
 	$(if $(INIT_FILES_$(INIT)),,$(error INIT is '$(INIT)'; it can be systemd or upstart))
 	$(foreach pair,$(DEVICE_PROGRAMS),$(call install_pair,$(pair),755))
-	$(foreach pair,$(DEVICE_FILES),$(call install_pair,$(pair),644))
+	$(foreach pair,$(DEVICE_FILES),$(call install_pair,$(pair),$(if $(findstring enable-,$(pair)),755,644)))
 	install -d "$(DESTDIR)$(SYSCONFDIR)/ringtap/sets" "$(DESTDIR)$(SYSCONFDIR)/ringtap/redact.d" \
 		"$(DESTDIR)$(LIBEXECDIR)/ringtap/compat"
 	for link in $(COMPAT_LINKS); do ln -sfr "$(DESTDIR)$(BINDIR)/ringtap" "$$link"; done

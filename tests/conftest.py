@@ -8,6 +8,8 @@ from support.daemon import bus, daemon, start_daemon, tracefs  # noqa: F401
 from support.device_fixtures import (  # noqa: F401
     booted_desktop, desktop, device, each_device, old_device, systemd_device)
 
+os.environ.pop("DEBUGINFOD_URLS", None)  # Debian sets it to a public server
+
 
 def pytest_itemcollected(item):
     if "chromium" in item.fixturenames:

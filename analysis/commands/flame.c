@@ -202,7 +202,8 @@ void report_short_stacks(struct trace *trace)
 	samples_run(samples, trace, &err);
 	trace_rewind(trace);
 	warning = stacks_warning(samples_summary(samples)->user_stacks,
-				 samples_summary(samples)->cut_short);
+				 samples_summary(samples)->cut_short,
+				 samples_summary(samples)->not_unwound);
 	if (warning)
 		cli_warn("%s", warning);
 }

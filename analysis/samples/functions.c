@@ -1,26 +1,31 @@
 #include "analysis/samples/functions.h"
 
 #include <glib.h>
+#include <inttypes.h>
 #include <libiberty/demangle.h>
 
 #include "analysis/read/trace.h"
-#include "common/symbols/names.h"
+#include "common/symbols/inlines.h"
+
+enum {
+	MAX_INLINED = 16
+};
 
 struct module {
 	struct code_module shown;
 	/* Itself, or an earlier one of the same file; NULL until a stack uses it. */
 	struct module *owner;
 	struct mapped_file file;
-	bool described;               /* by a `mapping` event */
-	struct symbol_table *carried; /* the names that came with the trace */
-	struct symbol_table *local;   /* those found here, once one is missing */
-	GHashTable *by_address;       /* of struct known_address */
-	GHashTable *by_name;          /* of struct code_function */
+	bool described;                           /* by a `mapping` event */
+	struct symbol_table *carried[NAME_KINDS]; /* the names that came with the trace */
+	struct binary *local;                     /* opened once one is missing */
+	GHashTable *by_address;                   /* of struct known_address */
+	GHashTable *by_name;                      /* of struct code_function */
 };
 
 struct known_address {
-	uint64_t address; /* first, as the key */
-	const struct code_function *function;
+	uint64_t address;                        /* first, as the key */
+	const struct code_function *functions[]; /* outermost first, then NULL */
 };
 
 struct functions {
@@ -39,7 +44,8 @@ static struct module *module_new(void)
 	struct module *module = g_new0(struct module, 1);
 
 	module->file.path = (char *)"[unknown]";
-	module->carried = symbol_table_new();
+	for (size_t i = 0; i < NAME_KINDS; i++)
+		module->carried[i] = symbol_table_new();
 	module->by_address = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	module->by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	return module;
@@ -49,8 +55,9 @@ static void module_free(void *pointer)
 {
 	struct module *module = pointer;
 
-	symbol_table_free(module->carried);
-	symbol_table_free(module->local);
+	for (size_t i = 0; i < NAME_KINDS; i++)
+		symbol_table_free(module->carried[i]);
+	binary_close(module->local);
 	g_hash_table_unref(module->by_address);
 	g_hash_table_unref(module->by_name);
 	g_free(module);
@@ -74,9 +81,10 @@ static void on_build_id(void *functions, uint32_t id, const char *build_id)
 	g_strlcpy(file->build_id, build_id, sizeof(file->build_id));
 }
 
-static void on_function(void *functions, uint32_t id, const struct symbol *symbol)
+static void on_function(void *functions, uint32_t id, enum name_kind kind,
+			const struct symbol *symbol)
 {
-	symbol_table_add(module_of(functions, id)->carried, symbol, strlen(symbol->name));
+	symbol_table_add(module_of(functions, id)->carried[kind], symbol, strlen(symbol->name));
 }
 
 struct functions *functions_new(struct trace *trace, const char *symfs)
@@ -88,6 +96,7 @@ struct functions *functions_new(struct trace *trace, const char *symfs)
 	functions->all = g_ptr_array_new_with_free_func(g_free);
 	functions->strings = g_string_chunk_new(1 << 14);
 	functions->search.symfs = symfs ? g_string_chunk_insert(functions->strings, symfs) : NULL;
+	functions->search.asks_servers = *(getenv("DEBUGINFOD_URLS") ?: "");
 
 	functions->trace = trace;
 	functions->by_path = g_hash_table_new(g_str_hash, g_str_equal);
@@ -130,22 +139,21 @@ void functions_add_mapping(struct functions *functions, uint32_t id, const struc
 	module->described = true;
 }
 
-/* NULL if it has none. */
-static const char *find_name(const struct functions *functions, struct module *module,
-			     uint64_t address)
+/* The files here are opened for a function that has no name, or if the user has pointed to some. */
+static const struct symbol *find_symbol(const struct functions *functions, struct module *module,
+					enum name_kind kind, uint64_t address)
 {
-	const struct symbol *symbol = symbol_table_find(module->carried, address);
+	const struct binary_search *search = &functions->search;
+	const struct symbol *symbol = symbol_table_find(module->carried[kind], address);
 
-	if (module == functions->kernel)
-		return trace_kernel_symbol(functions->trace, address, NULL);
-	if (!symbol && !module->local) {
-		module->local = symbol_table_new();
-		module->owner->shown.fault = binary_result_text(
-			binary_read_symbols(&module->file, &functions->search, module->local));
+	if (symbol ||
+	    (kind == NAME_INLINED && !module->local && !search->symfs && !search->asks_servers))
+		return symbol;
+	if (!module->local) {
+		module->local = binary_open(&module->file, search);
+		module->owner->shown.fault = binary_result_text(binary_result(module->local));
 	}
-	if (!symbol)
-		symbol = symbol_table_find(module->local, address);
-	return symbol ? symbol->name : NULL;
+	return binary_find(module->local, kind, address);
 }
 
 /* One file has several ids after a restart of the daemon, or if only some came with a build id. */
@@ -169,19 +177,22 @@ static void choose_owner(struct functions *functions, struct module *module)
 	module->shown.build_id = file->build_id;
 }
 
-static char *display_name(const struct module *module, const char *symbol)
+static char *display_name(const struct module *module, const char *symbol,
+			  const struct symbol *outline)
 {
 	const char *file = module->shown.name;
 
-	if (!symbol)
-		return *file == '[' ? g_strdup(file) : g_strdup_printf("[%s]", file);
-	return cplus_demangle(symbol, DMGL_AUTO) ?: g_strdup(symbol);
+	if (symbol)
+		return cplus_demangle(symbol, DMGL_AUTO) ?: g_strdup(symbol);
+	if (outline)
+		return g_strdup_printf("%s+0x%" PRIx64, file, outline->start);
+	return *file == '[' ? g_strdup(file) : g_strdup_printf("[%s]", file);
 }
 
 static const struct code_function *intern(struct functions *functions, struct module *module,
-					  const char *symbol)
+					  const char *symbol, const struct symbol *outline)
 {
-	g_autofree char *name = display_name(module, symbol);
+	g_autofree char *name = display_name(module, symbol, outline);
 	struct code_function *function = g_hash_table_lookup(module->by_name, name);
 
 	if (function)
@@ -198,23 +209,46 @@ static const struct code_function *intern(struct functions *functions, struct mo
 	return function;
 }
 
-static const struct code_function *find(struct functions *functions, struct module *module,
-					uint64_t address)
+static struct known_address *look_up(struct functions *functions, struct module *module,
+				     uint64_t address)
+{
+	const bool is_kernel = module == functions->kernel;
+	const struct symbol *symbol =
+		is_kernel ? NULL : find_symbol(functions, module, NAME_FUNCTION, address);
+	const struct symbol *detail =
+		is_kernel ? NULL
+			  : find_symbol(functions, module, symbol ? NAME_INLINED : NAME_OUTLINE,
+					address);
+	g_auto(GStrv) inlined =
+		g_strsplit(symbol && detail ? detail->name : "", INLINE_SEPARATOR, MAX_INLINED);
+	struct known_address *known =
+		g_malloc0(sizeof(*known) + (g_strv_length(inlined) + 2) * sizeof(void *));
+	const char *name = is_kernel ? trace_kernel_symbol(functions->trace, address, NULL)
+			   : symbol  ? symbol->name
+				     : NULL;
+
+	known->address = address;
+	known->functions[0] = intern(functions, module->owner, name, detail);
+	for (size_t i = 0; inlined[i]; i++)
+		known->functions[i + 1] = intern(functions, module->owner, inlined[i], NULL);
+	return known;
+}
+
+static const struct code_function *const *find(struct functions *functions, struct module *module,
+					       uint64_t address)
 {
 	struct known_address *known = g_hash_table_lookup(module->by_address, &address);
 
 	if (known)
-		return known->function;
+		return known->functions;
 	if (!module->owner)
 		choose_owner(functions, module);
-	known = g_new(struct known_address, 1);
-	known->address = address;
-	known->function = intern(functions, module->owner, find_name(functions, module, address));
+	known = look_up(functions, module, address);
 	g_hash_table_add(module->by_address, known);
-	return known->function;
+	return known->functions;
 }
 
-const struct code_function *functions_find_user(struct functions *functions, uint64_t frame)
+const struct code_function *const *functions_find_user(struct functions *functions, uint64_t frame)
 {
 	const uint32_t id = frame_mapping(frame);
 	struct module *module = g_hash_table_lookup(functions->modules, GUINT_TO_POINTER(id));
@@ -226,7 +260,7 @@ const struct code_function *functions_find_user(struct functions *functions, uin
 
 const struct code_function *functions_find_kernel(struct functions *functions, uint64_t address)
 {
-	return find(functions, functions->kernel, address);
+	return *find(functions, functions->kernel, address);
 }
 
 size_t functions_count(const struct functions *functions)

@@ -14,8 +14,8 @@ void functions_set_boot_id(struct functions *functions, const char *boot_id);
 void functions_add_mapping(struct functions *functions, uint32_t id,
 			   const struct mapped_file *file);
 
-/* Never NULL. The first takes a frame from user_stack_decode(). */
-const struct code_function *functions_find_user(struct functions *functions, uint64_t frame);
+/* Of a frame from user_stack_decode(): its function, those inlined into that, and then NULL. */
+const struct code_function *const *functions_find_user(struct functions *functions, uint64_t frame);
 const struct code_function *functions_find_kernel(struct functions *functions, uint64_t address);
 
 size_t functions_count(const struct functions *functions);

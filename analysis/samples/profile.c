@@ -143,6 +143,15 @@ static void note_event(struct builder *builder, struct span event)
 		g_ptr_array_add(events, g_strndup(event.data, event.length));
 }
 
+/* As in perf, that goes to the function that holds the code. */
+static void count_self(struct profile *profile, const struct call_stack *stack)
+{
+	while (stack->is_inlined)
+		stack = stack->caller;
+	g_array_set_size(profile->rows, samples_function_count(profile->samples));
+	g_array_index(profile->rows, struct profile_row, stack->function->index).self++;
+}
+
 static void on_sample(void *context, const struct sample *sample)
 {
 	struct builder *builder = context;
@@ -169,7 +178,9 @@ static void on_sample(void *context, const struct sample *sample)
 	while (outermost->caller)
 		outermost = outermost->caller;
 	profile->user_stacks += !outermost->function->module->kernel;
+	count_self(profile, sample->stack);
 	profile->cut_short += sample->cut_short;
+	profile->not_unwound += sample->was_not_unwound;
 
 	node = add_stack(builder, node, sample->stack);
 	node->self++;
@@ -195,7 +206,6 @@ static void add_up(struct profile *profile, struct profile_node *node, uint32_t 
 			&g_array_index(profile->rows, struct profile_row, function->index);
 
 		row->function = function;
-		row->self += node->self;
 		if (open[function->index]++ == 0)
 			row->total += node->total;
 	}
@@ -232,24 +242,34 @@ static void make_rows(struct profile *profile)
 
 static void make_warnings(struct profile *profile)
 {
-	const char *cut_short = stacks_warning(profile->user_stacks, profile->cut_short);
+	const char *cut_short =
+		stacks_warning(profile->user_stacks, profile->cut_short, profile->not_unwound);
+	g_autofree uint64_t *unnamed =
+		g_new0(uint64_t, samples_function_count(profile->samples) + 1);
 	guint files = 0;
 
 	if (cut_short)
 		g_ptr_array_add(profile->warnings, g_strdup(cut_short));
-	for (guint i = 0; i < profile->rows->len && files < MAX_FILE_WARNINGS; i++) {
+	for (guint i = 0; i < profile->rows->len; i++) {
 		const struct profile_row *row =
 			&g_array_index(profile->rows, struct profile_row, i);
-		const struct code_module *module = row->function->module;
 
-		if (row->function->named || *module->path != '/' ||
-		    profile_percent(profile, row->self) < 1)
+		unnamed[row->function->module->index] += row->function->named ? 0 : row->self;
+	}
+	for (guint i = 0; i < profile->rows->len && files < MAX_FILE_WARNINGS; i++) {
+		const struct code_module *module =
+			g_array_index(profile->rows, struct profile_row, i).function->module;
+		const double percent =
+			profile_percent(profile, TAKE_VALUE(unnamed[module->index], 0));
+
+		if (*module->path != '/' || percent < 1)
 			continue;
 		files++;
 		g_ptr_array_add(profile->warnings,
 				g_strdup_printf("%.0f%% of the samples have no name: %s %s; give "
-						"--symfs a folder that has it or its debug file",
-						profile_percent(profile, row->self), module->path,
+						"--symfs a folder that has it or its debug file, "
+						"or set DEBUGINFOD_URLS",
+						percent, module->path,
 						module->fault ?: "has no symbols for them"));
 	}
 }

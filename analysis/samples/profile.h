@@ -25,7 +25,7 @@ struct profile_node {
 
 struct profile_row {
 	const struct code_function *function;
-	uint64_t self;  /* samples in which it was running */
+	uint64_t self;  /* samples in which it was running, or what was inlined into it */
 	uint64_t total; /* samples in which it was on the stack, however often */
 };
 
@@ -34,7 +34,7 @@ struct profile {
 	GArray *rows;              /* by falling `self`, then `total` */
 	uint32_t depth;            /* of the deepest node; the root's is 0 */
 	uint64_t start_ns, end_ns; /* of the first and last selected sample */
-	uint64_t user_stacks, cut_short;
+	uint64_t user_stacks, cut_short, not_unwound;
 	uint64_t lost, gaps; /* of all threads: lost samples; intervals without sampling */
 	GPtrArray *warnings; /* of text */
 	GPtrArray *events;   /* the names of those that perf.data sampled, selected or not */

@@ -76,6 +76,7 @@ void profile_print_json(const struct profile *profile, uint64_t top, FILE *out)
 	json_set_uint(report, "lost", profile->lost);
 	json_set_uint(report, "gaps", profile->gaps);
 	json_set_uint(report, "cut_short", profile->cut_short);
+	json_set_uint(report, "not_unwound", profile->not_unwound);
 	list = json_set(report, "warnings", json_object_new_array());
 	for (guint i = 0; i < profile->warnings->len; i++)
 		json_object_array_add(list, json_text(profile->warnings->pdata[i]));

@@ -19,8 +19,8 @@ struct counter_totals {
 struct samples {
 	struct samples_sink sink;
 	const struct event_type *sample, *sampling, *mapping, *perf_counter;
-	const struct field *tgid, *kernel_stack, *user_stack, *event, *is_flat, *counter_name,
-		*count, *interval_ns;
+	const struct field *tgid, *kernel_stack, *user_stack, *event, *counter_name, *count,
+		*interval_ns;
 	struct functions *functions;
 	GPtrArray *stacks;
 	GHashTable *stack_set;
@@ -42,7 +42,8 @@ static gboolean stack_equal(const void *left, const void *right)
 {
 	const struct call_stack *a = left, *b = right;
 
-	return a->caller == b->caller && a->function == b->function;
+	return a->caller == b->caller && a->function == b->function &&
+	       a->is_inlined == b->is_inlined;
 }
 
 static const struct field *field_of(const struct event_type *type, const char *name)
@@ -64,7 +65,6 @@ struct samples *samples_new(struct trace *trace, const char *symfs, const struct
 	samples->kernel_stack = field_of(samples->sample, "kernel_stack");
 	samples->user_stack = field_of(samples->sample, "user_stack");
 	samples->event = field_of(samples->sample, "event");
-	samples->is_flat = field_of(samples->sample, "is_flat");
 	samples->counter_name = field_of(samples->perf_counter, "name");
 	samples->count = field_of(samples->perf_counter, "count");
 	samples->interval_ns = field_of(samples->perf_counter, "interval_ns");
@@ -90,13 +90,14 @@ void samples_free(struct samples *samples)
 }
 
 static const struct call_stack *push_frame(struct samples *samples, const struct call_stack *caller,
-					   const struct code_function *function)
+					   const struct code_function *function, bool is_inlined)
 {
 	const struct call_stack wanted = {
 		.index = samples->stacks->len,
 		.depth = caller ? caller->depth + 1 : 1,
 		.function = function,
 		.caller = caller,
+		.is_inlined = is_inlined,
 	};
 	struct call_stack *stack = g_hash_table_lookup(samples->stack_set, &wanted);
 
@@ -119,14 +120,20 @@ static const struct call_stack *intern_stack(struct samples *samples, const stru
 	struct functions *functions = samples->functions;
 	const struct call_stack *stack = NULL;
 
-	for (size_t i = user->depth; i-- > 0;)
-		stack = push_frame(samples, stack, functions_find_user(functions, user->frames[i]));
+	for (size_t i = user->depth; i-- > 0;) {
+		const struct code_function *const *found =
+			functions_find_user(functions, user->frames[i]);
+
+		for (size_t n = 0; found[n]; n++)
+			stack = push_frame(samples, stack, found[n], n > 0);
+	}
 	for (size_t i = stack_depth(event, samples->kernel_stack); i-- > 0;) {
 		const uint64_t address = event_array_item(event, samples->kernel_stack, i);
 
-		stack = push_frame(samples, stack, functions_find_kernel(functions, address));
+		stack = push_frame(samples, stack, functions_find_kernel(functions, address),
+				   false);
 	}
-	return stack ?: push_frame(samples, NULL, functions_find_user(functions, 0));
+	return stack ?: push_frame(samples, NULL, *functions_find_user(functions, 0), false);
 }
 
 static void read_sample(struct samples *samples, const struct event *event)
@@ -145,16 +152,17 @@ static void read_sample(struct samples *samples, const struct event *event)
 	for (size_t i = 0; i < depth; i++)
 		frames[i] = event_array_item(event, samples->user_stack, i);
 	user_stack_decode(&user, frames, depth * sizeof(*frames));
-	user.cut_short &= !event_int(event, samples->is_flat);
 
 	samples->summary.samples++;
 	samples->summary.user_stacks += user.depth > 0;
 	samples->summary.cut_short += user.cut_short;
+	samples->summary.not_unwound += user.was_not_unwound;
 	if (!samples->sink.sample)
 		return;
 
 	sample.stack = intern_stack(samples, event, &user);
 	sample.cut_short = user.cut_short;
+	sample.was_not_unwound = user.was_not_unwound;
 	samples->summary.unnamed += !sample.stack->function->named;
 	samples->sink.sample(samples->sink.context, &sample);
 }

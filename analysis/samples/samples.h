@@ -29,7 +29,7 @@ struct code_module {
 	bool kernel;
 };
 
-/* All addresses of a module that have no name make one function, such as "[libfoo.so]". */
+/* One without a name is "libfoo.so+0x1a40", or where its bounds are unknown "[libfoo.so]". */
 struct code_function {
 	uint32_t index;
 	const char *name; /* demangled, without parameters */
@@ -43,6 +43,7 @@ struct call_stack {
 	uint32_t depth; /* 1 for an outermost function */
 	const struct code_function *function;
 	const struct call_stack *caller; /* NULL for an outermost function */
+	bool is_inlined;                 /* into its caller */
 };
 
 struct sample {
@@ -51,7 +52,8 @@ struct sample {
 	int32_t pid, tid;
 	const struct call_stack *stack; /* the function that was running; never NULL */
 	bool cut_short;                 /* the outer callers are missing */
-	struct span event;              /* what was sampled, if perf.data says; until the next */
+	bool was_not_unwound;
+	struct span event; /* what was sampled, if perf.data says; until the next */
 };
 
 /* What one CPU counted from start_ns to end_ns, so its rate is count over that interval. */
@@ -75,9 +77,10 @@ struct samples_sink {
 struct samples_summary {
 	uint64_t samples;
 	uint64_t user_stacks, cut_short; /* samples with user frames; those of them cut short */
-	uint64_t unnamed;                /* samples whose running function has no name */
-	uint32_t hz;                     /* 0 if the trace does not say */
-	const char *source;              /* "cycles", "cpu-clock" or "" */
+	uint64_t not_unwound;
+	uint64_t unnamed;   /* samples whose running function has no name */
+	uint32_t hz;        /* 0 if the trace does not say */
+	const char *source; /* "cycles", "cpu-clock" or "" */
 };
 
 /*

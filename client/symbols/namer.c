@@ -29,6 +29,7 @@ struct sampled_file {
 
 struct name {
 	uint32_t id;
+	enum name_kind kind;
 	uint64_t hits;
 	struct symbol symbol;
 };
@@ -38,7 +39,7 @@ struct namer {
 	ZSTD_DCtx *decompressor;
 	bool same_boot;
 	struct sampled_file *files;
-	uint64_t user_stacks, cut_short, unmapped;
+	uint64_t user_stacks, cut_short, not_unwound, unmapped;
 	UT_array names;
 	struct namer_result result;
 };
@@ -87,6 +88,7 @@ static void on_sample(void *context, const struct user_stack *stack)
 	}
 	namer->user_stacks += stack->depth > 0;
 	namer->cut_short += stack->cut_short;
+	namer->not_unwound += stack->was_not_unwound;
 }
 
 static void on_mapping(void *context, uint32_t id, const struct mapped_file *mapped)
@@ -187,17 +189,18 @@ static PRINTF(2) void warn(struct namer *namer, const char *format, ...)
 	va_end(arguments);
 }
 
-static void read_file_symbols(struct namer *namer, struct sampled_file *file,
-			      struct symbol_table *table, FILE *out)
+static struct binary *open_binary(struct namer *namer, struct sampled_file *file, FILE *out)
 {
 	const struct binary_search search = { .same_boot = namer->same_boot };
 	const bool had_build_id = *file->file.build_id;
-	const char *fault = binary_result_text(binary_read_symbols(&file->file, &search, table));
+	struct binary *binary = binary_open(&file->file, &search);
+	const char *fault = binary_result_text(binary_result(binary));
 
 	if (fault && namer->result.warning_count < MAX_FILE_WARNINGS)
 		warn(namer, "%s %s, so its functions have no names", file->file.path, fault);
 	if (!had_build_id && *file->file.build_id)
 		names_put_build_id(out, file->id, file->file.build_id);
+	return binary;
 }
 
 static int compare_addresses(const struct address *a, const struct address *b)
@@ -205,33 +208,40 @@ static int compare_addresses(const struct address *a, const struct address *b)
 	return COMPARE(a->value, b->value);
 }
 
+/* Returns its index. */
+static size_t add_name(struct namer *namer, struct name name)
+{
+	name.symbol.name = strdup(name.symbol.name);
+	if (!name.symbol.name)
+		utarray_oom();
+	utarray_push_back(&namer->names, &name);
+	return utarray_len(&namer->names) - 1;
+}
+
 static void collect_names(struct namer *namer, struct sampled_file *file, FILE *out)
 {
-	CLEANUP(symbol_table_freep) struct symbol_table *table = symbol_table_new();
+	CLEANUP(binary_closep) struct binary *binary = open_binary(namer, file, out);
 	const struct symbol *previous = NULL;
-
-	if (file->file.path)
-		read_file_symbols(namer, file, table, out);
+	size_t index = 0;
 
 	HASH_SORT(file->addresses, compare_addresses);
 	for (struct address *address = file->addresses; address; address = address->hh.next) {
-		const struct symbol *symbol = symbol_table_find(table, address->value);
-		struct name *last;
+		const struct symbol *named = binary_find(binary, NAME_FUNCTION, address->value);
+		const struct symbol *symbol =
+			named ?: binary_find(binary, NAME_OUTLINE, address->value);
+		const struct symbol *inlined =
+			named ? binary_find(binary, NAME_INLINED, address->value) : NULL;
 
 		if (!symbol)
 			continue;
-		if (symbol != previous) {
-			struct name name = { .id = file->id, .symbol = *symbol };
-
-			name.symbol.name = strdup(symbol->name);
-			if (!name.symbol.name)
-				utarray_oom();
-			utarray_push_back(&namer->names, &name);
-		}
-		previous = symbol;
-		last = utarray_back(&namer->names);
-		if (last)
-			last->hits += address->hits;
+		if (symbol != TAKE_VALUE(previous, symbol))
+			index = add_name(namer, (struct name){ file->id,
+							       named ? NAME_FUNCTION : NAME_OUTLINE,
+							       0, *symbol });
+		/* Under a limit of size, these give way first. */
+		if (inlined)
+			add_name(namer, (struct name){ file->id, NAME_INLINED, 0, *inlined });
+		((struct name *)_utarray_eltptr(&namer->names, index))->hits += address->hits;
 	}
 }
 
@@ -249,12 +259,13 @@ static void write_names(struct namer *namer, uint64_t max_bytes, FILE *out)
 
 	names_begin(out);
 	for (struct sampled_file *file = namer->files; file; file = file->hh.next)
-		if (file->addresses)
+		if (file->addresses && file->file.path)
 			collect_names(namer, file, out);
 	if (utarray_len(&namer->names) > 0)
 		utarray_sort(&namer->names, compare_hits);
 	while ((name = utarray_next(&namer->names, name)))
-		left_out += !names_put_function(out, name->id, &name->symbol, max_bytes);
+		left_out +=
+			!names_put_function(out, name->id, name->kind, &name->symbol, max_bytes);
 	names_end(out);
 	if (left_out)
 		warn(namer, "the size limit left no room for the names of %zu sampled functions",
@@ -275,7 +286,8 @@ static bool compress(char **data, size_t *size)
 int namer_finish(struct namer *namer, uint64_t max_bytes, const struct namer_result **result,
 		 struct error *err)
 {
-	const char *cut_short = stacks_warning(namer->user_stacks, namer->cut_short);
+	const char *cut_short =
+		stacks_warning(namer->user_stacks, namer->cut_short, namer->not_unwound);
 	CLEANUP(freep) char *data = NULL;
 	size_t size = 0;
 	FILE *out;

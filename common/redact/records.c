@@ -191,7 +191,8 @@ static size_t write_words(struct redactor *redactor, const struct step *step, st
 		uint64_t value = record_load(from.data + at, size, swapped);
 
 		if (step->action == ACTION_USER_STACK)
-			value = frame_make(frame_mapping(value), 0);
+			value = value <= STACK_NOT_UNWOUND ? value
+							   : frame_make(frame_mapping(value), 0);
 		else if (is_address(step, value))
 			value = addresses_hide(&redactor->addresses, value);
 		record_store(out + at, size, swapped, value);

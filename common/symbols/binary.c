@@ -3,19 +3,37 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <utarray.h>
 
 #include "common/symbols/elf_symbols.h"
+#include "common/symbols/inlines.h"
+#include "common/symbols/perf_map.h"
 #include "common/util/output_file.h"
 #include "common/util/units.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
+
+/* Any of them may be stripped, so each gives what it has. */
+enum source {
+	LOCAL,
+	COPY,
+	DEBUG,
+	SOURCES
+};
+
+struct binary {
+	enum binary_result result;
+	Elf *elves[SOURCES];
+	struct image layout;
+	struct symbol_table *functions, *outlines; /* the second is read when first needed */
+	struct inlines *inlines;
+	struct symbol inlined;
+};
 
 struct hunt {
 	struct mapped_file *file;
@@ -83,17 +101,14 @@ static PRINTF(2) int try_path(struct hunt *hunt, const char *format, ...)
 	return -1;
 }
 
-/* The kernel gives every process of one word size the same vDSO. */
 static int open_own_vdso(void)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	CLEANUP(elf_endp) Elf *vdso = elf_of_own_vdso();
 	CLEANUP(closep) int fd = memfd_create("vdso", MFD_CLOEXEC);
+	size_t size = 0;
+	const char *bytes = elf_rawfile(vdso, &size);
 
-	if (!header || fd < 0 ||
-	    write_all(fd, header, header->e_shoff + header->e_shnum * header->e_shentsize) < 0)
-		return -1;
-	return TAKE_FD(fd);
+	return bytes && fd >= 0 && write_all(fd, bytes, size) >= 0 ? TAKE_FD(fd) : -1;
 }
 
 static int open_on_this_machine(struct hunt *hunt)
@@ -150,32 +165,81 @@ static int open_debug_file(struct hunt *hunt)
 	return fd < 0 ? open_debug_file_below(hunt, "") : fd;
 }
 
-enum binary_result binary_read_symbols(struct mapped_file *file, const struct binary_search *search,
-				       struct symbol_table *table)
+static void read_source(struct binary *binary, enum source source, int fd)
+{
+	if (fd < 0)
+		return;
+	binary->elves[source] = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (!binary->layout.elf)
+		image_init(&binary->layout, binary->elves[source]);
+	elf_read_symbols(fd, &binary->layout, binary->functions);
+	binary->inlines = binary->inlines ?: inlines_new(binary->elves[source]);
+	elf_cntl(binary->elves[source], ELF_C_FDDONE);
+	close(fd);
+}
+
+struct binary *binary_open(struct mapped_file *file, const struct binary_search *search)
 {
 	struct hunt hunt = { .file = file, .search = search, .failure = BINARY_MISSING };
-	CLEANUP(closep) int local = -1, copy = -1, debug = -1;
+	struct binary *binary = malloc(sizeof(*binary));
 
+	if (!binary)
+		utarray_oom();
+	*binary = (struct binary){ BINARY_FOUND, .functions = symbol_table_new() };
 	elf_version(EV_CURRENT);
 	if (strcmp(file->path, MAPPING_VDSO) == 0 && search->same_boot)
-		local = open_own_vdso();
-	if (*file->path == '/') {
-		/* This order lets the local file supply the build id by which the others go. */
-		local = open_on_this_machine(&hunt);
-		copy = open_below_symfs(&hunt);
-		debug = open_debug_file(&hunt);
-	}
-	if (local < 0 && copy < 0 && debug < 0)
-		return *file->path == '/' ? hunt.failure : BINARY_FOUND;
+		read_source(binary, LOCAL, open_own_vdso());
+	if (strcmp(file->path, MAPPING_ANONYMOUS) == 0)
+		perf_map_read(file->tgid, search, binary->functions);
+	if (*file->path != '/')
+		return binary;
+	/* This order lets the local file supply the build id by which the others go. */
+	read_source(binary, LOCAL, open_on_this_machine(&hunt));
+	read_source(binary, COPY, open_below_symfs(&hunt));
+	read_source(binary, DEBUG, open_debug_file(&hunt));
+	if (search->asks_servers && !binary->inlines && !binary->elves[DEBUG])
+		read_source(binary, DEBUG, elf_ask_servers(file->build_id));
+	binary->result = binary->layout.elf ? BINARY_FOUND : hunt.failure;
+	return binary;
+}
 
-	/* Any of them may be stripped, so each gives what it has. */
-	const int layout = local >= 0 ? local : copy >= 0 ? copy : debug;
-	const int sources[] = { local, copy, debug };
+void binary_close(struct binary *binary)
+{
+	if (!binary)
+		return;
+	inlines_free(binary->inlines);
+	for (size_t i = 0; i < SOURCES; i++)
+		elf_end(binary->elves[i]);
+	symbol_table_free(binary->functions);
+	symbol_table_free(binary->outlines);
+	free(binary->inlined.name);
+	free(binary);
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-		if (sources[i] >= 0)
-			elf_read_symbols(sources[i], layout, table);
-	return BINARY_FOUND;
+enum binary_result binary_result(const struct binary *binary)
+{
+	return binary->result;
+}
+
+static const struct symbol *find_inlined(struct binary *binary, uint64_t offset)
+{
+	uint64_t address;
+
+	if (!binary->inlines || !image_address_of(&binary->layout, offset, &address))
+		return NULL;
+	free(binary->inlined.name);
+	binary->inlined = (struct symbol){ offset, 1, inlines_at(binary->inlines, address) };
+	return binary->inlined.name ? &binary->inlined : NULL;
+}
+
+const struct symbol *binary_find(struct binary *binary, enum name_kind kind, uint64_t offset)
+{
+	if (kind == NAME_INLINED)
+		return find_inlined(binary, offset);
+	if (kind == NAME_OUTLINE && !binary->outlines)
+		elf_read_outlines(&binary->layout, binary->outlines = symbol_table_new());
+	return symbol_table_find(kind == NAME_OUTLINE ? binary->outlines : binary->functions,
+				 offset);
 }
 
 const char *binary_result_text(enum binary_result result)

@@ -1,7 +1,7 @@
 /* Finds the very file that a trace's mapping stands for, or its debug file, and reads its names. */
 #pragma once
 
-#include "common/symbols/table.h"
+#include "common/symbols/names.h"
 #include "common/trace/stack.h"
 
 /* A `mapping` event. None of it is trusted. */
@@ -15,6 +15,7 @@ struct mapped_file {
 struct binary_search {
 	const char *symfs; /* a copy of the device's root, or a folder of binaries; or NULL */
 	bool same_boot;    /* the trace was recorded on this machine, since it last started */
+	bool asks_servers; /* those of $DEBUGINFOD_URLS, for a debug file that is not here */
 };
 
 enum binary_result {
@@ -24,9 +25,17 @@ enum binary_result {
 	BINARY_UNVERIFIED, /* a file is there, but the trace has no build id to check it by */
 };
 
-/* Adds its functions to `table`, by file offset, and fills in an empty `file->build_id`. */
-enum binary_result binary_read_symbols(struct mapped_file *file, const struct binary_search *search,
-				       struct symbol_table *table);
+struct binary;
+
+/* Fills in an empty `file->build_id`. Ends the program when memory runs out, as a table does. */
+struct binary *binary_open(struct mapped_file *file, const struct binary_search *search);
+void binary_close(struct binary *binary);
+DEFINE_CLEANUP(struct binary *, binary_close)
+
+enum binary_result binary_result(const struct binary *binary);
+/* What it has of that kind at a file offset, or NULL. It lasts until the next call for that kind.
+ */
+const struct symbol *binary_find(struct binary *binary, enum name_kind kind, uint64_t offset);
 
 /* Why a file has no names, to follow its path; NULL for BINARY_FOUND. */
 const char *binary_result_text(enum binary_result result);

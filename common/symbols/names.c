@@ -9,6 +9,8 @@
 #define MAGIC "ringtap-symbols "
 #define FIRST_LINE MAGIC "1\n"
 
+static const char letters[NAME_KINDS] = { 'F', 'I', 'O' };
+
 uint64_t names_size(const char last_line[NAMES_LAST_LINE_BYTES], uint64_t file_size)
 {
 	struct span line = { last_line, NAMES_LAST_LINE_BYTES };
@@ -33,17 +35,18 @@ void names_parse(struct span names, const struct names_visitor *visitor)
 	while (names.length) {
 		struct span line = scan_until(&names, '\n');
 		const struct span kind = scan_until(&line, ' ');
-		const bool is_function = span_is(kind, "F");
+		const char *letter =
+			kind.length == 1 ? memchr(letters, *kind.data, NAME_KINDS) : NULL;
 		struct symbol symbol = { 0 };
 		uint64_t id;
 
 		if (!take_number(&line, &id) || id > MAX_MAPPING_ID ||
-		    (is_function &&
+		    (letter &&
 		     !(take_number(&line, &symbol.start) && take_number(&line, &symbol.size))))
 			continue;
 		symbol.name = strndup(line.data, line.length);
-		if (symbol.name && is_function)
-			visitor->function(visitor->context, id, &symbol);
+		if (symbol.name && letter)
+			visitor->function(visitor->context, id, letter - letters, &symbol);
 		else if (symbol.name && span_is(kind, "B"))
 			visitor->build_id(visitor->context, id, symbol.name);
 		free(symbol.name);
@@ -60,12 +63,13 @@ void names_put_build_id(FILE *out, uint32_t id, const char *build_id)
 	fprintf(out, "B %" PRIx32 " %s\n", id, build_id);
 }
 
-bool names_put_function(FILE *out, uint32_t id, const struct symbol *symbol, uint64_t max_bytes)
+bool names_put_function(FILE *out, uint32_t id, enum name_kind kind, const struct symbol *symbol,
+			uint64_t max_bytes)
 {
 	char place[64];
 
-	snprintf(place, sizeof(place), "F %" PRIx32 " %" PRIx64 " %" PRIx64 " ", id, symbol->start,
-		 symbol->size);
+	snprintf(place, sizeof(place), "%c %" PRIx32 " %" PRIx64 " %" PRIx64 " ", letters[kind], id,
+		 symbol->start, symbol->size);
 	if ((uint64_t)ftello(out) + strlen(place) + strlen(symbol->name) + 1 +
 		    NAMES_LAST_LINE_BYTES >
 	    max_bytes)

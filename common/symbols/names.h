@@ -11,10 +11,18 @@ enum {
 /* How many bytes at the end of a file are names, given its last ones; 0 if it has none. */
 uint64_t names_size(const char last_line[NAMES_LAST_LINE_BYTES], uint64_t file_size);
 
+enum name_kind {
+	NAME_FUNCTION,
+	NAME_INLINED, /* all that are inlined there, as inlines_at() gives them */
+	NAME_OUTLINE, /* the bounds of a function that has no name */
+	NAME_KINDS
+};
+
 struct names_visitor {
 	void *context;
 	void (*build_id)(void *context, uint32_t id, const char *build_id);
-	void (*function)(void *context, uint32_t id, const struct symbol *symbol);
+	void (*function)(void *context, uint32_t id, enum name_kind kind,
+			 const struct symbol *symbol);
 };
 
 /* Takes those bytes. Skips lines that it does not understand. */
@@ -24,5 +32,6 @@ void names_parse(struct span names, const struct names_visitor *visitor);
 void names_begin(FILE *out);
 void names_put_build_id(FILE *out, uint32_t id, const char *build_id);
 /* Returns false, and writes nothing, if the names would then end up larger than `max_bytes`. */
-bool names_put_function(FILE *out, uint32_t id, const struct symbol *symbol, uint64_t max_bytes);
+bool names_put_function(FILE *out, uint32_t id, enum name_kind kind, const struct symbol *symbol,
+			uint64_t max_bytes);
 void names_end(FILE *out);

@@ -13,18 +13,18 @@
 #include "daemon/util/log.h"
 
 enum {
-	START_LIMIT_S = 10,
+	START_LIMIT_MS = 10000,
 	MAX_ERRNO = 4095,
 };
 
 static int control = -1; /* to the helper; in the helper and its workers, to the opener */
 static atomic_bool has_ended;
 
-static bool is_readable_within(int socket, unsigned int seconds)
+static bool is_readable_within(int socket, unsigned int ms)
 {
 	struct pollfd watch = { .fd = socket, .events = POLLIN };
 
-	return TEMP_FAILURE_RETRY(poll(&watch, 1, (int)(seconds * (NS_PER_S / NS_PER_MS)))) > 0;
+	return TEMP_FAILURE_RETRY(poll(&watch, 1, (int)ms)) > 0;
 }
 
 static bool receive_greeting(int socket)
@@ -51,7 +51,7 @@ static int start(enum helper_role role, const struct helper_settings *settings, 
 	closep(&control);
 	control = ends[0];
 	/* It has both capabilities until it greets us, so nobody is served before that. */
-	if (!is_readable_within(control, START_LIMIT_S) || !receive_greeting(control))
+	if (!is_readable_within(control, START_LIMIT_MS) || !receive_greeting(control))
 		log_warning("the helper process did not start");
 	return 0;
 }
@@ -87,7 +87,7 @@ static void order_process(struct worker *worker)
 	close(ends[1]);
 }
 
-static bool is_ready(struct worker *worker, unsigned int limit_s)
+static bool is_ready(struct worker *worker, unsigned int limit_ms)
 {
 	/* A process has nothing to say unasked, so this is its end. */
 	if (worker->has_greeted && is_readable_within(worker->socket, 0))
@@ -96,32 +96,62 @@ static bool is_ready(struct worker *worker, unsigned int limit_s)
 		order_process(worker);
 	if (worker->socket < 0 || worker->has_greeted)
 		return worker->has_greeted;
-	worker->is_suspect = !is_readable_within(worker->socket, worker->is_suspect ? 0 : limit_s);
+	worker->is_suspect = !is_readable_within(worker->socket, worker->is_suspect ? 0 : limit_ms);
 	if (!worker->is_suspect && !(worker->has_greeted = receive_greeting(worker->socket)))
 		worker_close(worker);
 	return worker->has_greeted;
 }
 
-int worker_ask(struct worker *worker, enum operation_id id, const struct parcel *request,
-	       struct parcel *answer, struct error *err)
+static unsigned int patience_ms(const struct worker *worker, enum operation_id id)
 {
-	const struct operation *operation = &operations[id];
+	return worker->patience_ms ?: operations[id].limit_s * (NS_PER_S / NS_PER_MS);
+}
+
+bool worker_send(struct worker *worker, enum operation_id id, const struct parcel *request)
+{
+	if (!is_ready(worker, patience_ms(worker, id)))
+		return false;
+	if (parcel_send(worker->socket, id, request) == 0)
+		return true;
+	worker_close(worker);
+	return false;
+}
+
+bool worker_has_answered(const struct worker *worker, unsigned int within_ms)
+{
+	return is_readable_within(worker->socket, within_ms);
+}
+
+static int give_up(struct worker *worker, struct error *err)
+{
+	worker_close(worker);
+	return error_set(err, EAGAIN, "ringtapd's helper process did not answer");
+}
+
+int worker_receive(struct worker *worker, enum operation_id id, struct parcel *answer,
+		   struct error *err)
+{
 	int32_t result = 0;
 
 	answer->fd = -1;
-	if (!is_ready(worker, operation->limit_s))
-		return error_set(err, EAGAIN, "ringtapd's helper process %s",
-				 has_ended ? "has ended; restart ringtapd" : "does not answer");
-	if (parcel_send(worker->socket, id, request) < 0 ||
-	    (worker->is_suspect = !is_readable_within(worker->socket, operation->limit_s)) ||
-	    parcel_receive(worker->socket, &result, answer) != (ssize_t)operation->answer_size ||
-	    result > 0 || result < -MAX_ERRNO) {
-		closep(&answer->fd);
-		worker_close(worker);
-		return error_set(err, EAGAIN, "ringtapd's helper process did not answer");
-	}
-	if (result == 0)
+
+	const bool is_sound = parcel_receive(worker->socket, &result, answer) ==
+				      (ssize_t)operations[id].answer_size &&
+			      result <= 0 && result >= -MAX_ERRNO;
+
+	if (is_sound && result == 0)
 		return 0;
 	closep(&answer->fd);
-	return error_set(err, -result, "%s", strerror(-result));
+	return is_sound ? error_set(err, -result, "%s", strerror(-result)) : give_up(worker, err);
+}
+
+int worker_ask(struct worker *worker, enum operation_id id, const struct parcel *request,
+	       struct parcel *answer, struct error *err)
+{
+	answer->fd = -1;
+	if (!worker_send(worker, id, request))
+		return error_set(err, EAGAIN, "ringtapd's helper process %s",
+				 has_ended ? "has ended; restart ringtapd" : "does not answer");
+	worker->is_suspect = !worker_has_answered(worker, patience_ms(worker, id));
+	return worker->is_suspect ? give_up(worker, err) : worker_receive(worker, id, answer, err);
 }

@@ -29,6 +29,7 @@ struct worker {
 	int socket;
 	bool has_greeted;
 	bool is_suspect; /* we have waited in vain, and do not wait again before a greeting */
+	unsigned int patience_ms; /* if not 0, no wait is longer */
 };
 
 #define WORKER_INIT                                                                                \
@@ -45,3 +46,10 @@ void worker_close(struct worker *worker);
  */
 int worker_ask(struct worker *worker, enum operation_id id, const struct parcel *request,
 	       struct parcel *answer, struct error *err);
+
+/* The same in steps, for a caller that cannot wait. The first returns false if nobody was asked. */
+bool worker_send(struct worker *worker, enum operation_id id, const struct parcel *request);
+bool worker_has_answered(const struct worker *worker, unsigned int within_ms);
+/* Only once it has answered. */
+int worker_receive(struct worker *worker, enum operation_id id, struct parcel *answer,
+		   struct error *err);

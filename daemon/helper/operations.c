@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "daemon/helper/probing.h"
+#include "daemon/helper/unwind/unwind.h"
 
 /* The kernel checks our right to it here, and not when the daemon reads. */
 static int open_maps(const struct parcel *request, struct parcel *answer)
@@ -22,7 +23,8 @@ const struct operation operations[OPERATION_COUNT] = {
 				   sizeof(struct found_calls), 2, probing_find_calls },
 	[OPERATION_DEFINE_PROBE] = { ROLE_HELPER, sizeof(struct probe_order), 0, 2,
 				     probing_define },
-	[OPERATION_OPEN_LIBRARY] = { ROLE_OPENER, PATH_MAX, 0, 2, probing_open_library },
+	[OPERATION_UNWIND] = { ROLE_HELPER, 0, 0, 5, unwind_batch },
+	[OPERATION_OPEN_LIBRARY] = { ROLE_OPENER, PATH_MAX, 0, 2, program_open_for_helper },
 	[OPERATION_HOLD_FILE] = { ROLE_OPENER, 0, 0, 2, probing_hold_file },
 	[OPERATION_WRITE_PROBE] = { ROLE_OPENER, sizeof(struct probe_order), 0, 2,
 				    probing_write_probe },

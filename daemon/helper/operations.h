@@ -19,7 +19,10 @@ enum operation_id {
 	OPERATION_FIND_CALLS,
 	/* Takes a struct probe_order, and a descriptor of `uprobe_events` to write it to. */
 	OPERATION_DEFINE_PROBE,
-	/* Takes a path of PATH_MAX bytes, and a root. Answers with a descriptor of that library. */
+	/* Takes a descriptor of a struct batch, the same each time, and fills in its callers. */
+	OPERATION_UNWIND,
+	/* Takes a path of PATH_MAX bytes, and a root. Answers with a descriptor, if it is ELF code.
+	 */
 	OPERATION_OPEN_LIBRARY,
 	/* Takes a descriptor of a file, in which the next operation puts its probe. */
 	OPERATION_HOLD_FILE,

@@ -15,89 +15,7 @@
 
 DEFINE_CLEANUP(Elf *, elf_end)
 
-static struct worker opener = WORKER_INIT; /* of a worker of the helper's */
-static int held_file = -1;                 /* of a worker of the opener's */
-
-/* Merely opening a device can have effects, so the type is checked first. */
-static int open_regular(int dir, const char *path, int flags)
-{
-	CLEANUP(closep) int handle = openat(dir, path, O_PATH | O_CLOEXEC | flags);
-	struct stat status;
-	char link[32];
-	int fd;
-
-	if (handle < 0 || fstat(handle, &status) < 0)
-		return -errno;
-	if (!S_ISREG(status.st_mode))
-		return -ESTALE;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
-}
-
-int probing_open_library(const struct parcel *request, struct parcel *answer)
-{
-	char *path = request->data;
-
-	path[PATH_MAX - 1] = '\0';
-	if (!is_presenting_library(path))
-		return -EPERM;
-	answer->fd = open_regular(request->fd, path + strspn(path, "/"), O_NOFOLLOW);
-	return MIN(answer->fd, 0);
-}
-
-/* Takes over `fd`, which may be an error. An overlay may show /proc other high bits than us. */
-static int check_inode(int fd, const struct file_place *place, struct file_version *version)
-{
-	struct stat status;
-
-	if (fd < 0)
-		return fd;
-	if (fstat(fd, &status) < 0 || (uint32_t)status.st_ino != (uint32_t)place->inode) {
-		close(fd);
-		return -ESTALE;
-	}
-	*version =
-		(struct file_version){ status.st_dev, status.st_ino,
-				       status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec,
-				       status.st_ctim.tv_sec * NS_PER_S + status.st_ctim.tv_nsec };
-	return fd;
-}
-
-static int open_below_root_of(int32_t pid, struct file_place *place, struct file_version *version)
-{
-	CLEANUP(closep) int root = -1;
-	struct parcel answer = { 0 };
-	char path[32] = "/";
-	struct error err;
-
-	if (pid)
-		snprintf(path, sizeof(path), "/proc/%d/root", pid);
-	root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (root < 0)
-		return -errno;
-	if (worker_ask(&opener, OPERATION_OPEN_LIBRARY,
-		       &(struct parcel){ place->path, sizeof(place->path), root }, &answer,
-		       &err) < 0)
-		return error_result(&err);
-	return check_inode(answer.fd, place, version);
-}
-
-static int open_place(struct file_place *place, struct file_version *version)
-{
-	char path[32];
-	int fd, outside = -1;
-
-	if (!*place->path) {
-		snprintf(path, sizeof(path), "/proc/%d/exe", place->pid);
-		return check_inode(open_regular(AT_FDCWD, path, 0), place, version);
-	}
-	fd = open_below_root_of(place->pid, place, version);
-	/* A process that has called chroot() has its files by their paths outside. */
-	if (place->pid && (fd == -ENOENT || fd == -ESTALE))
-		outside = open_below_root_of(1, place, version);
-	return outside >= 0 ? outside : fd;
-}
+static int held_file = -1; /* of a worker of the opener's */
 
 static bool may_be_unmounted(uint64_t device)
 {
@@ -151,7 +69,7 @@ static void search_table(Elf *elf, Elf_Scn *section, struct found_calls *found)
 int probing_find_calls(const struct parcel *request, struct parcel *answer)
 {
 	struct found_calls *found = answer->data;
-	CLEANUP(closep) int fd = open_place(request->data, &found->version);
+	CLEANUP(closep) int fd = program_open(request->data, &found->version);
 	CLEANUP(elf_endp) Elf *elf = NULL;
 	GElf_Ehdr header;
 
@@ -201,15 +119,16 @@ int probing_define(const struct parcel *request, struct parcel *answer)
 {
 	struct probe_order *order = request->data;
 	struct file_version version;
-	CLEANUP(closep) int fd = open_place(&order->place, &version);
+	CLEANUP(closep) int fd = program_open(&order->place, &version);
 	struct error err;
 
 	if (fd < 0)
 		return fd;
 	if (memcmp(&version, &order->version, sizeof(version)) != 0)
 		return -ESTALE;
-	return worker_ask(&opener, OPERATION_HOLD_FILE, &(struct parcel){ .fd = fd }, answer, &err)
-		       ?: worker_ask(&opener, OPERATION_WRITE_PROBE,
+	return worker_ask(program_opener(), OPERATION_HOLD_FILE, &(struct parcel){ .fd = fd },
+			  answer, &err)
+		       ?: worker_ask(program_opener(), OPERATION_WRITE_PROBE,
 				     &(struct parcel){ order, sizeof(*order), request->fd }, answer,
 				     &err);
 }

@@ -8,16 +8,7 @@
 
 #include "daemon/helper/parcel.h"
 #include "daemon/helper/present_calls.h"
-
-struct file_place {
-	int32_t pid;         /* that maps it; 0 for a path as the daemon sees it */
-	uint64_t inode;      /* another file in its place is ESTALE */
-	char path[PATH_MAX]; /* of a presenting library; empty for the process's program */
-};
-
-struct file_version {
-	uint64_t device, inode, modified_ns, changed_ns;
-};
+#include "daemon/helper/programs.h"
 
 struct found_calls {
 	struct file_version version;
@@ -36,6 +27,5 @@ struct probe_order {
 
 int probing_find_calls(const struct parcel *request, struct parcel *answer);
 int probing_define(const struct parcel *request, struct parcel *answer);
-int probing_open_library(const struct parcel *request, struct parcel *answer);
 int probing_hold_file(const struct parcel *request, struct parcel *answer);
 int probing_write_probe(const struct parcel *request, struct parcel *answer);

@@ -10,6 +10,7 @@ from pathlib import Path
 import emulated
 import host
 import recording
+import sampling
 import service
 from report import Bystanders, Plan, Row, table
 
@@ -22,6 +23,7 @@ PARTS: dict[str, Callable[[Plan, Bystanders], Iterator[Row]]] = {
     "compile": recording.compiling,
     "long": service.long_capture,
     "redaction": service.redaction,
+    "stacks": sampling.stacks,
     "neighbours": service.neighbours,
     "quiet": service.quiet,
     "frames": service.frame_times,

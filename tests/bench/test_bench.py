@@ -33,7 +33,7 @@ def test_a_missing_peer_is_named_and_fails_the_run(tracefs, tmp_path):
 
 @pytest.mark.long
 @pytest.mark.parametrize("part, targets", [
-    ("compile", 3), ("long", 5), ("redaction", 2), ("neighbours", 1),
+    ("compile", 3), ("long", 5), ("redaction", 2), ("stacks", 2), ("neighbours", 1),
     ("quiet", 1), ("frames", 3),
     pytest.param("emulated", 1, marks=pytest.mark.device)])
 def test_each_part_judges_its_targets(tracefs, part, targets):

@@ -8,6 +8,7 @@ from .paths import BUILD
 
 BUS = "dbus-send --system --print-reply=literal --dest=org.freedesktop.DBus / org.freedesktop.DBus"
 DROPBEAR_PORT = 2222
+WORKLOADS = [BUILD / "tests/markers", BUILD / "tests/stock"]
 
 
 class System:
@@ -45,7 +46,7 @@ class Debian13(System):
         device = Device("6.12", "systemd", disk=device_images.debian_13_disk())
         super().__init__(device, """grep ^13 /etc/debian_version; pgrep -x dbus-broker
             [[ $(grep -c mount-rootfs/ /proc/$(pgrep -ox ringtapd)/mounts) == 0 ]]""",
-                         [BUILD / "tests/markers"])
+                         WORKLOADS)
         device.put(*BUILD.glob("ringtap_*.deb"), "/tmp/ringtap.deb")
         device.run("""dpkg -i ringtap.deb; mv /usr/bin/ringtap /usr/local/bin
             echo 2 >/proc/sys/kernel/perf_event_paranoid""")
@@ -74,12 +75,12 @@ class LikeChromeOS(System):
 
 
 def _oldest():
-    programs = [*cross.build_with_oldest("ringtapd", "ringtap"), BUILD / "tests/markers"]
+    programs = [*cross.build_with_oldest("ringtapd", "ringtap"), *WORKLOADS]
     return System(Device("5.10"), "[[ $(uname -r) == 5.10.* ]]", programs)
 
 
 def _arm(kernel, processor, proof):
-    programs = cross.build(processor, "ringtapd", "ringtap", "tests/markers")
+    programs = cross.build(processor, "ringtapd", "ringtap", "tests/markers", "tests/stock")
     return System(Device(kernel, disk=cross.root_disk(processor)), proof, programs)
 
 

@@ -60,3 +60,17 @@ def test_compare_tells_a_disturbed_weston_from_a_calm_one(desktop, tmp_path):
     assert calm.returncode in (0, 4)
     found = report("compare", tmp_path / "before", tmp_path / "after", status=3)
     assert found["causes"][0]["name"] == "stopped"
+
+
+@pytest.mark.long
+def test_westons_samples_in_pixman_show_their_callers(desktop_daemon, tmp_path):
+    desktop_daemon.start_weston()
+    desktop_daemon.start_client("weston-presentation-shm -f")
+    desktop_daemon.run("ringtap record -s markers --sample=250 -t 8 -o stacks.dat")
+    path = desktop_daemon.get("stacks.dat", tmp_path / "stacks.dat")
+    stacks = [line.rsplit(" ", 1) for line in
+              run("flame", path, "--process", "weston", "--format", "folded").stdout.splitlines()
+              if "pixman" in line]
+    counts = [sum(int(count) for stack, count in stacks if caller in stack)
+              for caller in ("", ";wl_display_run;")]
+    assert counts[0] > 20 and counts[1] > 0.9 * counts[0]

@@ -42,6 +42,12 @@ def test_record_and_sample(system, tmp_path):
     assert "tracing_mark_write" in analysis.run("flame", path, "--format", "folded").stdout
 
 
+def test_stacks_without_frame_pointers_reach_main(system, tmp_path):
+    system.device.run("ringtap record -s markers --sample=99 --follow -o a.dat -- stock 3000")
+    profile = analysis.report("flame", system.device.get("a.dat", tmp_path / "a.dat"))
+    assert {row["name"]: row["total_percent"] for row in profile["functions"]}["main"] > 85
+
+
 def test_markers_arrive_once_through_fetches_and_a_kill(system):
     device = system.device
     device.run(f"""ringtap start --name a; ringtap list

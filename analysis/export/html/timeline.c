@@ -380,7 +380,8 @@ static void add_sample_facts(struct tables *tables, const struct samples_summary
 			       summary->hz);
 	if (summary->cut_short > summary->user_stacks / 2)
 		tables_add_arg(tables, "Warning",
-			       "most stacks are cut short: build with -fno-omit-frame-pointer");
+			       "most stacks are cut short: the code has no unwind tables or frame "
+			       "pointers");
 }
 
 static void timeline_deinit(struct timeline *timeline)

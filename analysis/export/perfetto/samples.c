@@ -5,6 +5,7 @@
 #include "analysis/export/perfetto/perfetto.h"
 
 #include "analysis/samples/samples.h"
+#include "common/trace/stack.h"
 
 enum {
 	MODE_KERNEL = 1,
@@ -62,14 +63,10 @@ static size_t begin_interned(struct proto *packet, uint32_t table, uint32_t inde
 
 static void intern_module(struct proto *packet, const struct code_module *module)
 {
-	uint8_t build_id[32];
-	size_t size = 0, start;
+	uint8_t build_id[MAX_BUILD_ID_BYTES];
+	const size_t size = build_id_parse(module->build_id, build_id);
+	size_t start;
 
-	for (const char *digits = module->build_id;
-	     size < sizeof(build_id) && g_ascii_isxdigit(digits[0]) && g_ascii_isxdigit(digits[1]);
-	     digits += 2)
-		build_id[size++] =
-			g_ascii_xdigit_value(digits[0]) * 16 + g_ascii_xdigit_value(digits[1]);
 	start = begin_interned(packet, INTERNED_BUILD_IDS, module->index);
 	proto_bytes(packet, INTERNED_STRING, build_id, size);
 	proto_end(packet, start);

@@ -107,6 +107,7 @@ static void say_whereabouts(struct writer *writer, const struct subject *subject
 	g_autofree char *slices = whereabouts_slices(writer->timeline, subject->steps,
 						     minus(subject->ns, subject->usual_ns) / 2);
 	g_autofree char *functions = whereabouts_functions(writer->timeline, subject->steps);
+	g_autofree char *growth = whereabouts_growth(writer->habits, subject->steps);
 
 	if (slices) {
 		say(writer, "in the slice %s", slices);
@@ -114,6 +115,10 @@ static void say_whereabouts(struct writer *writer, const struct subject *subject
 	}
 	if (functions) {
 		say(writer, "in %s", functions);
+		end_line(writer);
+	}
+	if (growth) {
+		say(writer, "the call path that grew is %s", growth);
 		end_line(writer);
 	}
 }

@@ -10,7 +10,9 @@ enum {
 	SEARCHED_SLICES = 64, /* of those that end next */
 	SHOWN_FUNCTIONS = 3,
 	SHOWN_CALLERS = 3,
+	SHOWN_PATH_END = 6,
 	LEAST_PERCENT = 5,
+	LEAST_GROWTH = 5, /* in samples; less may be chance */
 };
 
 static uint64_t time_within(GArray *steps, const struct named_span *slice)
@@ -85,7 +87,8 @@ static void append_callers(GString *text, struct tally *stacks, const void *func
 	for (size_t rank = 0; (stack = tally_rank(stacks, rank).owner); rank++)
 		if (stack->function == function)
 			break;
-	for (; stack && (stack = stack->caller) && stack->function->named && shown < SHOWN_CALLERS;
+	for (; stack && (stack = stack->caller) && *stack->function->name != '[' &&
+	       shown < SHOWN_CALLERS;
 	     shown++)
 		g_string_append_printf(text, "%s%s", shown ? " < " : " (called from ",
 				       stack->function->name);
@@ -131,5 +134,83 @@ char *whereabouts_functions(const struct timeline *timeline, GArray *steps)
 	}
 	g_string_append_printf(text, "; %" PRIu64 " sample%s", functions.total,
 			       functions.total == 1 ? "" : "s");
+	return g_string_free(text, false);
+}
+
+/* Counts each sample of that time for its stack, and for every caller's. */
+static uint64_t count_paths(struct tally *paths, GArray *samples, uint64_t start_ns,
+			    uint64_t end_ns)
+{
+	const size_t first = FIRST_FROM(samples, struct stack_sample, ts_ns, start_ns);
+	const size_t last = FIRST_FROM(samples, struct stack_sample, ts_ns, end_ns);
+
+	for (size_t i = first; i < last; i++)
+		for (const struct call_stack *stack =
+			     g_array_index(samples, struct stack_sample, i).stack;
+		     stack; stack = stack->caller)
+			tally_add(paths, stack, 1);
+	return minus(last, first);
+}
+
+/* From main(), where the stack has it. Of a long path, the middle is left out. */
+static void append_path(GString *text, const struct call_stack *stack)
+{
+	const struct call_stack *outermost = stack;
+
+	while (outermost->caller && strcmp(outermost->function->name, "main") != 0)
+		outermost = outermost->caller;
+	for (const struct call_stack *each = stack; each != outermost->caller;
+	     each = each->caller) {
+		const uint32_t below = stack->depth - each->depth,
+			       above = each->depth - outermost->depth;
+
+		if (below > SHOWN_PATH_END && above >= SHOWN_PATH_END)
+			continue;
+		g_string_prepend(text, below ? " > " : "");
+		g_string_prepend(text, below == SHOWN_PATH_END && above > SHOWN_PATH_END
+					       ? "..."
+					       : each->function->name);
+	}
+}
+
+char *whereabouts_growth(const struct habits *habits, GArray *steps)
+{
+	const struct thread_history *history =
+		timeline_thread(habits->timeline, step_at(steps, 0)->thread);
+	CLEANUP(tally_deinit) struct tally late = { 0 }, usual = { 0 };
+	const double frames = habits->on_time->len;
+	const struct call_stack *deepest = NULL;
+	double growth = 0;
+
+	if (!history || !habits->on_time->len)
+		return NULL;
+	for (size_t i = 0; i < steps->len; i++)
+		growth += (double)count_paths(&late, history->samples, step_at(steps, i)->start_ns,
+					      step_at(steps, i)->end_ns);
+	for (size_t i = 0; late.total && i < habits->on_time->len; i++) {
+		const struct interval *frame = &g_array_index(habits->on_time, struct interval, i);
+
+		growth -= (double)count_paths(&usual, history->samples, frame->start_ns,
+					      frame->end_ns) /
+			  frames;
+	}
+	for (size_t i = 0; growth >= LEAST_GROWTH && i < late.shares->len; i++) {
+		const struct share *share = &g_array_index(late.shares, struct share, i);
+		const struct call_stack *stack = share->owner;
+
+		if ((double)share->amount - (double)tally_amount(&usual, stack) / frames >
+			    growth * 0.6 &&
+		    (!deepest || stack->depth > deepest->depth))
+			deepest = stack;
+	}
+	if (!deepest || !deepest->caller)
+		return NULL;
+
+	GString *text = g_string_new(NULL);
+
+	append_path(text, deepest);
+	g_string_append_printf(text, ", %" PRIu64 " samples (usually %.1f)",
+			       tally_amount(&late, deepest),
+			       (double)tally_amount(&usual, deepest) / frames);
 	return g_string_free(text, false);
 }

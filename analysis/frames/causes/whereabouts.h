@@ -1,6 +1,7 @@
 /* Where in its own code a thread was, by its markers and its samples. */
 #pragma once
 
+#include "analysis/frames/causes/habits.h"
 #include "analysis/frames/causes/step.h"
 
 /* A slice of `thread` whose name matches the glob, and that holds most of `step`; or NULL. */
@@ -17,3 +18,6 @@ const struct named_span *whereabouts_slice_named(const struct timeline *timeline
 char *whereabouts_slices(const struct timeline *timeline, GArray *steps, uint64_t least_ns);
 /* "decode 81% (from load, main), memcpy 12%; 196 samples" */
 char *whereabouts_functions(const struct timeline *timeline, GArray *steps);
+/* "main > load > decode, 40 samples (usually 2.0)": the longest path that has most of the excess.
+ */
+char *whereabouts_growth(const struct habits *habits, GArray *steps);

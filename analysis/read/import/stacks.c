@@ -154,7 +154,7 @@ uint64_t stack_import_function(struct stack_import *stacks, uint32_t file, struc
 
 	if (is_new && stacks->names)
 		names_put_function(
-			stacks->names, file,
+			stacks->names, file, NAME_FUNCTION,
 			&(struct symbol){ start, PLACE_BYTES, strchr(stacks->key->str, ' ') + 1 },
 			UINT64_MAX);
 	/* A caller's site is looked up one byte earlier. */
@@ -184,9 +184,11 @@ void stack_import_sample(struct stack_import *stacks, struct imported_sample *sa
 {
 	const struct trace *trace = stacks->trace;
 
-	stacks->sample = stacks->sample
-				 ?: define(stacks, RINGTAP_SAMPLE,
-					   "tgid @kernel_stack @user_stack $event is_flat");
+	if (sample->is_flat && sample->user_depth)
+		imported_sample_push(sample, false, frame_make(0, STACK_WHOLE));
+	stacks->sample =
+		stacks->sample
+			?: define(stacks, RINGTAP_SAMPLE, "tgid @kernel_stack @user_stack $event");
 	import_event(stacks->import,
 		     &(struct event){ sample->ts_ns, stacks->sample, sample->tid, sample->cpu,
 				      stacks->buffer },
@@ -194,6 +196,5 @@ void stack_import_sample(struct stack_import *stacks, struct imported_sample *sa
 			     { (uint32_t)sample->tgid },
 			     { .bytes = stack_bytes(trace, sample->kernel, sample->kernel_depth) },
 			     { .bytes = stack_bytes(trace, sample->user, sample->user_depth) },
-			     { .bytes = sample->event },
-			     { sample->is_flat } });
+			     { .bytes = sample->event } });
 }

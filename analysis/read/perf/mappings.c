@@ -135,8 +135,11 @@ bool mappings_add(struct reading *reading, const struct record *record, uint64_t
 	if (added.end <= added.start || record->misc & PERF_RECORD_MISC_MMAP_DATA ||
 	    (!space_of(reading, pid) && !mappings_inherit(reading, pid, pid)))
 		return spaces->bytes <= LIMIT_STATE_BYTES;
-	added.path =
-		span_is(path, "//anon") ? MAPPING_ANONYMOUS : trace_intern(reading->trace, path);
+	added.path = trace_intern(reading->trace, path);
+	/* Each process names its own, by address. */
+	if (span_is(path, "//anon"))
+		added = (struct mapping){ added.start, added.end, added.start, MAPPING_ANONYMOUS,
+					  .inode = pid };
 	added.build_id = trace_intern(reading->trace, span_of(build_id));
 
 	GArray *space = space_of(reading, pid);

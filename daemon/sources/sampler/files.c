@@ -9,7 +9,7 @@
 
 struct code_file {
 	UT_hash_handle hh;
-	uint64_t seen_realtime_ns, mentioned_ns;
+	uint64_t serial, seen_realtime_ns, mentioned_ns;
 	uint32_t holders, id;
 	bool described;    /* this sampler has written its `mapping` event */
 	bool was_unmapped; /* at a sweep, so it may have been overwritten since */
@@ -20,6 +20,7 @@ struct code_file {
 struct code_files {
 	const struct sampler_output *output;
 	struct code_file *table;
+	uint64_t last_serial;
 	uint32_t taken_count, last_id;
 	uint8_t taken[howmany(MAX_MAPPING_ID + 1, CHAR_BIT)];
 };
@@ -57,6 +58,7 @@ struct code_file *code_files_get(struct code_files *files, const struct file_ide
 		found->identity.generation = UINT64_MAX - found->id;
 		HASH_ADD(hh, files->table, identity, key_size, found);
 	}
+	added->serial = ++files->last_serial;
 	HASH_ADD(hh, files->table, identity, key_size, added);
 	return TAKE(added);
 }
@@ -70,6 +72,16 @@ struct code_file *code_files_get_as(struct code_files *files, const struct code_
 uint64_t code_file_inode(const struct code_file *file)
 {
 	return file->identity.inode;
+}
+
+const char *code_file_path(const struct code_file *file)
+{
+	return file->path;
+}
+
+uint64_t code_file_serial(const struct code_file *file)
+{
+	return file->serial;
 }
 
 void code_file_hold(struct code_file *file)

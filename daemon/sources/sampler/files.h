@@ -28,6 +28,9 @@ struct code_file *code_files_get(struct code_files *files, const struct file_ide
 struct code_file *code_files_get_as(struct code_files *files, const struct code_file *file,
 				    const struct file_identity *identity);
 uint64_t code_file_inode(const struct code_file *file);
+const char *code_file_path(const struct code_file *file);
+/* Unlike an id, it is never given again. */
+uint64_t code_file_serial(const struct code_file *file);
 void code_file_hold(struct code_file *file);
 void code_file_drop(struct code_file *file);
 

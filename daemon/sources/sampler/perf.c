@@ -7,7 +7,7 @@
 
 #include "daemon/util/files.h"
 
-#define DROP_IN "share/ringtap/sampling.conf"
+#define ENABLER "share/ringtap/enable-sampling"
 #define UPSTART_ADMIN "CAPABILITIES=0x4400280002"
 
 enum {
@@ -31,16 +31,12 @@ bool perf_is_unsupported(int code)
 
 static void advise_admin(char *advice, size_t size)
 {
-	const char *prefix = access("/usr/local/" DROP_IN, F_OK) == 0 ? "/usr/local/" : "/usr/";
+	const char *prefix = access("/usr/local/" ENABLER, F_OK) == 0 ? "/usr/local/" : "/usr/";
 
 	if (getenv("UPSTART_JOB"))
 		snprintf(advice, size, "run `stop ringtapd; start ringtapd " UPSTART_ADMIN "`");
 	else if (getenv("INVOCATION_ID"))
-		snprintf(advice, size,
-			 "copy the drop-in %s" DROP_IN
-			 " to /etc/systemd/system/ringtapd.service.d/ "
-			 "and run `systemctl daemon-reload && systemctl restart ringtapd`",
-			 prefix);
+		snprintf(advice, size, "run `%s" ENABLER "` as root", prefix);
 	else
 		snprintf(advice, size, "run ringtapd as root");
 }

@@ -7,7 +7,7 @@
 /* The kernel throttles tick by tick. Spells this close together are stated as one gap. */
 #define THROTTLE_JOIN_NS NS_PER_S
 /* With less room than this, a record may have been refused. */
-#define NEARLY_FULL_BYTES (8 * KIB)
+#define NEARLY_FULL_BYTES (8 * KIB + MAX_STACK_BYTES)
 
 /* The layouts that linux/perf_event.h describes. Each but a sample ends with its time. */
 struct perf_sample {
@@ -57,28 +57,32 @@ static const uint64_t *find_chain(const struct perf_sample *sample, uint64_t con
 	return at;
 }
 
+/* After the chain come the kind of process, its registers, and its stack between two sizes. */
+static void find_user_state(const struct perf_sample *sample, struct raw_sample *raw)
+{
+	const uint64_t *kind = sample->chain + sample->count;
+	const uint64_t *end = (const uint64_t *)sample + sample->header.size / sizeof(*end);
+	const uint64_t *room = kind + 1 + __builtin_popcountll(SAMPLED_REGISTERS);
+
+	if (room >= end || *kind == PERF_SAMPLE_REGS_ABI_NONE || !*room)
+		return;
+	raw->is_32_bit = *kind == PERF_SAMPLE_REGS_ABI_32;
+	raw->registers = kind + 1;
+	raw->stack = room + 1;
+	raw->stack_size = MIN(end[-1], *room);
+}
+
 static void take_sample(struct record_reader *reader, uint32_t cpu, uint64_t ts,
 			const struct perf_sample *sample)
 {
-	const struct sample_place place = { ts, cpu, sample->tgid, sample->tid };
-	uint32_t kernel_depth, user_depth;
-	const uint64_t *kernel = find_chain(sample, PERF_CONTEXT_KERNEL, &kernel_depth);
-	const uint64_t *user = find_chain(sample, PERF_CONTEXT_USER, &user_depth);
-	uint64_t sites[MAX_STACK_DEPTH];
-	struct own_payload payload;
+	struct raw_sample raw = { { ts, cpu, sample->tgid, sample->tid } };
 
+	raw.kernel = find_chain(sample, PERF_CONTEXT_KERNEL, &raw.kernel_depth);
+	raw.user = find_chain(sample, PERF_CONTEXT_USER, &raw.user_depth);
+	find_user_state(sample, &raw);
 	/* 0 is the idle thread; -1 is a thread in its last moments, which has given up its id. */
-	if (sample->tid <= 0)
-		return;
-	user_depth = spaces_translate(&reader->spaces, &place, user, user_depth, sites);
-	own_payload_init(
-		&payload, &ringtap_events[RINGTAP_SAMPLE],
-		&(struct sample_record){ .header.pid = sample->tid, .tgid = sample->tgid });
-	own_payload_attach(&payload, offsetof(struct sample_record, kernel_stack), kernel,
-			   kernel_depth * sizeof(*kernel));
-	own_payload_attach(&payload, offsetof(struct sample_record, user_stack), sites,
-			   user_depth * sizeof(*sites));
-	event_writer_add_own(reader->output->writers[cpu], ts, &payload);
+	if (sample->tid > 0)
+		unwinding_add(reader->unwinding, &raw);
 }
 
 /* PERF_RECORD_MISC_MMAP_BUILD_ID is ignored: it can only have leaked from another program's event.
@@ -131,6 +135,8 @@ static void take_record(struct record_reader *reader, uint32_t cpu, void *record
 	struct record_lane *lane = &reader->lanes[cpu];
 	const struct perf_fork *change = record;
 
+	if (header->type != PERF_RECORD_SAMPLE)
+		unwinding_flush(reader->unwinding);
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
 		take_sample(reader, cpu, lane->next_ts, record);
@@ -186,6 +192,32 @@ static struct record_lane *earliest_lane(const struct record_reader *reader, uin
 	return earliest;
 }
 
+/* Most of a sample is room that its stack left unused, so it is read in place where it can be. */
+static void *next_record(struct record_reader *reader, const struct perf_ring *ring,
+			 struct perf_event_header header)
+{
+	const size_t start = ring->tail & (ring->size - 1);
+
+	if (header.type == PERF_RECORD_SAMPLE && start + header.size <= ring->size)
+		return (void *)(ring->data + start);
+	perf_ring_copy(ring, 0, reader->record, header.size);
+	return reader->record;
+}
+
+bool records_have_room(void *context)
+{
+	const struct record_reader *reader = context;
+
+	for (uint32_t cpu = 0; cpu < reader->output->store->cpus; cpu++) {
+		struct perf_ring now = reader->lanes[cpu].ring;
+
+		perf_ring_refresh(&now);
+		if ((uint32_t)(now.head - now.tail) > now.size / 2)
+			return false;
+	}
+	return true;
+}
+
 /*
  * A thread that maps code on one CPU may run it on another. Its record is whole before the thread
  * moves on, so with `until_ns` read before the rings, no sample comes ahead of its mapping.
@@ -209,14 +241,16 @@ void records_drain(struct record_reader *reader, uint64_t until_ns)
 		const uint64_t start = lane->ring.tail;
 		struct perf_ring now = lane->ring;
 
-		perf_ring_copy(&lane->ring, 0, reader->record, header.size);
+		take_record(reader, lane - reader->lanes, next_record(reader, &lane->ring, header));
 		lane->ring.tail += header.size;
 		perf_ring_release(&lane->ring);
 		perf_ring_refresh(&now);
-		lane->was_full |= (uint32_t)(now.head - start) + NEARLY_FULL_BYTES > now.size;
-		take_record(reader, lane - reader->lanes, reader->record);
+		lane->was_full |=
+			(uint32_t)(now.head - start) + MIN(NEARLY_FULL_BYTES, now.size / 8) >
+			now.size;
 		look_ahead(reader, lane);
 	}
+	unwinding_flush(reader->unwinding);
 	state_throttling(reader);
 }
 

@@ -6,7 +6,6 @@
 #include "daemon/helper/maps.h"
 #include "daemon/sources/sampler/proc.h"
 #include "daemon/tracefs/trace_clock.h"
-#include "daemon/util/files.h"
 
 enum {
 	/* perf does not report munmap, so a JIT's ranges pile up. Past this they are read anew. */
@@ -17,7 +16,8 @@ struct range {
 	uint64_t start, end;
 	uint64_t bias; /* an address plus this is an offset in the file */
 	struct code_file *file;
-	bool asked; /* for its build id */
+	uint64_t inode; /* which a file that is known by its build id has not */
+	bool asked;     /* for its build id */
 };
 
 enum space_state {
@@ -146,10 +146,12 @@ static void add_mapping(struct address_spaces *spaces, struct address_space *spa
 			path = "[vdso32]";
 	} else if (is_real_file(path)) {
 		identity = mapping->identity;
+		range.inode = identity.inode;
 		cut_deleted_mark(mapping->path);
 	} else {
 		range.bias = 0;
 		path = MAPPING_ANONYMOUS;
+		identity.generation = space->tgid; /* each process names its own */
 	}
 	range.file = code_files_get(spaces->files, &identity, path, mapping->seen_realtime_ns);
 	if (range.file && range.start < range.end)
@@ -175,7 +177,7 @@ static void read_anew(struct address_spaces *spaces, struct address_space *space
 	spaces->has_missed |= maps.error == EAGAIN;
 }
 
-static void read_unless_known(struct address_spaces *spaces, int32_t tgid, int32_t tid)
+void spaces_read(struct address_spaces *spaces, int32_t tgid, int32_t tid)
 {
 	struct address_space *space = tgid > 0 ? find_or_add(spaces, tgid) : NULL;
 
@@ -184,23 +186,6 @@ static void read_unless_known(struct address_spaces *spaces, int32_t tgid, int32
 	read_anew(spaces, space, tid);
 	/* A leader that has exited shows nothing, though its other threads run on. */
 	space->trusted = space->count > 0;
-}
-
-void spaces_read_process(struct address_spaces *spaces, int32_t tid)
-{
-	read_unless_known(spaces, proc_tgid(tid), tid);
-}
-
-void spaces_read_all(struct address_spaces *spaces)
-{
-	CLEANUP(string_list_clear) struct string_list names = { 0 };
-
-	directory_list(AT_FDCWD, "/proc", &names);
-	for (size_t i = 0; i < names.count; i++) {
-		const int32_t tgid = (int32_t)strtol(names.items[i], NULL, 10);
-
-		read_unless_known(spaces, tgid, tgid);
-	}
 }
 
 void spaces_map(struct address_spaces *spaces, int32_t tgid, struct code_mapping *mapping)
@@ -323,13 +308,45 @@ static uint64_t call_site_of(struct address_spaces *spaces, const struct address
 	return frame_make(id, id ? address + range->bias : address);
 }
 
-uint32_t spaces_translate(struct address_spaces *spaces, const struct sample_place *place,
-			  const uint64_t *addresses, uint32_t count, uint64_t *sites)
+static const struct address_space *sampled_space(struct address_spaces *spaces,
+						 const struct sample_place *place)
 {
-	struct address_space *space = count ? find_or_add(spaces, place->tgid) : NULL;
+	struct address_space *space = find_or_add(spaces, place->tgid);
 
 	if (space && !space->trusted)
 		read_anew(spaces, space, place->tid);
+	return space;
+}
+
+bool spaces_list(struct address_spaces *spaces, const struct sample_place *place,
+		 struct batch *batch, struct range_list *list)
+{
+	const struct address_space *space = sampled_space(spaces, place);
+	struct range_list longer = *list;
+
+	for (uint32_t i = 0; space && i < space->count; i++) {
+		const struct range *range = &space->ranges[i];
+		const char *path = code_file_path(range->file);
+		const size_t size = strlen(path) + 1;
+
+		if (longer.count == BATCH_RANGES || longer.path_bytes + size > BATCH_PATH_BYTES)
+			return false;
+		batch->ranges[longer.count++] =
+			(struct batch_range){ range->start, range->end,
+					      range->bias,  code_file_serial(range->file),
+					      range->inode, longer.path_bytes };
+		memcpy(batch->paths + longer.path_bytes, path, size);
+		longer.path_bytes += size;
+	}
+	*list = longer;
+	return true;
+}
+
+uint32_t spaces_translate(struct address_spaces *spaces, const struct sample_place *place,
+			  const uint64_t *addresses, uint32_t count, uint64_t *sites)
+{
+	const struct address_space *space = count ? sampled_space(spaces, place) : NULL;
+
 	for (uint32_t depth = 0; depth < count; depth++) {
 		sites[depth] = call_site_of(spaces, space, place, addresses[depth]);
 		/* A chain that leaves all code has gone astray, and holds the program's data. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/helper/helper.h"
+#include "daemon/helper/unwind/batch.h"
 #include "daemon/sources/sampler/files.h"
 
 struct address_space;
@@ -27,9 +28,8 @@ struct code_mapping {
 
 void spaces_deinit(struct address_spaces *spaces);
 
-/* Reads the process of thread `tid` from /proc, unless it is known. */
-void spaces_read_process(struct address_spaces *spaces, int32_t tid);
-void spaces_read_all(struct address_spaces *spaces);
+/* Reads a process from /proc, through one of its threads, unless it is known. */
+void spaces_read(struct address_spaces *spaces, int32_t tgid, int32_t tid);
 
 void spaces_map(struct address_spaces *spaces, int32_t tgid, struct code_mapping *mapping);
 void spaces_fork(struct address_spaces *spaces, int32_t parent, int32_t child);
@@ -44,3 +44,12 @@ void spaces_sweep(struct address_spaces *spaces);
 /* Turns addresses into call sites, up to the first that is in no code. Returns how many. */
 uint32_t spaces_translate(struct address_spaces *spaces, const struct sample_place *place,
 			  const uint64_t *addresses, uint32_t count, uint64_t *sites);
+
+/* How much of a batch's `ranges` and `paths` is taken. */
+struct range_list {
+	uint32_t count, path_bytes;
+};
+
+/* Appends the ranges of the sample's process. Returns false if they do not fit. */
+bool spaces_list(struct address_spaces *spaces, const struct sample_place *place,
+		 struct batch *batch, struct range_list *list);

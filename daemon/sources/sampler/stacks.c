@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 
 #include "common/util/units.h"
+#include "daemon/sources/sampler/proc.h"
 #include "daemon/sources/sampler/records.h"
 #include "daemon/store/ledger.h"
 #include "daemon/tracefs/rings.h"
@@ -18,8 +19,14 @@
 
 #define MIN_RING_BYTES (64 * KIB)
 #define USUAL_RING_BYTES (512 * KIB) /* what the kernel lets anyone lock for each CPU */
-#define MAX_RING_BYTES (4 * MIB)
-#define SAMPLE_BYTES 256 /* a ring has room for a second of such samples */
+#define LARGE_RING_BYTES (4 * MIB)
+#define MAX_RING_BYTES (16 * MIB)
+#define SHARE_OF_MEMORY 64 /* that rings may take to be larger than large */
+#define SAMPLE_BYTES 256   /* without its copy of the stack */
+/* A ring should hold half a second. The copies shrink so that it holds at least an eighth. */
+#define RINGS_A_SECOND 8
+#define LEAST_STACK_BYTES KIB
+#define PATIENCE_MS 30 /* for the helper, while the rings fill */
 
 struct stack_cpu {
 	int ring_fd;
@@ -55,6 +62,16 @@ static void on_readable(int fd UNUSED, short what UNUSED, void *stacks)
 	stacks_drain(stacks, now_ns(stacks));
 }
 
+static uint64_t wanted_ring_bytes(const struct stacks *stacks)
+{
+	const uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+	const uint64_t share = memory / SHARE_OF_MEMORY / 2 / sysconf(_SC_NPROCESSORS_ONLN);
+	const uint64_t needed =
+		stacks->attr.sample_freq * MAX(SAMPLE_BYTES, stacks->attr.sample_stack_user / 2);
+
+	return MIN(needed, MIN(MAX(share, LARGE_RING_BYTES), MAX_RING_BYTES));
+}
+
 static int open_ring(struct stacks *stacks, uint32_t index, struct error *err)
 {
 	struct stack_cpu *cpu = &stacks->cpus[index];
@@ -66,11 +83,11 @@ static int open_ring(struct stacks *stacks, uint32_t index, struct error *err)
 					 .clockid = stacks->attr.clockid };
 	size_t size = USUAL_RING_BYTES;
 
-	while (size < MIN(stacks->attr.sample_freq * SAMPLE_BYTES, MAX_RING_BYTES))
+	while (size < wanted_ring_bytes(stacks))
 		size *= 2;
 	for (;; size /= 2) {
 		closep(&cpu->ring_fd);
-		owner.wakeup_watermark = size / 4;
+		owner.wakeup_watermark = MIN(size / 4, MIB);
 		cpu->ring_fd = perf_open(&owner, PERF_THIS_THREAD, index);
 		if (cpu->ring_fd < 0)
 			return perf_explain("sampling", err);
@@ -82,6 +99,9 @@ static int open_ring(struct stacks *stacks, uint32_t index, struct error *err)
 					 "capture, or raise ringtapd's RLIMIT_MEMLOCK",
 					 strerror(errno));
 	}
+	while (stacks->attr.sample_stack_user > LEAST_STACK_BYTES &&
+	       stacks->attr.sample_stack_user / RINGS_A_SECOND * stacks->attr.sample_freq > size)
+		stacks->attr.sample_stack_user /= 2;
 	cpu->readable = event_new(stacks->context->loop, cpu->ring_fd, EV_READ | EV_PERSIST,
 				  on_readable, stacks);
 	if (!cpu->readable || event_add(cpu->readable, NULL) < 0)
@@ -181,7 +201,7 @@ static int attach_threads(struct stacks *stacks, struct error *err)
 				continue;
 			if (attach_to_new_cpus(stacks, tid, err) < 0)
 				return error_result(err);
-			spaces_read_process(&stacks->reader.spaces, tid);
+			spaces_read(&stacks->reader.spaces, proc_tgid(tid), tid);
 		}
 	}
 	return 0;
@@ -278,6 +298,14 @@ static struct perf_event_attr choose_records(const struct source_context *contex
 
 	if (!is_accepted(&attr))
 		attr.read_format = PERF_READ_TIMES;
+
+	struct perf_event_attr with_stack = attr;
+
+	with_stack.sample_type |= RECORDS_FOR_UNWINDING;
+	with_stack.sample_regs_user = SAMPLED_REGISTERS;
+	with_stack.sample_stack_user = MAX_STACK_BYTES;
+	if (is_accepted(&with_stack))
+		attr = with_stack;
 	/* perf's own clock is not tracefs's `local`: on x86 they can be 0.1 s apart. */
 	attr.clockid = context->clock.id == TRACE_CLOCK_SCHEDULER ? CLOCK_MONOTONIC_RAW
 								  : context->clock.id;
@@ -346,6 +374,21 @@ static void announce(struct stacks *stacks, uint64_t ts, const char *source)
 	event_writer_add_own(stacks->reader.output->writers[0], ts, payload);
 }
 
+/* Now, since a process may be gone by the time that its samples are drained. */
+static void read_all_processes(struct stacks *stacks)
+{
+	CLEANUP(string_list_clear) struct string_list names = { 0 };
+
+	directory_list(AT_FDCWD, "/proc", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		const int32_t tgid = (int32_t)strtol(names.items[i], NULL, 10);
+
+		spaces_read(&stacks->reader.spaces, tgid, tgid);
+		if (!records_have_room(&stacks->reader))
+			stacks_drain(stacks, now_ns(stacks));
+	}
+}
+
 static int begin(struct stacks *stacks, struct error *err)
 {
 	const uint32_t cpu_count = stacks->context->store->cpus;
@@ -354,7 +397,10 @@ static int begin(struct stacks *stacks, struct error *err)
 
 	stacks->cpus = calloc(cpu_count, sizeof(*stacks->cpus));
 	reader->lanes = calloc(cpu_count, sizeof(*reader->lanes));
-	if (!stacks->cpus || !reader->lanes)
+	if (stacks->cpus && reader->lanes)
+		reader->unwinding =
+			unwinding_new(reader->output, &reader->spaces, records_have_room, reader);
+	if (!reader->unwinding)
 		return error_set(err, ENOMEM, "out of memory for sampling");
 	while (stacks->cpu_count < cpu_count)
 		stacks->cpus[stacks->cpu_count++].ring_fd = -1;
@@ -365,16 +411,16 @@ static int begin(struct stacks *stacks, struct error *err)
 	if (counts_cycles < 0)
 		return counts_cycles;
 	stacks->tended_ns = now_ns(stacks);
-	/* Now, since a process may be gone by the time that its samples are drained. */
+	read_clocks(stacks);
+	announce(stacks, stacks->drained_ns, counts_cycles ? "cycles" : "cpu-clock");
 	if (!is_narrowed(stacks))
-		spaces_read_all(&reader->spaces);
+		read_all_processes(stacks);
 	if (reader->spaces.has_missed)
 		string_list_add(
 			stacks->context->warnings,
 			"ringtapd's helper process does not answer, so the code of programs "
 			"that are already running may go unnamed; restart ringtapd");
-	read_clocks(stacks);
-	announce(stacks, stacks->drained_ns, counts_cycles ? "cycles" : "cpu-clock");
+	reader->spaces.worker.patience_ms = PATIENCE_MS;
 	return 0;
 }
 
@@ -401,6 +447,7 @@ void stacks_free(struct stacks *stacks)
 	if (!stacks)
 		return;
 	close_cpus(stacks);
+	unwinding_free(stacks->reader.unwinding);
 	spaces_deinit(&stacks->reader.spaces);
 	code_files_free(stacks->reader.spaces.files);
 	free(stacks->reader.lanes);

@@ -66,7 +66,7 @@ def test_a_fresh_recording_has_perfs_samples_and_names(perf, tmp_path, options):
     assert {row["name"]: row["self"] for row in profile["functions"]
             if row["name"] in theirs} == theirs
     assert_split(profile)
-    assert "main;split_work;hot_one_quarter " in run("flame", path, "--format", "folded").stdout
+    assert "main;split_work;hot_one_quarter;spin_until " in run("flame", path, "--format", "folded").stdout
     assert query(convert(path, tmp_path / "out.pftrace"),
                  "SELECT count(*) FROM perf_sample") == [(profile["samples"],)]
 

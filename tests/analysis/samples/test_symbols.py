@@ -82,7 +82,8 @@ def test_missing_and_stripped_files_are_named_in_a_warning(game, tmp_path):
     functions, warning = names(sampled(game, tmp_path))
     assert functions == ["[game]"] and f"{ON_DEVICE} was not found" in warning
     functions, warning = names(sampled(game, tmp_path, place(game, tmp_path / "game", "-S")))
-    assert functions == ["[game]"] and "has no symbols" in warning and "--symfs" in warning
+    assert set(functions) == {f"game+{file_offset(game, name):#x}" for name in ("inner", "main")}
+    assert "has no symbols" in warning and "--symfs" in warning
 
 
 def test_never_uses_another_build(game, rebuilt, tmp_path):

@@ -62,7 +62,7 @@ def functions(daemon, tmp_path):
 def test_the_capabilities_are_apart_and_another_users_program_is_named(daemon, helper, game,
                                                                        tmp_path):
     sample(daemon, game)
-    (worker,) = children(helper)
+    worker = children(helper)[0]
     for key in ("CapPrm", "CapEff", "CapBnd"):
         of_daemon = int(status(daemon.process.pid)[key], 16)
         assert of_daemon & (DAC_OVERRIDE | SYS_PTRACE) == DAC_OVERRIDE
@@ -84,11 +84,12 @@ def test_it_ends_with_a_daemon_that_is_killed(daemon, helper, game):
 def test_a_worker_that_dies_is_replaced(daemon, helper):
     with subprocess.Popen(["sh"], stdin=subprocess.PIPE) as shell:
         sample(daemon, shell.pid)
-        (worker,) = children(helper)
-        os.kill(worker, signal.SIGKILL)
-        wait_for(lambda: has_ended(worker))
+        workers = children(helper)
+        for worker in workers:
+            os.kill(worker, signal.SIGKILL)
+        wait_for(lambda: all(map(has_ended, workers)))
         shell.communicate(f"{BUILD}/tests/split 300".encode())
-    wait_for(lambda: set(children(helper)) - {worker}, "another worker")
+    wait_for(lambda: len(set(children(helper)) - set(workers)) == 2, "other workers")
 
 
 def test_names_return_with_a_helper_that_hung(daemon, helper, game, tmp_path):

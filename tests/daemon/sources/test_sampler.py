@@ -87,7 +87,7 @@ def test_a_workload_comes_out_as_it_ran_and_as_perf_sees_it(daemon, tmp_path):
     assert (profile["samples"], profile["hz"], profile["lost"]) == (about(1200), 997, 0)
     assert ("cpu-clock timer" in done.stderr) == (profile["source"] == "cpu-clock")
     assert "cut short" not in done.stderr
-    assert re.search(r"^split;.*main;split_work;hot_one_quarter \d+$",
+    assert re.search(r"^split;.*main;split_work;hot_one_quarter;spin_until \d+$",
                      run("flame", ours, "--format", "folded").stdout, re.M)
     assert report("flame", ours, "--thread", "split-worker")["samples"] == about(600)
 
@@ -155,8 +155,9 @@ def test_a_program_that_was_overwritten_lends_no_names(start, shell, flame, tmp_
     assert any("has changed" in warning for warning in profile["warnings"])
 
 
-def test_the_summary_warns_of_missing_frame_pointers(daemon, tmp_path):
-    program = spinner(tmp_path / "bare", "work", "-fomit-frame-pointer")
+def test_the_summary_warns_of_code_without_tables_or_frame_pointers(daemon, tmp_path):
+    program = spinner(tmp_path / "bare", "work", "-fomit-frame-pointer",
+                      "-fno-asynchronous-unwind-tables")
     done = daemon.ringtap("record", "--sample", "--follow", "-o", tmp_path / "c.dat", "--",
                           program, 100)
     assert "-fno-omit-frame-pointer" in done.stderr

@@ -25,7 +25,8 @@ static void see_build_id(UNUSED void *context, UNUSED uint32_t id, const char *b
 	seen = strlen(build_id);
 }
 
-static void see_function(UNUSED void *context, UNUSED uint32_t id, const struct symbol *symbol)
+static void see_function(UNUSED void *context, UNUSED uint32_t id, UNUSED enum name_kind kind,
+			 const struct symbol *symbol)
 {
 	seen = strlen(symbol->name);
 }

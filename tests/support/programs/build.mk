@@ -23,3 +23,4 @@ workloads: $(BUILD)/tests/libinterfere.so
 $(BUILD)/tests/libinterfere.so: tests/support/programs/preload/interfere.c
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -fPIC -shared -o $@ $<
+$(BUILD)/obj/tests/support/programs/stock.o: PROJECT_CFLAGS += -fomit-frame-pointer -funwind-tables

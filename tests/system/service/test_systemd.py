@@ -178,17 +178,19 @@ def test_a_sandboxed_service_collects_redacted_saves(service, tmp_path):
 def test_sampling_needs_the_drop_in_only_on_debian(service):
     record = f"{by('ann')} ringtap record --sample -t 1 -o samples.dat"
     assert service.out("sysctl -n kernel.perf_event_paranoid") == "3"
-    assert "/usr/share/ringtap/sampling.conf" in refused(service, record)
+    [command] = re.findall("`(.*)`", refused(service, record))
 
     service.run(f"""trap 'sysctl kernel.perf_event_paranoid=3' EXIT
         sysctl kernel.perf_event_paranoid=2; {record}""")
     assert read(service, "/home/ann/samples.dat").named("sample")
 
-    service.run(f"""rm /home/ann/samples.dat; mkdir -p {DROP_INS}
+    service.run(f"""rm /home/ann/samples.dat
         trap 'rm -r {DROP_INS}; systemctl daemon-reload; systemctl stop ringtapd' EXIT
-        cp /usr/share/ringtap/sampling.conf {DROP_INS}
-        systemctl daemon-reload; systemctl try-restart ringtapd; {record}""")
-    assert read(service, "/home/ann/samples.dat").named("sample")
+        {command}; {by('ann')} ringtap record --sample=200 -o samples.dat -- \\
+            sh -c 'head -c 5M /dev/urandom | gzip >/dev/null'""")
+    profile = json.loads(service.out("ringtap flame /home/ann/samples.dat --process gzip --json"))
+    assert max(row["total_percent"] for row in profile["functions"]
+               if row["name"].startswith("__libc_start_main")) > 80
 
 
 @pytest.mark.long
