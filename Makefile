@@ -54,10 +54,12 @@ all:
 
 include $(wildcard */build.mk tests/*/build.mk tests/*/*/build.mk) docs/man/build.mk .ci/lint.mk
 
-# Components hang files that sources include on `generated`.
+# Components hang files that sources include on `generated`. The lists of headers hold for any
+# spelling of BUILD.
 $(BUILD)/obj/%.o: %.c | generated
 	@mkdir -p $(@D)
-	$(call step,CC,$<) $(CC) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(call step,CC,$<) $(CC) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) \
+		-MMD -MP -MT '$$(BUILD)/obj/$*.o' -c -o $@ $<
 
 $(BUILD)/%.a:
 	rm -f $@ && $(AR) rcs $@ $^

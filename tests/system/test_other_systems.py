@@ -44,8 +44,11 @@ def test_record_and_sample(system, tmp_path):
 
 def test_stacks_without_frame_pointers_reach_main(system, tmp_path):
     system.device.run("ringtap record -s markers --sample=99 --follow -o a.dat -- stock 3000")
-    profile = analysis.report("flame", system.device.get("a.dat", tmp_path / "a.dat"))
-    assert {row["name"]: row["total_percent"] for row in profile["functions"]}["main"] > 85
+    profile = analysis.report("flame", system.device.get("a.dat", tmp_path / "a.dat"),
+                              "--process", "stock")
+    share = max(row["total_percent"] for row in profile["functions"] if row["name"] == "main")
+    # Debian's C library for 32-bit arm has tables for only some functions.
+    assert share > (1 if system.device.out("getconf LONG_BIT") == "32" else 90)
 
 
 def test_markers_arrive_once_through_fetches_and_a_kill(system):

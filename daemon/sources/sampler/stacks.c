@@ -42,6 +42,7 @@ struct stacks {
 	struct perf_event_attr attr;
 	struct stack_cpu *cpus;
 	uint32_t cpu_count;
+	size_t ring_bytes;
 	uint64_t drained_ns, tended_ns;
 	struct own_payload announcement; /* the `sampling` event */
 	struct record_reader reader;
@@ -75,33 +76,23 @@ static uint64_t wanted_ring_bytes(const struct stacks *stacks)
 static int open_ring(struct stacks *stacks, uint32_t index, struct error *err)
 {
 	struct stack_cpu *cpu = &stacks->cpus[index];
-	struct perf_event_attr owner = { .type = PERF_TYPE_SOFTWARE,
-					 .config = PERF_COUNT_SW_DUMMY,
-					 .disabled = true,
-					 .watermark = true,
-					 .use_clockid = true,
-					 .clockid = stacks->attr.clockid };
-	size_t size = USUAL_RING_BYTES;
+	const struct perf_event_attr owner = { .type = PERF_TYPE_SOFTWARE,
+					       .config = PERF_COUNT_SW_DUMMY,
+					       .disabled = true,
+					       .watermark = true,
+					       .wakeup_watermark = MIN(stacks->ring_bytes / 4, MIB),
+					       .use_clockid = true,
+					       .clockid = stacks->attr.clockid };
 
-	while (size < wanted_ring_bytes(stacks))
-		size *= 2;
-	for (;; size /= 2) {
-		closep(&cpu->ring_fd);
-		owner.wakeup_watermark = MIN(size / 4, MIB);
-		cpu->ring_fd = perf_open(&owner, PERF_THIS_THREAD, index);
-		if (cpu->ring_fd < 0)
-			return perf_explain("sampling", err);
-		if (perf_ring_map(&stacks->reader.lanes[index].ring, cpu->ring_fd, size) == 0)
-			break;
-		if (size == MIN_RING_BYTES)
-			return error_set(err, EDQUOT,
-					 "no locked memory is left for sampling (%s); stop another "
-					 "capture, or raise ringtapd's RLIMIT_MEMLOCK",
-					 strerror(errno));
-	}
-	while (stacks->attr.sample_stack_user > LEAST_STACK_BYTES &&
-	       stacks->attr.sample_stack_user / RINGS_A_SECOND * stacks->attr.sample_freq > size)
-		stacks->attr.sample_stack_user /= 2;
+	closep(&cpu->ring_fd);
+	cpu->ring_fd = perf_open(&owner, PERF_THIS_THREAD, index);
+	if (cpu->ring_fd < 0)
+		return perf_explain("sampling", err);
+	if (perf_ring_map(&stacks->reader.lanes[index].ring, cpu->ring_fd, stacks->ring_bytes) < 0)
+		return error_set(err, EDQUOT,
+				 "no locked memory is left for sampling (%s); stop another "
+				 "capture, or raise ringtapd's RLIMIT_MEMLOCK",
+				 strerror(errno));
 	cpu->readable = event_new(stacks->context->loop, cpu->ring_fd, EV_READ | EV_PERSIST,
 				  on_readable, stacks);
 	if (!cpu->readable || event_add(cpu->readable, NULL) < 0)
@@ -314,14 +305,36 @@ static struct perf_event_attr choose_records(const struct source_context *contex
 	return attr;
 }
 
+/* All are of one size: the largest for which the locked memory suffices. */
+static int open_rings(struct stacks *stacks, struct error *err)
+{
+	struct perf_event_attr *attr = &stacks->attr;
+	int result = 0;
+
+	for (stacks->ring_bytes = USUAL_RING_BYTES; stacks->ring_bytes < wanted_ring_bytes(stacks);)
+		stacks->ring_bytes *= 2;
+	for (;; stacks->ring_bytes /= 2, result = 0) {
+		close_cpus(stacks);
+		for (uint32_t index = 0; index < stacks->cpu_count && result == 0; index++)
+			result = stacks->reader.output->writers[index]
+					 ? open_ring(stacks, index, err)
+					 : 0;
+		if (result != -EDQUOT || stacks->ring_bytes == MIN_RING_BYTES)
+			break;
+	}
+	while (attr->sample_stack_user > LEAST_STACK_BYTES &&
+	       attr->sample_stack_user / RINGS_A_SECOND * attr->sample_freq > stacks->ring_bytes)
+		attr->sample_stack_user /= 2;
+	return result;
+}
+
 static int try_events(struct stacks *stacks, const struct perf_event_attr *attr, struct error *err)
 {
-	close_cpus(stacks);
 	stacks->attr = *attr;
 	/* With a pid filter there may be no thread left to try it on. */
 	if (!is_accepted(attr))
 		return perf_explain("sampling", err);
-	return attach_new_cpus(stacks, err);
+	return open_rings(stacks, err) ?: attach_new_cpus(stacks, err);
 }
 
 /* Returns whether it counts cycles. */

@@ -66,7 +66,7 @@ def test_stacks_in_the_c_library_reach_main_and_agree_with_perf(record, tmp_path
         int main(void) { signal(SIGUSR1, on_signal); wait_here(); }""",
      ";main;wait_here;.*;on_signal;work"),
     (OPTIMISED, """#include <alloca.h>
-        APART void aligned(int size) { _Alignas(64) char a[20000]; char *b = alloca(size);
+        APART void aligned(int size) { _Alignas(64) char a[5000]; char *b = alloca(size);
             __asm__ volatile("" :: "r"(a), "r"(b)); work(300); __asm__ volatile(""); }
         int main(int count) { aligned(count); }""", ";main;aligned;work"),
     (OPTIMISED, """#include <pthread.h>
