@@ -116,7 +116,7 @@ The service runs as the user *ringtap*, with these capabilities:
 
 *CAP_PERFMON*
 	Samples call stacks. Where kernel.perf_event_paranoid is 3, as on Debian, sampling also
-	needs the drop-in _/usr/share/ringtap/sampling.conf_.
+	needs the drop-in that _/usr/share/ringtap/enable-sampling_ installs.
 
 *CAP_SYS_PTRACE*
 	Reads /proc/_PID_/maps, to name the samples. The daemon leaves it to a child,
