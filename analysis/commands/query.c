@@ -16,8 +16,10 @@ struct request {
 struct search {
 	struct selector *selector;
 	struct window window;
-	const char *id;
-	bool anywhere;
+	const struct request *request;
+	size_t found, found_below; /* the second by --anywhere, while nothing else is */
+	struct printer printer;
+	struct stats *stats; /* in place of that, or NULL */
 };
 
 static void request_deinit(struct request *request)
@@ -26,69 +28,72 @@ static void request_deinit(struct request *request)
 	free(request->id);
 }
 
-static bool is_found(const struct search *search, const struct node *node)
+static bool is_found(const struct search *search, const struct node *node, bool anywhere)
 {
+	const char *id = search->request->id;
+
 	return node->start_ns >= search->window.from_ns && node->start_ns < search->window.to_ns &&
-	       (!search->id || g_strcmp0(node->id, search->id) == 0) &&
-	       selector_matches(search->selector, node, search->anywhere);
+	       (!id || g_strcmp0(node->id, id) == 0) &&
+	       selector_matches(search->selector, node, anywhere);
 }
 
-static GPtrArray *find_nodes(const struct forest *forest, const struct search *search,
-			     bool with_descendants)
+static bool wants(void *context, struct node *node)
 {
-	GPtrArray *found = g_ptr_array_new();
-	const struct node *top = NULL;
+	struct search *search = context;
 
-	for (size_t i = 0; i < forest->nodes->len; i++) {
-		const struct node *node = forest_node(forest, i);
-
-		if (!with_descendants || !top || node->depth <= top->depth)
-			top = is_found(search, node) ? node : NULL;
-		if (top)
-			g_ptr_array_add(found, (void *)node);
-	}
-	return found;
+	node->is_marked =
+		(search->request->whole_trees && node->parent && node->parent->is_marked) ||
+		is_found(search, node, search->request->anywhere);
+	search->found += node->is_marked;
+	search->found_below += !search->found && is_found(search, node, true);
+	return node->is_marked;
 }
 
-static void explain_nothing(const struct forest *forest, struct search search)
+static void take(void *context, const struct node *node)
 {
-	g_autoptr(GPtrArray) below = NULL;
+	struct search *search = context;
 
-	search.anywhere = true;
-	below = find_nodes(forest, &search, false);
-	if (below->len)
-		cli_warn("no path from a root matches; --anywhere finds %u", below->len);
+	if (search->stats)
+		stats_add(search->stats, node);
+	else
+		printer_add(&search->printer, node);
+}
+
+static int print_found(struct trace *trace, struct search *search, struct error *err)
+{
+	const struct request *request = search->request;
+	/* What is below a slice may start long after it. */
+	const struct window kept = { search->window.from_ns,
+				     request->whole_trees ? UINT64_MAX : search->window.to_ns };
+	CLEANUP(stats_freep)
+	struct stats *stats = search->stats = request->stats ? stats_new() : NULL;
+	CLEANUP(forest_freep) struct forest *forest = NULL;
+
+	search->printer.style = request->json          ? PRINT_JSON
+				: request->whole_trees ? PRINT_TREES
+						       : PRINT_LIST;
+	if (forest_build(trace, selector_category(search->selector), kept, &forest, err) < 0 ||
+	    forest_walk(forest, wants, request->whole_trees && !stats ? BY_THREAD : BY_TIME, take,
+			search, err) < 0)
+		return error_result(err);
+	if (stats)
+		stats_print(stats, request->json);
+	else
+		printer_finish(&search->printer);
+	if (search->found || request->json)
+		return 0;
+	if (search->found_below)
+		cli_warn("no path from a root matches; --anywhere finds %zu", search->found_below);
 	else
 		cli_warn("no slice matches");
-}
-
-static int compare_starts(const void *left, const void *right)
-{
-	return COMPARE((*(const struct node *const *)left)->start_ns,
-		       (*(const struct node *const *)right)->start_ns);
-}
-
-static void print_found(GPtrArray *found, const struct request *request)
-{
-	if (!request->whole_trees)
-		g_ptr_array_sort(found, compare_starts);
-	if (request->stats)
-		print_stats(found, request->json);
-	else if (request->json)
-		print_json(found);
-	else if (request->whole_trees)
-		print_trees(found);
-	else
-		print_list(found);
+	return 0;
 }
 
 static int answer(const struct cli *cli, const struct request *request)
 {
 	CLEANUP(selector_freep) struct selector *selector = NULL;
 	CLEANUP(trace_closep) struct trace *trace = NULL;
-	CLEANUP(forest_deinit) struct forest forest = {};
-	g_autoptr(GPtrArray) found = NULL;
-	struct search search = { .id = request->id, .anywhere = request->anywhere };
+	struct search search = { .request = request };
 	struct error err;
 	int status;
 
@@ -101,13 +106,8 @@ static int answer(const struct cli *cli, const struct request *request)
 	status = window_options_resolve(&request->times, cli, trace, &search.window);
 	if (status)
 		return status;
-	if (forest_build(&forest, trace, selector_category(selector), &err) < 0)
+	if (print_found(trace, &search, &err) < 0)
 		return cli_fail(&err);
-
-	found = find_nodes(&forest, &search, request->whole_trees);
-	print_found(found, request);
-	if (found->len == 0 && !request->json)
-		explain_nothing(&forest, search);
 	report_damage(trace);
 	return EXIT_SUCCESS;
 }

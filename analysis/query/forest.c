@@ -1,17 +1,54 @@
 #include "analysis/query/forest.h"
 
 #include "analysis/model/args.h"
+#include "analysis/read/bytes/sorter.h"
+
+struct forest {
+	struct model *model;
+	struct window window;
+	struct sorter *nodes;
+};
+
+#define TEXTS_OF(node)                                                                             \
+	{                                                                                          \
+		&(node)->category, &(node)->name, &(node)->id, &(node)->args                       \
+	}
+
+/* A record is the node, followed by those of its texts that are not NULL. */
+static void store(struct sorter *sorter, uint64_t key, const struct node *node)
+{
+	const char *const *const texts[] = TEXTS_OF(node);
+	size_t size = sizeof(*node);
+	char *at;
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		size += *texts[i] ? strlen(*texts[i]) + 1 : 0;
+	at = mempcpy(sorter_add(sorter, (struct sorted_record){ key, size }), node, sizeof(*node));
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		at = *texts[i] ? stpcpy(at, *texts[i]) + 1 : at;
+}
+
+/* For g_free(). */
+static struct node *load(const struct sorted_record *record)
+{
+	struct node *node = g_memdup2(record + 1, record->size);
+	const char **const texts[] = TEXTS_OF(node);
+	const char *at = (const char *)(node + 1);
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		if (*texts[i])
+			at = strchr(*texts[i] = at, '\0') + 1;
+	node->parent = NULL;
+	return node;
+}
 
 void forest_add(struct forest *forest, struct node node, struct json_object *args)
 {
-	node.category = g_string_chunk_insert_const(forest->strings, node.category);
-	node.name = g_string_chunk_insert_const(forest->strings, node.name);
-	if (node.id)
-		node.id = g_string_chunk_insert(forest->strings, node.id);
-	if (args)
-		node.args = g_string_chunk_insert(forest->strings, json_compact(args));
+	if (node.end_ns >= forest->window.from_ns && node.start_ns < forest->window.to_ns) {
+		node.args = args ? json_compact(args) : NULL;
+		store(forest->nodes, node.start_ns, &node);
+	}
 	json_object_put(args);
-	g_array_append_val(forest->nodes, node);
 }
 
 /*
@@ -66,57 +103,153 @@ static int compare_threads(const struct thread *a, const struct thread *b)
 		       COMPARE(a->tid, b->tid) ?: COMPARE(a->index, b->index);
 }
 
+/* Of those that start together. */
 static int compare_nodes(const void *left, const void *right)
 {
-	const struct node *a = left, *b = right;
+	const struct node *a = *(const struct node *const *)left,
+			  *b = *(const struct node *const *)right;
 
 	if (a->on_thread != b->on_thread)
 		return a->on_thread ? -1 : 1;
 	if (a->on_thread && a->thread != b->thread)
 		return compare_threads(a->thread, b->thread);
-	if (a->start_ns != b->start_ns)
-		return COMPARE(a->start_ns, b->start_ns);
 	if (a->begin_order != b->begin_order)
 		return COMPARE(a->begin_order, b->begin_order);
 	return compare_ends(b, a) ?: COMPARE(a->arrival, b->arrival);
 }
 
-/* A node's parent is the node before it, or an ancestor of that. */
-static void link_parents(GArray *nodes)
+int forest_build(struct trace *trace, const char *category, struct window window,
+		 struct forest **out, struct error *err)
 {
-	for (size_t i = 1; i < nodes->len; i++) {
-		struct node *node = &g_array_index(nodes, struct node, i);
-		const struct node *parent = node - 1;
-
-		if (!node->on_thread || parent->thread != node->thread)
-			continue;
-		while (parent && (!parent->can_contain || compare_ends(node, parent) > 0))
-			parent = parent->parent;
-		node->parent = parent;
-		node->depth = parent ? parent->depth + 1 : 0;
-	}
-}
-
-int forest_build(struct forest *forest, struct trace *trace, const char *category,
-		 struct error *err)
-{
+	struct forest *forest = *out = g_new(struct forest, 1);
 	const struct model_sink slices = { forest, .slice = on_slice, .gpu_job = on_gpu_job };
 	const struct model_sink facts = facts_sink(forest, category);
 
-	forest->nodes = g_array_new(false, false, sizeof(struct node));
-	forest->strings = g_string_chunk_new(1 << 16);
-	forest->model = model_new(trace, &slices);
+	*forest = (struct forest){ model_new(trace, &slices), window, sorter_new() };
 	model_add_sink(forest->model, &facts);
-	if (model_run(forest->model, err) < 0)
-		return error_result(err);
-	g_array_sort(forest->nodes, compare_nodes);
-	link_parents(forest->nodes);
-	return 0;
+	return model_run(forest->model, err) < 0 ? error_result(err)
+						 : sorter_finish(forest->nodes, err);
 }
 
-void forest_deinit(struct forest *forest)
+void forest_free(struct forest *forest)
 {
-	g_clear_pointer(&forest->nodes, g_array_unref);
-	g_clear_pointer(&forest->strings, g_string_chunk_free);
-	g_clear_pointer(&forest->model, model_free);
+	if (!forest)
+		return;
+	sorter_free(forest->nodes);
+	model_free(forest->model);
+	g_free(forest);
+}
+
+struct walk {
+	node_filter *wants;
+	node_visitor *visit;
+	void *context;
+	GPtrArray *together; /* nodes of one start */
+	GPtrArray *chains; /* by thread: its latest node that can contain, which owns its parents */
+	/* For BY_THREAD. */
+	struct sorter *wanted;
+	uint32_t *ranks;
+};
+
+static void chain_free(void *innermost)
+{
+	for (struct node *node = innermost; node;)
+		g_free(TAKE_VALUE(node, node->parent));
+}
+
+static void walk_deinit(struct walk *walk)
+{
+	g_ptr_array_unref(walk->together);
+	g_ptr_array_unref(walk->chains);
+	sorter_free(walk->wanted);
+	g_free(walk->ranks);
+}
+
+/* A node's parent is the container before it, or an ancestor of that. */
+static void take_node(struct walk *walk, struct node *node)
+{
+	struct node **chain =
+		node->on_thread ? (struct node **)&walk->chains->pdata[node->thread->index] : NULL;
+
+	while (chain && *chain && compare_ends(node, *chain) > 0)
+		g_free(TAKE_VALUE(*chain, (*chain)->parent));
+	node->parent = chain ? *chain : NULL;
+	node->depth = node->parent ? node->parent->depth + 1 : 0;
+
+	const bool is_wanted = walk->wants(walk->context, node);
+
+	if (is_wanted && walk->wanted)
+		store(walk->wanted, chain ? walk->ranks[node->thread->index] : UINT32_MAX, node);
+	else if (is_wanted)
+		walk->visit(walk->context, node);
+	if (chain && node->can_contain)
+		*chain = node;
+	else
+		g_free(node);
+}
+
+static void take_together(struct walk *walk)
+{
+	g_ptr_array_sort(walk->together, compare_nodes);
+	for (guint i = 0; i < walk->together->len; i++)
+		take_node(walk, walk->together->pdata[i]);
+	g_ptr_array_set_size(walk->together, 0);
+}
+
+static int compare_thread_pointers(const void *a, const void *b)
+{
+	return compare_threads(*(const struct thread *const *)a, *(const struct thread *const *)b);
+}
+
+static uint32_t *rank_threads(const struct model *model)
+{
+	g_autoptr(GPtrArray) threads = g_ptr_array_new();
+	uint32_t *ranks = g_new(uint32_t, model_thread_count(model) + 1);
+
+	for (size_t i = 0; i < model_thread_count(model); i++)
+		g_ptr_array_add(threads, (void *)model_thread_at(model, i));
+	g_ptr_array_sort(threads, compare_thread_pointers);
+	for (guint i = 0; i < threads->len; i++)
+		ranks[((const struct thread *)threads->pdata[i])->index] = i;
+	return ranks;
+}
+
+static int visit_wanted(const struct walk *walk, struct error *err)
+{
+	const struct sorted_record *record;
+	int result = sorter_finish(walk->wanted, err);
+
+	if (result == 0)
+		sorter_rewind(walk->wanted);
+	while (result >= 0 && (result = sorter_next(walk->wanted, &record, err)) > 0) {
+		g_autofree struct node *node = load(record);
+
+		walk->visit(walk->context, node);
+	}
+	return result;
+}
+
+int forest_walk(struct forest *forest, node_filter *wants, enum node_order order,
+		node_visitor *visit, void *context, struct error *err)
+{
+	CLEANUP(walk_deinit)
+	struct walk walk = { wants, visit, context, g_ptr_array_new(),
+			     g_ptr_array_new_with_free_func(chain_free) };
+	const struct sorted_record *record;
+	uint64_t start_ns = 0;
+	int result;
+
+	g_ptr_array_set_size(walk.chains, (int)model_thread_count(forest->model));
+	if (order == BY_THREAD) {
+		walk.wanted = sorter_new();
+		walk.ranks = rank_threads(forest->model);
+	}
+	sorter_rewind(forest->nodes);
+	while ((result = sorter_next(forest->nodes, &record, err)) > 0) {
+		if (TAKE_VALUE(start_ns, record->ts_ns) != record->ts_ns)
+			take_together(&walk);
+		g_ptr_array_add(walk.together, load(record));
+	}
+	take_together(&walk);
+	return result == 0 && walk.wanted ? visit_wanted(&walk, err) : result;
 }

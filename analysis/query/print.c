@@ -9,11 +9,11 @@ enum {
 	MAX_INDENT = 40
 };
 
-void print_label(const struct node *node)
+void print_label(const char *category, const char *name)
 {
-	cli_print_text(stdout, node->category);
+	cli_print_text(stdout, category);
 	putchar(':');
-	cli_print_text(stdout, node->name);
+	cli_print_text(stdout, name);
 }
 
 static void print_times(const struct node *node)
@@ -27,7 +27,7 @@ static void print_times(const struct node *node)
 
 static void print_details(const struct node *node)
 {
-	print_label(node);
+	print_label(node->category, node->name);
 	if (node->id) {
 		fputs("  id=", stdout);
 		cli_print_text(stdout, node->id);
@@ -39,20 +39,16 @@ static void print_details(const struct node *node)
 	putchar('\n');
 }
 
-void print_list(const GPtrArray *nodes)
+static void print_row(const struct printer *printer, const struct node *node)
 {
-	if (nodes->len)
+	if (!printer->count)
 		printf("%14s %10s  %7s %7s  %s\n", "START", "DURATION", "PID", "TID", "SLICE");
-	for (size_t i = 0; i < nodes->len && !ferror(stdout); i++) {
-		const struct node *node = nodes->pdata[i];
-
-		print_times(node);
-		if (node->thread)
-			printf(" %7d %7d  ", thread_pid(node->thread), node->thread->tid);
-		else
-			printf(" %7s %7s  ", "-", "-");
-		print_details(node);
-	}
+	print_times(node);
+	if (node->thread)
+		printf(" %7d %7d  ", thread_pid(node->thread), node->thread->tid);
+	else
+		printf(" %7s %7s  ", "-", "-");
+	print_details(node);
 }
 
 static void print_heading(const struct node *node)
@@ -67,21 +63,15 @@ static void print_heading(const struct node *node)
 	putchar('\n');
 }
 
-void print_trees(const GPtrArray *nodes)
+static void print_branch(struct printer *printer, const struct node *node)
 {
-	const struct node *before = NULL;
+	const struct thread *thread = node->on_thread ? node->thread : NULL;
 
-	for (size_t i = 0; i < nodes->len && !ferror(stdout); i++) {
-		const struct node *node = nodes->pdata[i];
-
-		if (!before || before->on_thread != node->on_thread ||
-		    (node->on_thread && before->thread != node->thread))
-			print_heading(node);
-		print_times(node);
-		printf(" %*s", 2 * (int)MIN(node->depth, MAX_INDENT), "");
-		print_details(node);
-		before = node;
-	}
+	if (TAKE_VALUE(printer->thread, thread) != thread || !printer->count)
+		print_heading(node);
+	print_times(node);
+	printf(" %*s", 2 * (int)MIN(node->depth, MAX_INDENT), "");
+	print_details(node);
 }
 
 static struct json_object *node_json(const struct node *node)
@@ -106,15 +96,29 @@ static struct json_object *node_json(const struct node *node)
 	return object;
 }
 
-/* A node at a time, since there may be millions. */
-void print_json(const GPtrArray *nodes)
+static void print_element(const struct printer *printer, const struct node *node)
 {
-	putchar('[');
-	for (size_t i = 0; i < nodes->len && !ferror(stdout); i++) {
-		CLEANUP(json_object_putp) struct json_object *object = node_json(nodes->pdata[i]);
+	CLEANUP(json_object_putp) struct json_object *object = node_json(node);
 
-		fputs(i ? ",\n  " : "\n  ", stdout);
-		terminal_print(stdout, json_compact(object));
-	}
-	puts(nodes->len ? "\n]" : "]");
+	fputs(printer->count ? ",\n  " : "[\n  ", stdout);
+	terminal_print(stdout, json_compact(object));
+}
+
+void printer_add(struct printer *printer, const struct node *node)
+{
+	if (ferror(stdout))
+		return;
+	if (printer->style == PRINT_JSON)
+		print_element(printer, node);
+	else if (printer->style == PRINT_TREES)
+		print_branch(printer, node);
+	else
+		print_row(printer, node);
+	printer->count++;
+}
+
+void printer_finish(const struct printer *printer)
+{
+	if (printer->style == PRINT_JSON)
+		puts(printer->count ? "\n]" : "[]");
 }

@@ -11,6 +11,7 @@ enum {
 };
 
 #define GAP_OVERFLOW "the buffer overflowed"
+#define GAP_OVERFLOW_AT_END "the buffer overflowed at the end"
 
 struct gap {
 	/* Both belong to it. 0 is before the trace, and UINT64_MAX after it. */

@@ -155,8 +155,7 @@ static void add_uncarried_loss(struct trace *trace)
 	for (size_t position = 0; trace_next_gap(trace, &position, &gap);)
 		known = saturated_sum(known, gap.lost);
 	if (trace->coverage.lost > known)
-		trace_add_unplaced_gap(trace, trace->coverage.lost - known,
-				       GAP_OVERFLOW " at the end");
+		trace_add_unplaced_gap(trace, trace->coverage.lost - known, GAP_OVERFLOW_AT_END);
 }
 
 static void weigh_statistics(struct coverage *coverage, uint64_t events)

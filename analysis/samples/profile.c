@@ -146,7 +146,7 @@ static void note_event(struct builder *builder, struct span event)
 /* As in perf, that goes to the function that holds the code. */
 static void count_self(struct profile *profile, const struct call_stack *stack)
 {
-	while (stack->is_inlined)
+	while (stack->is_inlined && stack->caller)
 		stack = stack->caller;
 	g_array_set_size(profile->rows, samples_function_count(profile->samples));
 	g_array_index(profile->rows, struct profile_row, stack->function->index).self++;

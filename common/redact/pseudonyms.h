@@ -36,4 +36,4 @@ void pseudonyms_keep_name(struct pseudonyms *pseudonyms, struct span name);
  * it. Texts of different `realm`s never share a pseudonym.
  */
 size_t pseudonyms_write(struct pseudonyms *pseudonyms, enum treatment treatment, uint32_t realm,
-			struct span text, char *out);
+			struct span text, char *to);

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "daemon/helper/probing.h"
-#include "daemon/helper/unwind/unwind.h"
+#include "daemon/helper/unwinder.h"
 
 /* The kernel checks our right to it here, and not when the daemon reads. */
 static int open_maps(const struct parcel *request, struct parcel *answer)

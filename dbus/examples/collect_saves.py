@@ -7,7 +7,8 @@ from jeepney.io.blocking import open_dbus_connection
 from jeepney.wrappers import unwrap_msg
 
 TRACER = DBusAddress("/org/ringtap/Tracer1", "org.ringtap.Tracer1", "org.ringtap.Tracer1")
-OPTIONS = {"redact": ("b", True), "compression": ("s", "zstd"), "max_bytes": ("t", int(sys.argv[1]))}
+OPTIONS = {"redact": ("b", True), "compression": ("s", "zstd"),
+           "max_bytes": ("t", int(sys.argv[1]))}
 
 bus = open_dbus_connection("SYSTEM", enable_fds=True)
 saved = MatchRule(type="signal", interface=TRACER.interface, member="Saved")

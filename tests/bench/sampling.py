@@ -25,10 +25,12 @@ def _family(pid: int) -> list[int]:
 
 def _ours(work_ms: int) -> tuple[float, int]:
     """The workers end with their capture, so they are read before it stops."""
-    with Ringtap() as ringtap, host.background("sh", "-c", f"sleep 1; exec {BUILD}/tests/stock {work_ms}") as work:
+    script = f"sleep 1; exec {BUILD}/tests/stock {work_ms}"
+    with Ringtap() as ringtap, host.background("sh", "-c", script) as work:
         path, before_s = ringtap.folder / "samples.dat", _children_s()
         idle_ns = sum(map(host.cpu_ns, _family(ringtap.pid)))
-        ringtap.call("start", "--name", "bench", "-s", "markers", f"--sample={HZ}", "--pid", work.pid)
+        ringtap.call("start", "--name", "bench", "-s", "markers", f"--sample={HZ}",
+                     "--pid", work.pid)
         work.wait()
         ringtap.call("fetch", "bench", "-o", path)
         daemon_ns = sum(map(host.cpu_ns, _family(ringtap.pid))) - idle_ns
@@ -50,7 +52,8 @@ def stacks(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
     bystanders.look()
     work_ms = int(plan.compile_s * 1000)
     ours, theirs = zip(*((_ours(work_ms), _theirs(work_ms)) for _ in range(plan.rounds)))
-    yield compared("Whole stacks: CPU to record and report", "ms", 1e3 * median(each[0] for each in ours),
+    yield compared("Whole stacks: CPU to record and report", "ms",
+                   1e3 * median(each[0] for each in ours),
                    "perf", 1e3 * median(each[0] for each in theirs), 0.5)
     yield compared("Whole stacks: file", "MB", median(each[1] for each in ours) / host.MIB,
                    "perf", median(each[1] for each in theirs) / host.MIB, 0.05)

@@ -111,7 +111,8 @@ def chrome(folder):
               for n, ph in enumerate("MBXCiEbneSTF")]
     yield json.dumps(events).encode()[:-1]
     yield json.dumps({"a": [1, {"b": "\\"}], "traceEvents": events[:3], "c": None,
-                      "samples": [{"ts": 1, "tid": 2, "sf": 1}], "stackFrames": {"1": {"parent": 1}},
+                      "samples": [{"ts": 1, "tid": 2, "sf": 1}],
+                      "stackFrames": {"1": {"parent": 1}},
                       "systemTraceEvents": "é😀-1 [000] 1.0: 0: B|1|\"\n"}).encode()
 
 

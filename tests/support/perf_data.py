@@ -3,7 +3,7 @@ import struct
 
 
 def pipe(order):
-    """As a pipe of a 32-bit machine: one file replaces a part of another, and the child inherits."""
+    """Of a 32-bit machine: one file replaces a part of another, and the child inherits."""
     def record(kind, misc, layout, *values, ts=None):
         body = struct.pack(order + layout, *values)
         body += struct.pack(order + "IIQ", 5, 5, ts) if ts else b""

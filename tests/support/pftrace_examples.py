@@ -16,7 +16,8 @@ packet {{ trusted_packet_sequence_id: 2 track_descriptor {{ uuid: 3 parent_uuid:
 packet {{ trusted_packet_sequence_id: 2 track_descriptor {{ uuid: 4 parent_uuid: 2 name: "bytes"
     counter {{ is_incremental: true unit_multiplier: 10 }} }} }}
 packet {{ trusted_packet_sequence_id: 2 sequence_flags: 2 timestamp: 7
-    interned_data {{ event_names {{ iid: 1 name: "draw" }} event_categories {{ iid: 1 name: "gl" }} }}
+    interned_data {{ event_names {{ iid: 1 name: "draw" }}
+                    event_categories {{ iid: 1 name: "gl" }} }}
     track_event {{ type: TYPE_SLICE_BEGIN name_iid: 1 category_iids: 1
         debug_annotations {{ name: "layer" int_value: 4 }} }} }}
 packet {{ trusted_packet_sequence_id: 2 sequence_flags: 2 timestamp: 3

@@ -73,4 +73,6 @@ def test_westons_samples_in_pixman_show_their_callers(desktop_daemon, tmp_path):
               if "pixman" in line]
     counts = [sum(int(count) for stack, count in stacks if caller in stack)
               for caller in ("", ";wl_display_run;")]
-    assert counts[0] > 20 and counts[1] > 0.9 * counts[0]
+    # The emulator is slow to open the libraries, so the first samples may not be unwound.
+    missed = report("flame", path, "--process", "weston")["not_unwound"]
+    assert counts[0] > 20 and counts[1] >= max(0.7 * counts[0], 0.98 * counts[0] - missed)

@@ -36,8 +36,9 @@ def test_over_ssh_the_host_needs_no_binaries(old, tmp_path):
     (named,), = trace_processor.load(
         convert(path, tmp_path / "far.pftrace"),
         """SELECT count(*) FROM perf_sample
-           JOIN stack_profile_callsite site ON callsite_id = site.id
-           JOIN stack_profile_frame frame ON frame_id = frame.id
+           JOIN stack_profile_callsite inlined ON callsite_id = inlined.id
+           JOIN stack_profile_callsite site ON inlined.parent_id = site.id
+           JOIN stack_profile_frame frame ON site.frame_id = frame.id
            WHERE frame.name = 'hot_one_quarter'""")[0]
     assert named > 50
 

@@ -194,7 +194,7 @@ char *whereabouts_growth(const struct habits *habits, GArray *steps)
 					      frame->end_ns) /
 			  frames;
 	}
-	for (size_t i = 0; growth >= LEAST_GROWTH && i < late.shares->len; i++) {
+	for (size_t i = 0; late.shares && growth >= LEAST_GROWTH && i < late.shares->len; i++) {
 		const struct share *share = &g_array_index(late.shares, struct share, i);
 		const struct call_stack *stack = share->owner;
 

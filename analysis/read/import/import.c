@@ -1,7 +1,7 @@
 #include "analysis/read/import/import.h"
 
+#include "analysis/read/bytes/sorter.h"
 #include "analysis/read/import/formats.h"
-#include "analysis/read/import/sorter.h"
 #include "common/trace/record.h"
 #include "common/util/scan.h"
 

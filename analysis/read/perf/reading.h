@@ -6,7 +6,7 @@
 
 #include <linux/perf_event.h>
 
-#include "analysis/read/import/sorter.h"
+#include "analysis/read/bytes/sorter.h"
 #include "analysis/read/import/stacks.h"
 #include "common/trace/record.h"
 #include "common/util/scan.h"

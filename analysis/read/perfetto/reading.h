@@ -61,7 +61,7 @@ typedef void packet_handler(struct reading *reading, const struct packet *packet
 
 /* sequences.c */
 struct sequence *sequence_of(struct reading *reading, uint32_t id);
-void sequence_free(void *sequence);
+void sequence_free(void *pointer);
 void sequence_clear(struct reading *reading, struct sequence *sequence);
 void sequence_intern(struct reading *reading, struct sequence *sequence, struct span data);
 

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows read best in this order. */
 struct typed_event {
 	uint32_t kind; /* its field in FtraceEvent, or in FrameTimelineEvent */
 	const char *system, *name;

@@ -240,7 +240,7 @@ static void take_threads(struct redacting_cursor *cursor)
 /* What was worked out from all the events is stated, since some of them are now gone. */
 static void copy_losses(struct redacting_cursor *cursor, const struct trace_summary *summary)
 {
-	static const char *const reasons[] = { GAP_OVERFLOW, GAP_OVERFLOW " at the end", GAP_DAMAGE,
+	static const char *const reasons[] = { GAP_OVERFLOW, GAP_OVERFLOW_AT_END, GAP_DAMAGE,
 					       GAP_TRUNCATION, NULL };
 	struct trace *trace = cursor->trace;
 	struct gap gap;

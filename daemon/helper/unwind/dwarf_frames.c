@@ -59,7 +59,7 @@ static struct expression keep(unsigned int number, const Dwarf_Op *operations, s
 {
 	struct expression kept = { number, count, count > SHORT_EXPRESSION ? operations : NULL };
 
-	if (count && !kept.operations)
+	if (operations && count <= SHORT_EXPRESSION)
 		memcpy(kept.own, operations, count * sizeof(*operations));
 	return kept;
 }

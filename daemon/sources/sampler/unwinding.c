@@ -200,7 +200,7 @@ static void write_sample(const struct unwinding *unwinding, struct waiting_sampl
 			sample->user[depth] = shared->addresses[depth];
 	}
 	depth = spaces_translate(unwinding->spaces, place, sample->user, depth, sites);
-	if (depth && SAMPLED_REGISTERS)
+	if (depth && SAMPLED_REGISTERS != 0)
 		sites[depth++] = frame_make(0, end);
 	own_payload_init(&payload, &ringtap_events[RINGTAP_SAMPLE],
 			 &(struct sample_record){ .header.pid = place->tid, .tgid = place->tgid });

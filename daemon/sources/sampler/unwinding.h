@@ -24,6 +24,6 @@ struct unwinding *unwinding_new(const struct sampler_output *output, struct addr
 				bool (*has_time)(void *context), void *context);
 void unwinding_free(struct unwinding *unwinding);
 
-void unwinding_add(struct unwinding *unwinding, const struct raw_sample *sample);
+void unwinding_add(struct unwinding *unwinding, const struct raw_sample *raw);
 /* Writes all that was added. Call it before `spaces` change, and before writing anything else. */
 void unwinding_flush(struct unwinding *unwinding);

@@ -82,6 +82,7 @@ def test_samples_with_their_stack_frames(save):
     path = save(json.dumps({
         "samples": [{"ts": 1, "tid": 2, "sf": 7}, {"ts": 2, "tid": 2, "sf": "1"}],
         "traceEvents": [{"ph": "P", "ts": 3, "pid": 2, "tid": 2, "sf": 7},
-                        {"ph": "M", "name": "thread_name", "pid": 2, "tid": 2, "args": {"name": "a"}}],
+                        {"ph": "M", "name": "thread_name", "pid": 2, "tid": 2,
+                         "args": {"name": "a"}}],
         "stackFrames": {"7": {"name": "draw", "parent": "1"}, "1": {"name": "main"}}}))
     assert run("flame", path, "--format", "folded").stdout == "a;main 1\na;main;draw 2\n"

@@ -66,7 +66,8 @@ def test_a_fresh_recording_has_perfs_samples_and_names(perf, tmp_path, options):
     assert {row["name"]: row["self"] for row in profile["functions"]
             if row["name"] in theirs} == theirs
     assert_split(profile)
-    assert "main;split_work;hot_one_quarter;spin_until " in run("flame", path, "--format", "folded").stdout
+    assert "main;split_work;hot_one_quarter;spin_until " in run(
+        "flame", path, "--format", "folded").stdout
     assert query(convert(path, tmp_path / "out.pftrace"),
                  "SELECT count(*) FROM perf_sample") == [(profile["samples"],)]
 
@@ -103,7 +104,8 @@ def test_either_byte_order_with_mappings_that_change(order, save):
 @pytest.mark.device
 def test_perf_sched_record(old_device, tmp_path):
     old_device.install("/usr/bin/perf")
-    script = old_device.out("""perf sched record -q -N --no-bpf-event -o sched.data -- split 100 2 >&2
+    script = old_device.out("""perf sched record -q -N --no-bpf-event -o sched.data \\
+            -- split 100 2 >&2
         perf script -i sched.data -F cpu,time,event --ns""")
     path = old_device.get("/tmp/sched.data", tmp_path / "sched.data")
     old_device.run("rm sched.data")

@@ -15,7 +15,8 @@ from support.trace_processor import load, queries, query
 
 S = 1_000_000_000
 APP = "public/android-app.pftrace.zst"
-SLICES = """SELECT ts, dur, tid, slice.name FROM slice JOIN thread_track ON track_id = thread_track.id
+SLICES = """SELECT ts, dur, tid, slice.name FROM slice
+            JOIN thread_track ON track_id = thread_track.id
             JOIN thread USING (utid) WHERE dur >= 0 ORDER BY 1, 2, 3, 4"""
 RUNS = """SELECT ts, dur, cpu, tid FROM sched JOIN thread USING (utid)
           WHERE dur > 0 AND tid != 0 ORDER BY 1, 3"""
@@ -54,7 +55,8 @@ def test_a_real_apps_slices_and_frames_are_the_trace_processors(app):
 
 def test_androids_verdict_says_which_frames_were_late(app):
     found = report("frames", app, "--pid", 9305, "--all")
-    missed = query(app, """SELECT ts + dur FROM actual_frame_timeline_slice JOIN process USING (upid)
+    missed = query(app, """SELECT ts + dur FROM actual_frame_timeline_slice
+                           JOIN process USING (upid)
                            WHERE pid = 9305 AND jank_type GLOB '*App Deadline*' ORDER BY 1""")
     assert (found["frames"], len(missed)) == (739, 16)
     assert sorted((late["ts_ns"] + late["dur_ns"],) for late in found["late"]) == missed
@@ -89,7 +91,8 @@ def test_ringtap_adds_why(encode):
             if n == 20 and "queue" in text:
                 events += switch(start + ms, 10, 99) + switch(start + 41 * ms, 99, 10, state=1)
         events += switch(end, 10, 0, state=1)
-    [late] = report("frames", encode(f"{packets} packet {{ ftrace_events {{ {events} }} }}"))["late"]
+    path = encode(f"{packets} packet {{ ftrace_events {{ {events} }} }}")
+    [late] = report("frames", path)["late"]
     assert late["cause"] == "preempted" and "t99 (99) for 40.0 ms" in late["evidence"][0]
 
 
@@ -124,7 +127,8 @@ def test_track_events_survive_an_export(encode, tmp_path, ending):
 
 def test_packets_whose_state_was_lost_are_counted_and_not_misread(encode):
     path = encode(TRACK_EVENTS + """packet { trusted_packet_sequence_id: 2 sequence_flags: 2
-        previous_packet_dropped: true timestamp: 1 track_event { type: TYPE_INSTANT name_iid: 1 } }""")
+        previous_packet_dropped: true timestamp: 1
+        track_event { type: TYPE_INSTANT name_iid: 1 } }""")
     assert report("info", path)["skipped"] == {"packets whose earlier state was lost": 1}
     assert len(report("query", path, "gl:")) == 1
 
@@ -226,7 +230,7 @@ def test_a_packet_past_the_limit_is_refused(encode, save):
 
 def test_the_table_of_events_follows_perfettos_schema():
     schema = (peer("share") / "perfetto_trace.proto").read_text()
-    source = subprocess.run(["gcc", "-E", "-P", "-I", ROOT, "analysis/read/perfetto/typed_events.c"],
+    source = subprocess.run(["gcc", "-E", "-P", "-I.", "analysis/read/perfetto/typed_events.c"],
                             cwd=ROOT, check=True, capture_output=True, text=True).stdout
 
     def fields(message):
@@ -240,7 +244,8 @@ def test_the_table_of_events_follows_perfettos_schema():
     for number, name, listed in table:
         message, their_name = fields("FtraceEvent")[int(number)]
         assert their_name.endswith(name), name
-        for at, word in enumerate("".join(map(json.loads, re.findall('"[^"]*"', listed))).split(), 1):
+        words = "".join(map(json.loads, re.findall('"[^"]*"', listed))).split()
+        for at, word in enumerate(words, 1):
             if word != "_":
                 kind, field = fields(message)[at]
                 assert (word.lstrip("#~+$&"), word[0] == "$") == (field, kind == "string"), name

@@ -51,8 +51,8 @@ def test_stacks_in_the_c_library_reach_main_and_agree_with_perf(record, tmp_path
     assert share(path, ";main;", "--process", "stock") >= 0.95
     profile = report("flame", path, "--process", "stock")
     ours = {row["name"]: row["total_percent"] for row in profile["functions"]}
-    stacks = subprocess.run(["perf", "script", "-i", theirs, "--no-inline", "-F", "ip,sym"], check=True,
-                            capture_output=True, text=True).stdout.strip().split("\n\n")
+    stacks = subprocess.run(["perf", "script", "-i", theirs, "--no-inline", "-F", "ip,sym"],
+                            check=True, capture_output=True, text=True).stdout.strip().split("\n\n")
     found = Counter(name for stack in stacks for name in set(stack.split()))
     for name in "format_words", "sort_words":
         assert 10 < ours[name] == pytest.approx(100 * found[name] / len(stacks), abs=5)
@@ -142,10 +142,12 @@ def test_generated_code_is_named_by_each_processs_own_map(record, tmp_path):
         #include <string.h>
         #include <sys/mman.h>
         #include <unistd.h>
-        __attribute__((section("made"))) void count(void) { for (volatile int i = 0; i < 1 << 27; i++); }
+        __attribute__((section("made"))) void count(void)
+            { for (volatile int i = 0; i < 1 << 27; i++); }
         extern char __start_made[], __stop_made[];
         int main(int n, char **words) {
-            void (*code)(void) = mmap((void *)0x10000000, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            void (*code)(void) = mmap((void *)0x10000000, 4096, 7,
+                                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
             char path[64];
             memcpy(code, __start_made, __stop_made - __start_made);
             sprintf(path, "/tmp/perf-%d.map", getpid());
@@ -169,7 +171,8 @@ def descendants(pid):
 
 @pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL])
 def test_a_helper_that_stalls_or_dies_costs_depth_and_no_sample(daemon, tmp_path, fate):
-    with subprocess.Popen(["sh", "-c", f"read x; exec {STOCK} 1500"], stdin=subprocess.PIPE) as game:
+    with subprocess.Popen(["sh", "-c", f"read x; exec {STOCK} 1500"],
+                          stdin=subprocess.PIPE) as game:
         daemon.start(name="c", sets=["markers"], sample_hz=1000, pids=[game.pid])
         helpers = descendants(daemon.process.pid)
         for pid in helpers:

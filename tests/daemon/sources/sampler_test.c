@@ -30,10 +30,12 @@ static void start_sampler(uint64_t now_ns)
 					 .lanes = lanes,
 					 .spaces.worker = WORKER_INIT };
 	assert_int_equal(code_files_new(&output, now_ns, &reader.spaces.files, &err), 0);
+	reader.unwinding = unwinding_new(&output, &reader.spaces, records_have_room, &reader);
 }
 
 static void end_sampler(void)
 {
+	unwinding_free(reader.unwinding);
 	spaces_deinit(&reader.spaces);
 	code_files_free(reader.spaces.files);
 }
@@ -220,7 +222,7 @@ TEST(an_id_is_given_out_again_only_when_no_trace_can_mention_it)
 TEST(a_process_is_forgotten_one_sweep_after_its_end)
 {
 	map(GAME, 0x1000, 0x2000, 1);
-	spaces_read_process(&reader.spaces, getpid());
+	spaces_read(&reader.spaces, getpid(), getpid());
 	spaces_exit(&reader.spaces, GAME);
 	spaces_exit(&reader.spaces, getpid());
 	spaces_sweep(&reader.spaces);

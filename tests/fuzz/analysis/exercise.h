@@ -68,13 +68,24 @@ static inline void export_and_read(struct trace *trace, enum trace_format format
 		REQUIRE(strstr(err.message, "limit") || strstr(err.message, "more than"));
 }
 
+static inline bool wants_all(UNUSED void *context, UNUSED struct node *node)
+{
+	return true;
+}
+
+static inline void see_node(UNUSED void *context, const struct node *node)
+{
+	REQUIRE(node->on_thread || node->depth == 0);
+}
+
 static inline void analyse(struct trace *trace)
 {
-	CLEANUP(forest_deinit) struct forest forest = { 0 };
+	CLEANUP(forest_freep) struct forest *forest = NULL;
 	CLEANUP(frame_report_freep) struct frame_report *report = NULL;
 	struct error err;
 
-	REQUIRE(forest_build(&forest, trace, "state", &err) == 0);
+	REQUIRE(forest_build(trace, "state", WINDOW_ALL, &forest, &err) == 0);
+	REQUIRE(forest_walk(forest, wants_all, BY_THREAD, see_node, NULL, &err) == 0);
 	trace_rewind(trace);
 	frames_analyse(trace, &(struct frame_options){ "frame", .late_ns = 1 }, &report, &err);
 	trace_rewind(trace);

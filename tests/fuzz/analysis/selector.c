@@ -6,7 +6,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct thread thread = { .tid = 2, .pid = 1, .name = "main" };
-	static const struct node nodes[] = {
+	static struct node nodes[] = {
 		{ 0, 9, &thread, "android", "frame", .on_thread = true },
 		{ 1, 8, &thread, "android", "a::b/c(d)",
 		  .args = "{\"layer\":2,\"s\":\"x\",\"o\":{}}", .parent = &nodes[0], .depth = 1,

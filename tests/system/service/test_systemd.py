@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.analysis import report
 from support.canaries import found
 from support.confinement import SHARED_OUT, capabilities
 from support.device_trace import MARKER, Trace, fetch, read
@@ -164,7 +165,8 @@ def test_the_example_keeps_to_its_budget(service):
 
 def test_a_sandboxed_service_collects_redacted_saves(service, tmp_path):
     service.put(BUILD / "tests/collect-saves", "/usr/local/bin/collect-saves")
-    service.put(ROOT / "dbus/examples/collect-saves.service", "/etc/systemd/system/feedback.service")
+    service.put(ROOT / "dbus/examples/collect-saves.service",
+                "/etc/systemd/system/feedback.service")
     service.run("""useradd --system collect-saves; chmod +x /usr/local/bin/collect-saves
         systemctl start ringtap-background feedback; ringtap mark background zMarker""")
     service.until("ringtap trigger background zReason")
@@ -175,7 +177,7 @@ def test_a_sandboxed_service_collects_redacted_saves(service, tmp_path):
 
 
 @pytest.mark.long
-def test_sampling_needs_the_drop_in_only_on_debian(service):
+def test_sampling_needs_the_drop_in_only_on_debian(service, tmp_path):
     record = f"{by('ann')} ringtap record --sample -t 1 -o samples.dat"
     assert service.out("sysctl -n kernel.perf_event_paranoid") == "3"
     [command] = re.findall("`(.*)`", refused(service, record))
@@ -188,7 +190,8 @@ def test_sampling_needs_the_drop_in_only_on_debian(service):
         trap 'rm -r {DROP_INS}; systemctl daemon-reload; systemctl stop ringtapd' EXIT
         {command}; {by('ann')} ringtap record --sample=200 -o samples.dat -- \\
             sh -c 'head -c 5M /dev/urandom | gzip >/dev/null'""")
-    profile = json.loads(service.out("ringtap flame /home/ann/samples.dat --process gzip --json"))
+    profile = report("flame", service.get("/home/ann/samples.dat", tmp_path / "samples.dat"),
+                     "--process", "gzip")
     assert max(row["total_percent"] for row in profile["functions"]
                if row["name"].startswith("__libc_start_main")) > 80
 

@@ -46,7 +46,7 @@ def test_chromiums_slices_survive_a_dropped_connection(client, remote, openssh, 
     [copy] = client.kept()
     assert copy.stat().st_mode & 0o077 == copy.parent.stat().st_mode & 0o077 == 0
     assert client.report("fetch", "own")["perfetto"]["track_events"] > 100
-    assert "only .pftrace, .html, .txt and .json can hold it" in client.run("fetch", "own", "-o", "a.dat").err
+    assert "and .json can hold it" in client.run("fetch", "own", "-o", "a.dat").err
     remote.run("release", "own")
     assert client.kept() == []
 

@@ -1,4 +1,4 @@
-#include "daemon/helper/unwind/unwind.h"
+#include "daemon/helper/unwinder.h"
 
 #include <errno.h>
 #include <sys/mman.h>

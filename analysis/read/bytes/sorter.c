@@ -1,4 +1,4 @@
-#include "analysis/read/import/sorter.h"
+#include "analysis/read/bytes/sorter.h"
 
 #include <errno.h>
 #include <glib.h>
