@@ -137,7 +137,8 @@ def test_refusals_come_before_recording(folder, arguments, cause):
 @pytest.mark.browser
 def test_chromiums_slices_are_read_as_the_trace_processor_reads_them(client, tools):
     client.run("record", "--follow", "-s", "sched",
-               "--category", "chrome.toplevel,chrome.navigation", "-o", "a.pftrace", "--", *chromium(tools))
+               "--category", "chrome.toplevel,chrome.navigation", "-o", "a.pftrace",
+               "--", *chromium(tools))
     path = client.folder / "a.pftrace"
     for category in "toplevel", "navigation":
         theirs = trace_processor.query(path, f"""SELECT ts, dur, name FROM slice
