@@ -85,8 +85,10 @@ def redaction(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
         instance = min(instances_open_in(ringtap.pid), key=lambda each: len(each.path.name))
         run(BUILD / "tests/markers", instance.path / "trace_marker", plan.trips, 1_000_000)
 
-    for name, load in [("the pipe load", lambda: loads.pipe(plan.trips)),
-                       ("markers", write_markers)]:
+    def write_pipe() -> None:
+        loads.pipe(plan.trips)
+
+    for name, load in [("the pipe load", write_pipe), ("markers", write_markers)]:
         with Ringtap() as ringtap:
             ringtap.start("-s", "markers")
             load()
