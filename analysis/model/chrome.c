@@ -86,7 +86,7 @@ static void apply(struct model *model, const struct input *in, struct thread_rec
 		slices_push(model, record, slice);
 		break;
 	case 'E':
-		slices_pop(model, record, slice->args);
+		slices_pop(model, record, slice);
 		break;
 	case 'X':
 		slice->unfinished = !input_has(in, DURATION) || input_int(in, DURATION) < 0;

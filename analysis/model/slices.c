@@ -145,14 +145,30 @@ void slices_push(struct model *model, struct thread_record *record, const struct
 	EMIT(model, slice_begin, slice);
 }
 
-void slices_pop(struct model *model, struct thread_record *record, struct json_object *args)
+static struct open_slice **find_open(struct slice_stack *stack, bool of_chrome, const char *name)
+{
+	for (struct open_slice **link = &stack->innermost; *link; link = &(*link)->outer)
+		if (((*link)->slice.origin == ORIGIN_CHROME) == of_chrome &&
+		    (!name || strcmp((*link)->slice.name, name) == 0))
+			return link;
+	return NULL;
+}
+
+void slices_pop(struct model *model, struct thread_record *record, const struct slice *chrome_end)
 {
 	struct slice_stack *stack = record->slices;
+	const char *name = chrome_end && *chrome_end->name ? chrome_end->name : NULL;
+	struct open_slice **link = stack ? find_open(stack, chrome_end, name) : NULL;
 
-	if (!stack || !stack->innermost)
+	/* Some writers of JSON give an end a name of its own. */
+	if (stack && !link && model->info->kind != TRACE_PERFETTO)
+		link = find_open(stack, chrome_end, NULL);
+	if (!link)
 		return;
 	stack->latest_ns = model->now_ns;
-	open_slice_end(model, stack_take(stack), model->now_ns, args);
+	stack->depth--;
+	open_slice_end(model, TAKE_VALUE(*link, (*link)->outer), model->now_ns,
+		       chrome_end ? chrome_end->args : NULL);
 }
 
 /* Takes the innermost or the outermost slice of a key. */

@@ -9,10 +9,12 @@ void slice_stack_free(struct slice_stack *stack);
 
 /*
  * These two copy the slice's strings and take a reference to its args. An end's `args`, which may
- * be NULL, are added to those. An end without a beginning is ignored.
+ * be NULL, are added to those. An end without a beginning is ignored. A marker's end, for which
+ * `chrome_end` is NULL, ends a marker's slice; Chrome's ends one of Chrome's, of its name if it has
+ * one.
  */
 void slices_push(struct model *model, struct thread_record *record, const struct slice *slice);
-void slices_pop(struct model *model, struct thread_record *record, struct json_object *args);
+void slices_pop(struct model *model, struct thread_record *record, const struct slice *chrome_end);
 
 /* `key` pairs the two. Slices of one key nest. */
 void slices_begin_async(struct model *model, const char *key, const struct slice *slice);

@@ -125,6 +125,18 @@ def test_track_events_survive_an_export(encode, tmp_path, ending):
     assert query(convert(path, tmp_path / f"out.{ending}"), ALL_SLICES) == query(path, ALL_SLICES)
 
 
+def test_an_end_belongs_to_its_own_source_and_name(encode):
+    def event(ts, kind, name):
+        return f"""packet {{ trusted_packet_sequence_id: 1 timestamp: {ts}
+            track_event {{ track_uuid: 1 type: TYPE_SLICE_{kind} name: "{name}" }} }}"""
+
+    path = encode("""packet { track_descriptor { uuid: 1 thread { pid: 5 tid: 5 } } }
+        packet { ftrace_events { cpu: 0 event { timestamp: 20 pid: 5 print { buf: "B|5|marker" } }
+                                        event { timestamp: 50 pid: 5 print { buf: "E|5" } } } }""" +
+                  event(10, "BEGIN", "draw") + event(30, "END", "other") + event(40, "END", ""))
+    assert rows(path, ":", "ts_ns", "dur_ns", "name") == [(10, 30, "draw"), (20, 30, "marker")]
+
+
 def test_packets_whose_state_was_lost_are_counted_and_not_misread(encode):
     path = encode(TRACK_EVENTS + """packet { trusted_packet_sequence_id: 2 sequence_flags: 2
         previous_packet_dropped: true timestamp: 1
