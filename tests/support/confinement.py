@@ -29,6 +29,6 @@ def assert_names_a_running_program(device, tmp_path):
         device.run("rm -r /home/player")
     path = device.get("game.dat", tmp_path / "game.dat")
     folded = run("flame", path, "--format", "folded").stdout
-    assert re.search(r"^game;.*main;split_work;hot_three_quarters \d+$", folded, re.M), folded
+    assert re.search(r"^game;.*main;split_work;hot_three_quarters;spin_until \d+$", folded, re.M)
     assert ";do_syscall_64;" in folded
     assert report("info", path)["counts"]["perf_counter"] > 2

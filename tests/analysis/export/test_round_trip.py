@@ -30,15 +30,17 @@ class RandomTrace:
         for tid in chance.sample(range(1, chance.choice([100, 4_000_000])), 6):
             self.trace.task(tid, chance.choice(HOSTILE_NAMES), chance.choice([None, tid]))
         self.lines, self.lost, started = [], [0] * self.trace.cpus, set()
+        self.running = {}  # switches that do not follow from each other look like a pid filter
         ns = chance.randrange(10**6) * SECOND
         for _ in range(chance.randint(1, 400)):
             ns += chance.randint(1, chance.choice([3, 3, 1000, 10**6])) * US
-            cpu, buffer = chance.randrange(self.trace.cpus), chance.choice(["", "", "gpu"])
+            add = chance.choice([self._marker, self._switch, self._values])
+            cpu = chance.randrange(self.trace.cpus)
+            buffer = "" if add == self._switch else chance.choice(["", "gpu"])
             lost = chance.randint(1, 10**6) * (chance.random() < 0.02 and (cpu, buffer) in started)
             started.add((cpu, buffer))
             self.lost[cpu] += lost
-            tid = self._tid()
-            add = chance.choice([self._marker, self._switch, self._values])
+            tid = self.running.setdefault(cpu, self._tid())
             self.lines.append(Line(self.trace.comms[tid], tid, cpu, ns // US,
                                    *add(ns, cpu, tid, _buffer=buffer, _lost=lost)))
 
@@ -56,6 +58,7 @@ class RandomTrace:
     def _switch(self, ns, cpu, tid, **more):
         after, state, comms = self._tid(), self.chance.choice(list(STATES)), self.trace.comms
         self.trace.switch(ns, cpu, tid, after, state, **more)
+        self.running[cpu] = after
         return "sched_switch", (f"prev_comm={comms[tid]} prev_pid={tid} prev_prio=120 prev_state="
                                 f"{state} ==> next_comm={comms[after]} next_pid={after} "
                                 "next_prio=120")

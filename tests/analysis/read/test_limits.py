@@ -190,4 +190,6 @@ def test_a_trace_larger_than_the_heap_is_converted(option, long_trace):
 
 def test_a_trace_larger_than_the_heap_is_unpacked(long_trace, tmp_path):
     path, count = long_trace
-    assert report("info", convert(path, tmp_path / "a.dat.zst"), **capped(100))["events"] == count
+    # With a small window, since this trace repeats itself and would pack past the limit.
+    subprocess.run(["zstd", "-q", "--zstd=wlog=12", path, "-o", tmp_path / "a.dat.zst"], check=True)
+    assert report("info", tmp_path / "a.dat.zst", **capped(100))["events"] == count

@@ -20,7 +20,7 @@ def test_counts(name):
     info, (total, counts) = report("info", trace_file(name)), KNOWN[name]
     assert (info["events"], info["warnings"]) == (total, [])
     assert {kind: info["counts"].get(kind, 0) for kind in counts} == counts
-    assert info["instances"] == (["gpu"] if "instance" in name else [])
+    assert info["instances"] == ["gpu"] * ("instance" in name) + ["samples"] * ("sample" in counts)
     assert (info["lost"] > 0) == ("lost" in name)
 
 
