@@ -17,7 +17,7 @@ struct parse {
 
 static char *trim(char *text)
 {
-	text += strspn(text, " \t");
+	text += strspn(text, " \t\f\v"); /* inih takes each of these for an indentation */
 	for (char *end = text + strlen(text); end > text && isblank((unsigned char)end[-1]);)
 		*--end = '\0';
 	return text;
