@@ -10,7 +10,7 @@ import zlib
 import pytest
 
 from support.game_trace import game
-from support.analysis import convert, report, run
+from support.analysis import report, run
 from support.busy_trace import write_busy_trace
 from support.paths import scaled
 from support.tracedat import TraceBuilder
