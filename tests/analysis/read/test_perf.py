@@ -101,6 +101,7 @@ def test_either_byte_order_with_mappings_that_change(order, save):
     assert report("flame", path)["lost"] == 7
 
 
+@pytest.mark.long
 @pytest.mark.device
 def test_perf_sched_record(old_device, tmp_path):
     old_device.install("/usr/bin/perf")

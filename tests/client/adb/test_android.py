@@ -57,6 +57,7 @@ def test_perfetto_gets_the_categories_that_the_device_lists(android, tmp_path):
     assert any("no frame_timeline" in warning for warning in summary["warnings"])
 
 
+@pytest.mark.long
 def test_a_page_comes_through_perfetto(android, tmp_path):
     android.device.run("ringtap record --adb -t 1 --with-text -o out/a.html")
     page = android.device.get("/tmp/out/a.html", tmp_path / "a.html")

@@ -163,6 +163,7 @@ def test_the_example_keeps_to_its_budget(service):
     assert 0 < numbers[0] and numbers == list(range(numbers[0], 60000))
 
 
+@pytest.mark.long
 def test_a_sandboxed_service_collects_redacted_saves(service, tmp_path):
     service.put(BUILD / "tests/collect-saves", "/usr/local/bin/collect-saves")
     service.put(ROOT / "dbus/examples/collect-saves.service",
