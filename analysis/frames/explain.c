@@ -21,6 +21,7 @@ struct subject_series {
 	const struct frame_series *series;
 	const struct frame_mark *marks;
 	const struct timeline *timeline;
+	const struct path_listener *listener; /* or NULL */
 };
 
 /* From when a frame is followed back. One that is drawn on demand begins with its own work. */
@@ -250,6 +251,10 @@ static void explain_frame(const struct subject_series *subject, size_t index,
 	if (frame->lost)
 		finding.kind = FINDING_LOST;
 	evidence_write(&habits, &finding, frame->why, strings);
+	if (subject->listener)
+		subject->listener->path(subject->listener->context, frame,
+					finding.path->len > path->len ? finding.path : path,
+					&finding);
 }
 
 static struct frame_budget *find_budget(const struct subject_series *subject, GStringChunk *strings)
@@ -267,13 +272,14 @@ static struct frame_budget *find_budget(const struct subject_series *subject, GS
 }
 
 void explain_series(struct frame_series *series, const struct frame_mark *marks,
-		    const struct timeline *timeline, GStringChunk *strings)
+		    const struct timeline *timeline, const struct path_listener *listener,
+		    GStringChunk *strings)
 {
-	const struct subject_series subject = { series, marks, timeline };
+	const struct subject_series subject = { series, marks, timeline, listener };
 	g_autoptr(GArray) on_time = on_time_frames(series);
 	size_t cursor = 0;
 
-	series->budget = find_budget(&subject, strings);
+	series->budget = series->selected ? find_budget(&subject, strings) : NULL;
 	for (size_t i = 0; i < series->count; i++) {
 		if (!series->frames[i].why)
 			continue;
@@ -281,5 +287,25 @@ void explain_series(struct frame_series *series, const struct frame_mark *marks,
 		const struct references references = references_for(on_time, i, &cursor);
 
 		explain_frame(&subject, i, &references, strings);
+	}
+}
+
+void explain_follow_on_time(const struct frame_series *series, const struct frame_mark *marks,
+			    const struct timeline *timeline, const struct path_listener *listener)
+{
+	const struct subject_series subject = { series, marks, timeline };
+	g_autoptr(GArray) on_time = on_time_frames(series);
+	size_t cursor = 0;
+
+	for (size_t i = 0; i < on_time->len; i++) {
+		const size_t index = g_array_index(on_time, size_t, i);
+		const struct references references = references_for(on_time, index, &cursor);
+		CLEANUP(habits_deinit)
+		struct habits habits = habits_around(&subject, index, &references);
+		g_autoptr(GArray) path = path_of_frame(&habits, extent_of(series, index).start_ns,
+						       &marks[index + 1]);
+
+		pacing_mark(&habits, path);
+		listener->path(listener->context, &series->frames[index], path, NULL);
 	}
 }

@@ -1,5 +1,7 @@
 #include "analysis/frames/frames.h"
 
+#include <errno.h>
+
 #include "analysis/frames/explain.h"
 #include "analysis/frames/ranking.h"
 #include "analysis/frames/series.h"
@@ -19,12 +21,12 @@ struct candidate {
 
 /* Gives an empty explanation to the longest late frames, as far as `max_events` goes. */
 static void choose_late_frames(const struct frame_report *report, const GPtrArray *marks,
-			       uint64_t max_events)
+			       size_t series_count, uint64_t max_events)
 {
 	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct candidate));
 	uint64_t events = 0;
 
-	for (size_t i = 0; i < frame_report_main_count(report); i++) {
+	for (size_t i = 0; i < series_count; i++) {
 		const struct frame_series *series = &report->series[i];
 
 		for (size_t n = 0; n < series->count; n++) {
@@ -87,23 +89,44 @@ static int explain_all(struct trace *trace, const struct frame_options *options,
 	g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct interval));
 	CLEANUP(timeline_freep) struct timeline *timeline = NULL;
 	const uint64_t max_events = options->max_events;
+	const size_t count =
+		options->explain_unselected ? report->count : frame_report_main_count(report);
 	const struct trace_summary *summary;
 
 	if (trace_summarize(trace, &summary, err) < 0)
 		return error_result(err);
 	/* Late frames share events, so their costs may add up to more than the trace has. */
-	choose_late_frames(report, marks, summary->events > max_events ? max_events : 0);
-	for (size_t i = 0; i < frame_report_main_count(report); i++)
+	choose_late_frames(report, marks, count, summary->events > max_events ? max_events : 0);
+	for (size_t i = 0; i < count; i++)
 		explain_plan(&report->series[i], intervals);
 	if (!intervals->len)
 		return 0;
 	intervals_merge(intervals);
 	if (timeline_collect(trace, intervals, options->symfs, &timeline, err) < 0)
 		return error_result(err);
-	for (size_t i = 0; i < frame_report_main_count(report); i++)
-		explain_series(&report->series[i], marks_at(marks, i), timeline, report->strings);
+	for (size_t i = 0; i < count; i++)
+		explain_series(&report->series[i], marks_at(marks, i), timeline, options->paths,
+			       report->strings);
 	for (size_t i = 0; i < frame_report_main_count(report); i++)
 		borrow_explanations(report, &report->series[i]);
+	return 0;
+}
+
+/* A walk of its own, so that listening changes no explanation. */
+static int follow_on_time(struct trace *trace, const struct frame_options *options,
+			  const struct frame_report *report, const GPtrArray *marks,
+			  struct error *err)
+{
+	g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct interval));
+	CLEANUP(timeline_freep) struct timeline *timeline = NULL;
+	const struct interval whole = { 0, UINT64_MAX };
+
+	g_array_append_val(intervals, whole);
+	if (timeline_collect(trace, intervals, options->symfs, &timeline, err) < 0)
+		return error_result(err);
+	for (size_t i = 0; i < report->count; i++)
+		explain_follow_on_time(&report->series[i], marks_at(marks, i), timeline,
+				       options->paths);
 	return 0;
 }
 
@@ -133,6 +156,9 @@ int frames_conclude(struct frame_finder *finder, const struct frame_options *opt
 	series_build(found, options, report, marks);
 	if (explain_all(found->trace, options, report, marks, err) < 0)
 		return error_result(err);
+	if (options->paths && report->count && summary->events <= options->paths->on_time_events &&
+	    follow_on_time(found->trace, options, report, marks, err) < 0)
+		return error_result(err);
 	ranking_build(report);
 	trace_rewind(found->trace);
 	*out = TAKE(report);
@@ -157,6 +183,18 @@ int frames_analyse(struct trace *trace, const struct frame_options *options,
 		return result;
 	model_finish(model);
 	return frames_conclude(finder, options, report, err);
+}
+
+int frame_report_check_slice(const struct frame_report *report, const struct frame_options *options,
+			     struct error *err)
+{
+	g_autofree char *slices = g_strjoinv("', '", report->slices);
+
+	if (!options->slice || report->count)
+		return 0;
+	return error_set(err, ENOENT, "--slice: '%s' does not start twice in any process%s%s%s",
+			 options->slice, *slices ? "; the trace's slices include '" : "", slices,
+			 *slices ? "'" : "");
 }
 
 size_t frame_report_main_count(const struct frame_report *report)

@@ -21,6 +21,7 @@
 #include "common/util/error.h"
 #include "common/util/units.h"
 
+struct path_listener;
 struct trace;
 
 /* The interval from one frame to the next. A late one leaves out any idle time at its start. */
@@ -72,7 +73,7 @@ struct frame_series {
 	const char *origin; /* the same in words, to follow "from" */
 	uint32_t crtc;      /* of displayed frames */
 	int32_t pid;        /* of produced frames */
-	/* Else it is a display beside the process that was asked for: not explained, nor gated. */
+	/* Else it is a display beside the process that was asked for: not ranked, nor gated. */
 	bool selected;
 	bool inferred;        /* from signs that only go with frames, so its times are rough */
 	bool on_demand;       /* each frame's own work is held against the refresh */
@@ -139,6 +140,8 @@ struct frame_options {
 	/* Bounds the memory: explain only as many of the longest late frames as have about this
 	 * many events around them. 0 for all. */
 	uint64_t max_events;
+	bool explain_unselected;           /* for a timeline, which shows the displays too */
+	const struct path_listener *paths; /* see explain.h; or NULL */
 };
 
 /*
@@ -155,6 +158,10 @@ DEFINE_CLEANUP(struct frame_report *, frame_report_free)
 struct frame_finder;
 int frames_conclude(struct frame_finder *finder, const struct frame_options *options,
 		    struct frame_report **out, struct error *err);
+
+/* Fails if `options` name a slice that gave no frames. */
+int frame_report_check_slice(const struct frame_report *report, const struct frame_options *options,
+			     struct error *err);
 
 /* How many series, from the first, are selected. */
 size_t frame_report_main_count(const struct frame_report *report);

@@ -71,9 +71,7 @@ static void print_slow_series(FILE *out, const struct frame_series *series)
 	print_line(out, "              next: ", series->budget->advice);
 }
 
-/* The slow series that lost most, of those that lost less than `below_ns`; or NULL. */
-static const struct frame_series *slowest_series(const struct frame_report *report,
-						 uint64_t below_ns)
+const struct frame_series *slowest_series(const struct frame_report *report, uint64_t below_ns)
 {
 	const struct frame_series *slowest = NULL;
 

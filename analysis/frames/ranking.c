@@ -56,7 +56,7 @@ void ranking_build(struct frame_report *report)
 {
 	g_autoptr(GArray) worst = NEW_ARRAY(struct late_frame);
 
-	for (size_t i = 0; i < report->count; i++)
+	for (size_t i = 0; i < frame_report_main_count(report); i++)
 		for (size_t n = 0; n < report->series[i].count; n++)
 			if (report->series[i].frames[n].why)
 				g_array_append_val(worst, ((struct late_frame){

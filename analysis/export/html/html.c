@@ -72,14 +72,10 @@ static int write_text(struct trace *trace, const struct export_options *options,
 	return result;
 }
 
-static void add_frame_advice(struct tables *tables, const struct frame_report *frames,
-			     const char *slice)
+static void add_frame_advice(struct tables *tables, const struct frame_report *frames)
 {
 	g_autofree char *slices = g_strjoinv(", ", frames->slices);
 
-	if (slice && (!frames->count || frames->series[0].kind != FRAMES_PRODUCED))
-		tables_add_arg(tables, "Warning",
-			       "the slice '%s' does not repeat, so marks no frames", slice);
 	if (!frames->count && *slices)
 		tables_add_arg(
 			tables, "Frames",
@@ -122,7 +118,8 @@ int export_html(struct trace *trace, const struct export_options *options, FILE 
 		struct error *err)
 {
 	const struct frame_options frame_options = { .slice = options->slice,
-						     .symfs = options->symfs };
+						     .symfs = options->symfs,
+						     .explain_unselected = true };
 	CLEANUP(frame_report_freep) struct frame_report *frames = NULL;
 	CLEANUP(tables_freep) struct tables *tables = NULL;
 	const struct trace_summary *summary;
@@ -136,14 +133,15 @@ int export_html(struct trace *trace, const struct export_options *options, FILE 
 				 " events are too many for a browser, which takes %" PRIu64
 				 ": choose a part with `ringtap convert --from TIME --to TIME`",
 				 summary->events, MAX_EVENTS);
-	if (frames_analyse(trace, &frame_options, &frames, err) < 0)
+	if (frames_analyse(trace, &frame_options, &frames, err) < 0 ||
+	    frame_report_check_slice(frames, &frame_options, err) < 0)
 		return error_result(err);
 
 	fputs(viewer_page, out);
 	tables = tables_new(out, summary->start_ns);
 	if (timeline_write(tables, trace, frames, options->symfs, &first_fact, err) < 0)
 		return error_result(err);
-	add_frame_advice(tables, frames, options->slice);
+	add_frame_advice(tables, frames);
 	add_trace_row(tables, trace, summary, first_fact);
 	if (tables_finish(tables, err) < 0)
 		return error_result(err);

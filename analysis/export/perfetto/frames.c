@@ -21,7 +21,8 @@ static void *begin(struct perfetto *perfetto, const struct perfetto_setup *setup
 {
 	const struct frame_options options = { .slice = setup->options->slice,
 					       .symfs = setup->options->symfs,
-					       .max_events = MAX_EXPLAINED_EVENTS };
+					       .max_events = MAX_EXPLAINED_EVENTS,
+					       .explain_unselected = true };
 	struct frame_export export = {
 		perfetto, options, frame_finder_new(setup->trace, setup->model, options.slice)
 	};
@@ -76,8 +77,8 @@ static int finish(void *state, struct error *err)
 	CLEANUP(frame_report_freep) struct frame_report *report = NULL;
 	int result = frames_conclude(export->finder, &export->options, &report, err);
 
-	if (result < 0)
-		return result;
+	if (result < 0 || frame_report_check_slice(report, &export->options, err) < 0)
+		return error_result(err);
 	for (size_t i = 0; i < report->count; i++)
 		for (size_t n = 0; n < report->series[i].count; n++)
 			if (!report->series[i].frames[n].idle ||

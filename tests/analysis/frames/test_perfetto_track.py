@@ -36,3 +36,15 @@ def test_a_long_trace_has_its_longest_late_frames_explained(saved, tmp_path):
     names = [name for (name,) in rows]
     assert len(names) == 13 and names == sorted(names)
     assert (names[0], names[-1]) == ("late", "late: unknown")
+
+
+def test_the_display_keeps_its_causes_beside_a_slice(saved, tmp_path):
+    game = Game()
+    game.calm()
+    game.frame(lambda: game.read_disk(40))
+    game.calm()
+    assert trace_processor.query(
+        analysis.convert(saved(game), tmp_path / "frames.pftrace", "--slice=frame"),
+        "SELECT t.name, s.name FROM slice s JOIN track t ON t.id = track_id "
+        "WHERE s.name GLOB 'late*' ORDER BY 1") == [("CRTC 0", "late: io"),
+                                                    ("game (100)", "late: io")]

@@ -1,6 +1,8 @@
 """The frames track and the list of late frames, against `ringtap frames`."""
+import pytest
+
 from support import viewer_traces
-from support.analysis import report
+from support.analysis import report, run
 from support.paths import trace_file
 from support.tracedat import TraceBuilder
 from support.viewer_traces import GAME, LATE_FRAMES, MS, PERIOD, frame_start
@@ -78,6 +80,11 @@ def test_recorded_frames_agree_with_the_report(show):
 def test_frames_of_a_slice(show, game_trace):
     page = show(game_trace, "--slice", "frame")
     assert page.texts(".track .text").count("Frames") == 2
-    assert [row[1] for row in page.table("Frame") if "cpu" in row] == ["0.301 s", "0.641 s"]
-    assert page.texts("#facts .trouble") == []
-    assert "'fram' does not repeat" in show(game_trace, "--slice", "fram").text("#facts .trouble")
+    assert [row[4] for row in page.table("Frame")] == ["cpu"] * 4
+
+
+@pytest.mark.parametrize("output", ["trace.html", "trace.pftrace"])
+def test_a_mistyped_slice_is_an_error(game_trace, tmp_path, output):
+    done = run("convert", game_trace, "-o", tmp_path / output, "--slice", "fram", status=1)
+    assert "'fram' does not start twice" in done.stderr and "include 'frame'" in done.stderr
+    assert list(tmp_path.iterdir()) == []
