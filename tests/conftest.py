@@ -7,6 +7,7 @@ from pathlib import Path
 from support.daemon import bus, daemon, start_daemon, tracefs  # noqa: F401
 from support.device_fixtures import (  # noqa: F401
     booted_desktop, desktop, device, each_device, old_device, systemd_device)
+from support.hangs import pytest_runtest_protocol  # noqa: F401
 
 os.environ.pop("DEBUGINFOD_URLS", None)  # Debian sets it to a public server
 

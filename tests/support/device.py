@@ -1,4 +1,5 @@
 """The emulated device, as tests use it. See docs/development.md."""
+import contextlib
 import itertools
 import os
 import re
@@ -8,6 +9,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from pathlib import Path
 
 from . import device_images
@@ -16,6 +18,8 @@ from .emulator import Emulator
 from .paths import BUILD
 
 TIMEOUT = 300
+PULSE_S = 20
+HUNG_AFTER_S = 100  # longer than a reboot
 LIBRARY_FOLDER = "/usr/lib/x86_64-linux-gnu"
 OPEN_BUS = """<busconfig><policy context="default">
 <allow own="org.ringtap.Tracer1"/><allow send_destination="org.ringtap.Tracer1"/>
@@ -56,8 +60,11 @@ class Device:
     """Boots `kernel` (a key of device_images.KERNELS) in the form "quick" or "systemd".
 
     Commands are bash scripts, run by root in /tmp under `set -eo pipefail`. The host's folder
-    `shared` is the device's /host.
+    `shared` is the device's /host. A device that stops answering is ended, so that whatever waits
+    for it fails at once, and is counted in `hangs`.
     """
+
+    hangs = 0
 
     def __init__(self, kernel="new", form="quick", cpus=2, memory_mb=1024, append="", disk=None,
                  keeps_writes=False, preload=None):
@@ -80,6 +87,7 @@ class Device:
             threading.Thread(target=self._listen, daemon=True).start()
             try:
                 self._await_boot(1)
+                threading.Thread(target=self._watch, daemon=True).start()
                 return
             except BaseException:
                 if not (tries_left and self._ended and self._boots == 0
@@ -99,7 +107,7 @@ class Device:
         shutil.rmtree(self.folder)
 
     def _listen(self):
-        with self.emulator.agent.makefile() as answers:
+        with contextlib.suppress(ConnectionResetError), self.emulator.agent.makefile() as answers:
             for answer in answers:
                 with self._changed:
                     self._note(*answer.split())
@@ -108,14 +116,25 @@ class Device:
             self._ended = True
             self._changed.notify_all()
 
+    def _watch(self):
+        with self._changed:
+            while not self._changed.wait_for(lambda: self._ended, PULSE_S):
+                if time.monotonic() - self._last_heard > HUNG_AFTER_S:
+                    Device.hangs += 1
+                    self.emulator.process.kill()
+                    return
+                with contextlib.suppress(OSError):  # it is being closed
+                    self.emulator.agent.sendall(b"\n")
+
     def _note(self, what, name=None, number=None):
+        self._last_heard = time.monotonic()
         if what == "ready":
             self._boots += 1
             while self._jobs:
                 self._jobs.popitem()[1].returncode = -signal.SIGKILL
         elif what == "started":
             self._jobs[name].pid = int(number)
-        else:
+        elif what == "ended":
             self._jobs.pop(name).returncode = int(number)
 
     def await_agent(self, condition, timeout, describe):

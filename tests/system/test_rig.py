@@ -3,6 +3,8 @@ import signal
 
 import pytest
 
+from support import device as rig
+
 pytestmark = pytest.mark.device
 
 
@@ -24,3 +26,13 @@ def test_commands_give_their_status_and_take_signals(each_device, tmp_path):
     (tmp_path / "sent").write_bytes(bytes(range(256)))
     each_device.put(tmp_path / "sent", "/tmp/bytes")
     assert each_device.get("bytes", tmp_path / "back").read_bytes() == bytes(range(256))
+
+
+@pytest.mark.long
+def test_a_test_whose_device_hangs_runs_again_on_a_new_one(old_device, monkeypatch, request):
+    if not hasattr(request.node, "hung"):
+        request.node.hung = old_device
+        monkeypatch.setattr(rig, "HUNG_AFTER_S", 10)
+        old_device.emulator.monitor("stop")
+    assert old_device.out("echo alive") == "alive"
+    assert old_device is not request.node.hung

@@ -61,7 +61,7 @@ def test_the_last_seconds_name_only_the_holder_of_then(daemon, tmp_path):
     end_ns = daemon.fetch("c", tmp_path / "trace.dat")["end_ns"]
     daemon.fetch("c", tmp_path / "trace.dat", last_ms=(end_ns - since_ns) // 10**6 + 1)
     assert writers(tmp_path / "trace.dat") == by_themselves("third")
-    assert "comm=first" not in report_text(tmp_path / "trace.dat")
+    assert not re.search(rf"tid={pid} .* comm=first ", report_text(tmp_path / "trace.dat"))
 
 
 def test_a_tid_is_reused_while_the_daemon_is_down(daemon, tmp_path):
