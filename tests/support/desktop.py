@@ -84,7 +84,7 @@ class Client:
     def presented_ns(self) -> list[int]:
         """With `protocol`: when its frames were shown, on the clock `mono`, if it asked."""
         return [(int(high) << 32 | int(low)) * 10**9 + int(ns) for high, low, ns in re.findall(
-            r"wp_presentation_feedback@\d+\.presented\((\d+), (\d+), (\d+),", self.log())]
+            r"wp_presentation_feedback[@#]\d+\.presented\((\d+), (\d+), (\d+),", self.log())]
 
     def commits_ns(self) -> list[int]:
         """With `protocol`: when it committed a surface, counted from the first time."""

@@ -97,8 +97,7 @@ def test_probes_outlive_a_crash_only_with_their_capture(desktop_daemon, tmp_path
     ("weston", "weston-simple-egl", "egl_swap"),
     ("weston", "vkcube-wayland --width 200 --height 200", "wayland_commit"),
     ("weston", f"{VIDEO} --vo=wlshm", "wayland_commit"),
-    ("weston", CHROMIUM, "wayland_commit"),
-    ("sway", "weston-simple-shm", "wayland_commit"),
+    ("sway", "weston-presentation-shm -f", "wayland_commit"),
     ("xorg", "glxgears", "glx_swap"),
     ("xorg", "es2gears_x11", "egl_swap"),
     ("xorg", "vkcube --width 200 --height 200", "x11_put_image"),
@@ -114,4 +113,21 @@ def test_each_interface(desktop_daemon, tmp_path, display, command, source):
     found = report("frames", finish(device, tmp_path))
     ours = [series for series in [found, *found["others"]] if series["source"] == source]
     assert max(series["frames"] for series in ours) >= 30
-    assert "chromium" in command or [series["pid"] for series in ours] == [client.pid]
+    assert [series["pid"] for series in ours] == [client.pid]
+
+
+@pytest.mark.long
+def test_chromium_has_no_probe_and_shows_through_its_display(desktop_daemon, tmp_path):
+    """Its libwayland is linked in, and has no symbols."""
+    device = desktop_daemon
+    device.start_weston()
+    client = device.start_client(CHROMIUM, protocol=True)
+    client.until(f"sleep 3; (($(grep -c '[.]presented(' {client.log_path}) > 30))")
+    device.run("ringtap start --name a; sleep 15")
+    path = finish(device, tmp_path)
+    rows = csv.DictReader(run("frames", path, "--csv").stdout.splitlines())
+    flips = [int(row["ts_ns"]) for row in rows]
+    shown = [ns for ns in client.presented_ns() if flips[0] <= ns <= flips[-1]]
+    assert len(shown) >= 10
+    assert sum(min(abs(ns - flip) for flip in flips) < 8 * MS for ns in shown) >= 0.9 * len(shown)
+    assert "wayland_commit" not in report("info", path)["counts"]
