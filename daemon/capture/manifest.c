@@ -220,7 +220,7 @@ static int read_pair(void *context, const char *key, char *value, struct error *
 
 	if (strcmp(key, "version") == 0)
 		return parse_count(value, &reading->version, err);
-	if (reading->version != STORE_FORMAT_VERSION)
+	if (reading->version < 1 || reading->version > STORE_FORMAT_VERSION)
 		return error_set(err, EINVAL, "its format is version %" PRIu64 ", and ours is %d",
 				 reading->version, STORE_FORMAT_VERSION);
 	if (strncmp(key, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0)

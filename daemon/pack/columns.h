@@ -1,13 +1,13 @@
 /*
  * The method PACK_RECORDS splits pages into columns, leaving out what repeats. It knows the framing
- * of records and nothing about any event.
+ * of records and the fields that all share, and nothing about any event.
  *
  * A record here is all that page_reader_next() steps over for one event, so time extensions and
  * discarded events belong to the event after them. It has a delta and a type, both from its first
  * word, and a body, which is the rest. Each record becomes a little-endian step of one to four
  * bytes: from the lowest bit, a token (2 bits), the number of further bytes (2 bits), and the
- * delta. Steps are mostly timing noise, so entropy coding would double the cost of packing to save
- * little.
+ * delta. Steps are mostly timing noise, so entropy coding is left to where events are sparse: see
+ * steps.h.
  *
  * Both directions build the same `struct history` as they go, so none of it is stored.
  */
@@ -37,13 +37,37 @@ enum other {
 
 enum {
 	HISTORY_BODIES = 4096, /* numbers wrap around, and the oldest body is forgotten */
-	HISTORY_SHAPES = 256,  /* a shape is a hash of an event's id and size */
+	HISTORY_SHAPES = 256,  /* a shape is a hash of an event's id, size and thread */
 	COLUMN_SLACK = 8,      /* bytes after a column that may be touched, but mean nothing */
 };
 
 struct column {
 	uint8_t *start, *at, *end;
 };
+
+struct step {
+	enum token token;
+	uint32_t delta;
+	uint32_t size; /* in its column */
+};
+
+/* Both touch four bytes, whatever the step's size. */
+static inline uint8_t *put_step(uint8_t *at, enum token token, uint32_t delta)
+{
+	const uint32_t further = (31 - __builtin_clz(delta << 4 | 1)) / 8;
+	const uint32_t step = htole32(delta << 4 | further << 2 | token);
+
+	memcpy(at, &step, sizeof(step));
+	return at + 1 + further;
+}
+
+static inline struct step step_at(const uint8_t *at)
+{
+	const uint32_t step = le32toh(page_u32(at, false)), further = step >> 2 & 3;
+
+	return (struct step){ step & 3, (step & UINT32_MAX >> (24 - 8 * further)) >> 4,
+			      1 + further };
+}
 
 struct body {
 	uint32_t offset; /* in the pages */

@@ -29,13 +29,13 @@ static inline bool take_bytes(struct column *column, void *bytes, size_t size)
 
 static inline bool take_step(struct column *column, enum token *token, uint32_t *delta)
 {
-	const uint32_t step = le32toh(page_u32(column->at, false)), further = step >> 2 & 3;
+	const struct step step = step_at(column->at);
 
-	if (further >= (size_t)(column->end - column->at))
+	if (step.size > (size_t)(column->end - column->at))
 		return false;
-	column->at += 1 + further;
-	*token = step & 3;
-	*delta = (step & UINT32_MAX >> (24 - 8 * further)) >> 4;
+	column->at += step.size;
+	*token = step.token;
+	*delta = step.delta;
 	return true;
 }
 

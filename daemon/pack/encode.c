@@ -2,6 +2,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "common/trace/event_format.h"
 #include "daemon/pack/columns.h"
 
 /* The kernel's copy can leave pages outside the nearer caches. */
@@ -26,15 +27,6 @@ static inline void put_byte(struct column *column, uint8_t byte)
 static inline void put_bytes(struct column *column, const void *bytes, size_t size)
 {
 	column->at = mempcpy(column->at, bytes, size);
-}
-
-static inline uint8_t *put_step(uint8_t *at, enum token token, uint32_t delta)
-{
-	const uint32_t further = (31 - __builtin_clz(delta << 4 | 1)) / 8;
-	const uint32_t step = htole32(delta << 4 | further << 2 | token);
-
-	memcpy(at, &step, sizeof(step));
-	return at + 1 + further;
 }
 
 static void put_changes(struct column *columns, const uint8_t *old, const uint8_t *new,
@@ -98,13 +90,12 @@ static inline bool is_same(const uint8_t *pages, const struct body *known, const
 	       same_bytes(pages + known->offset, bytes, size);
 }
 
+/* A thread's own last event of a kind is most like its next. */
 static uint8_t shape_of(const struct page_event *event, uint32_t body_size)
 {
-	uint16_t event_id = 0;
+	const uint32_t kind = event_id(event) + (body_size << 14);
 
-	if (event->size >= sizeof(event_id))
-		memcpy(&event_id, event->data, sizeof(event_id));
-	return (event_id + (body_size << 14)) * UINT32_C(0x9e3779b1) >> 24;
+	return (kind + event_pid(event) * UINT32_C(0x85ebca6b)) * UINT32_C(0x9e3779b1) >> 24;
 }
 
 /* Returns the body's number. */

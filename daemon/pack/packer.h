@@ -10,6 +10,7 @@
 /* Stored with each chunk. Numbers are never reused, and every one ever released stays readable. */
 enum pack_method {
 	PACK_RECORDS = 1, /* see columns.h */
+	PACK_SPARSE = 2,  /* see steps.h */
 };
 
 #define PACK_MAX_RAW_BYTES (UINT32_C(1) << 20)

@@ -97,7 +97,7 @@ static int restore_shape(struct store *store, const struct journal_record *recor
 
 	if (record->type != CATALOG_SHAPE || record->size < sizeof(*shape))
 		return error_set(err, EBADMSG, "its catalog is damaged");
-	if (shape->version != STORE_FORMAT_VERSION)
+	if (shape->version < 1 || shape->version > STORE_FORMAT_VERSION)
 		return error_set(err, ENOTSUP, "its store has format %u, and this daemon reads %d",
 				 shape->version, STORE_FORMAT_VERSION);
 	if (shape->page_size < 4096 || shape->page_size > PACK_MAX_RAW_BYTES / 4 ||

@@ -11,8 +11,8 @@
 struct store;
 
 enum {
-	/* Of every file in a store. Older versions must stay readable. */
-	STORE_FORMAT_VERSION = 1
+	/* Of every file in a store. Version 1 lacks only PACK_SPARSE, so it opens as it is. */
+	STORE_FORMAT_VERSION = 2
 };
 
 /* Stored: the numbers never change. Each is a string, but for the first and the last. */

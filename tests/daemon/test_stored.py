@@ -9,7 +9,7 @@ from support.daemon import marker_numbers, report_text
 from support.stores import figures, largest_stream
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_stream_and_its_save(start_daemon, tmp_path, version):
     shutil.unpack_archive(Path(__file__).with_name(f"store-version-{version}.tar.gz"),
                           tmp_path / "state")

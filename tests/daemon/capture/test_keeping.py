@@ -49,7 +49,7 @@ MANIFEST_DAMAGE = {
     "emptied": lambda path: path.write_bytes(b""),
     "half": lambda path: os.truncate(path, path.stat().st_size // 2),
     "digit": lambda path: flip(path, path.read_bytes().index(b"start_ns = ") + 13),
-    "later": lambda path: path.write_text(path.read_text().replace("version = 1", "version = 2")),
+    "later": lambda path: path.write_text(path.read_text().replace("version = 2", "version = 3")),
     "deleted": lambda path: path.unlink(),
 }
 
@@ -65,7 +65,7 @@ def test_an_unreadable_manifest_is_shown_and_can_be_released(daemon, mode):
     found = {path: path.read_bytes() for path in daemon.state_dir.glob("*/captures/*/*")}
     daemon.launch()
     assert "damaged" in daemon.ringtap("status").stdout
-    assert "format is version 2" in daemon.captures()["later"]["reason"]
+    assert "format is version 3" in daemon.captures()["later"]["reason"]
     assert found == {path: path.read_bytes() for path in daemon.state_dir.glob("*/captures/*/*")}
     for name, (folder, instance) in places.items():
         assert daemon.stop(name)["state"] == "damaged"

@@ -277,6 +277,17 @@ TEST(repeats_cost_little_more_than_their_times)
 	assert_true(round_trip(styled_chunk(&counting, 64)) < 9);
 }
 
+TEST(sparse_events_are_packed_harder)
+{
+	struct style sparse = regular;
+
+	sparse.payloads = 40;
+	sparse.jump_percent = 100;
+	sparse.delta_bits = 18;
+	/* About 15 bits of each delta are noise, and the choice of payload is over 5. */
+	assert_true(round_trip(styled_chunk(&sparse, 64)) < 3.6);
+}
+
 TEST(a_body_does_not_depend_on_earlier_chunks)
 {
 	struct random random = random_from_seed(7);
@@ -357,6 +368,7 @@ int main(void)
 		cmocka_unit_test(empty_pages_come_back),
 		cmocka_unit_test(the_loss_count_is_kept_and_stale_bytes_are_not),
 		cmocka_unit_test(repeats_cost_little_more_than_their_times),
+		cmocka_unit_test(sparse_events_are_packed_harder),
 		cmocka_unit_test(a_body_does_not_depend_on_earlier_chunks),
 		cmocka_unit_test(a_body_of_the_wrong_length_count_or_method_is_refused),
 		cmocka_unit_test(a_damaged_body_stays_in_bounds_and_harms_no_later_one),
