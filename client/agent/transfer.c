@@ -5,6 +5,7 @@
 
 #include "client/symbols/namer.h"
 #include "common/util/json.h"
+#include "common/util/priority.h"
 
 static int send_data(struct link *link, const void *data, size_t size, struct error *err)
 {
@@ -63,6 +64,7 @@ int transfer_run(const struct transfer *transfer, struct link *link, struct erro
 
 	if (!namer)
 		return error_set(err, ENOMEM, "out of memory");
+	priority_lower();
 	if (copy_trace(transfer, link, namer, &copied, err) < 0 ||
 	    namer_finish(namer, limit - MIN(copied, limit), &names, err) < 0 ||
 	    send_data(link, names->data, names->size, err) < 0)

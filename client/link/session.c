@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 
 #include "client/util/program.h"
+#include "common/util/priority.h"
 #include "dbus/dict.h"
 
 enum {
@@ -274,6 +275,8 @@ int session_receive(struct session *session, struct sink sink, struct string_lis
 	CLEANUP(json_object_putp) json_object *texts = NULL;
 
 	session->sink = sink;
+	if (!session->target->host)
+		priority_lower();
 
 	int result = await_answer(session, MESSAGE_END, &texts, err);
 

@@ -3,11 +3,8 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 
-enum {
-	JOB_NICENESS = 10
-};
+#include "common/util/priority.h"
 
 struct job {
 	pthread_t thread;
@@ -25,8 +22,7 @@ static void *run(void *argument)
 {
 	struct job *job = argument;
 
-	/* Saving a trace must not cause the next stutter. On Linux this applies to one thread. */
-	setpriority(PRIO_PROCESS, 0, JOB_NICENESS);
+	priority_lower();
 	job->result = job->work(job->context, &job->cancelled, &job->err);
 	eventfd_write(job->ended_fd, 1);
 	return NULL;
