@@ -6,8 +6,9 @@
 #include <string.h>
 
 #include "common/util/macros.h"
+#include "common/util/scan.h"
 
-/* Each list is of patterns, with a space between them. */
+/* Each list is of patterns, with a space between them. None begins with "?" or "[". */
 struct interpreter {
 	const char *programs;
 	const char *scripts;       /* how a script is told from the value of an unknown option */
@@ -62,13 +63,20 @@ struct parser {
 	struct program_name name;
 };
 
+/* Every word of every new process comes here, so most patterns fail on their plain start. */
 static bool is_listed(const char *patterns, const char *word)
 {
-	char pattern[40];
+	for (struct span rest = span_of(patterns); rest.length;) {
+		const struct span each = scan_until(&rest, ' ');
+		char pattern[40];
 
-	for (int used; sscanf(patterns, "%39s%n", pattern, &used) == 1; patterns += used)
-		if (fnmatch(pattern, word, 0) == 0)
+		if (*each.data != *word && *each.data != '*')
+			continue;
+		snprintf(pattern, sizeof(pattern), "%.*s", (int)each.length, each.data);
+		if (strncmp(pattern, word, strcspn(pattern, "*[")) == 0 &&
+		    fnmatch(pattern, word, 0) == 0)
 			return true;
+	}
 	return false;
 }
 
@@ -204,7 +212,7 @@ static bool is_type_option(const char *word)
 	if (strncmp(word, "--type=", prefix) == 0)
 		return length <= MAX_TYPE_OPTION &&
 		       prefix + strspn(word + prefix, TYPE_LETTERS) == length;
-	return is_listed(TYPE_OPTIONS, word);
+	return *word == '-' && is_listed(TYPE_OPTIONS, word);
 }
 
 static void keep_type(struct parser *parser)

@@ -21,6 +21,7 @@
 enum {
 	PERIOD_MS = 2000,
 	MAX_SECOND_LOOKS = 64,
+	MAX_CHANGES = 256,
 };
 
 struct thread_event {
@@ -38,6 +39,8 @@ struct thread_source {
 	struct process_scan scan;
 	bool can_scan, must_scan, has_lost;
 	uint64_t round_ns, read_until_ns;
+	struct thread_note changes[MAX_CHANGES]; /* whose command lines are yet to be read */
+	size_t change_count;
 	/* Command lines that may not have settled, and are read again next round. */
 	struct second_look {
 		int32_t pid;
@@ -78,6 +81,25 @@ static void read_cmdline(struct thread_source *source, const struct thread_note 
 	source->second_look_count++;
 }
 
+static int compare_changes(const void *a, const void *b)
+{
+	const struct thread_note *first = a, *second = b;
+
+	return COMPARE(first->tid, second->tid) ?: COMPARE(first->order, second->order);
+}
+
+/* A process forks, execs and may take a title within one round. One look serves all that. */
+static void read_cmdlines(struct thread_source *source)
+{
+	struct thread_note *changes = source->changes;
+	const size_t count = TAKE_VALUE(source->change_count, 0);
+
+	qsort(changes, count, sizeof(*changes), compare_changes);
+	for (size_t i = 0; i < count; i++)
+		if (i + 1 == count || changes[i + 1].tid != changes[i].tid)
+			read_cmdline(source, &changes[i]);
+}
+
 static void on_event(void *context, uint32_t cpu UNUSED, const struct page_event *event)
 {
 	struct thread_source *source = context;
@@ -98,8 +120,11 @@ static void on_event(void *context, uint32_t cpu UNUSED, const struct page_event
 				 ? THREAD_CLONED
 				 : THREAD_FORKED;
 	thread_note_add(&source->notes, change, &note, "");
-	if (source->can_scan && change != THREAD_CLONED)
-		read_cmdline(source, &note);
+	if (!source->can_scan || change == THREAD_CLONED)
+		return;
+	source->changes[source->change_count++] = note;
+	if (source->change_count == MAX_CHANGES)
+		read_cmdlines(source);
 }
 
 static void on_end(void *context, uint64_t until_ns)
@@ -107,6 +132,7 @@ static void on_end(void *context, uint64_t until_ns)
 	struct thread_source *source = context;
 	struct store *store = source->context->store;
 
+	read_cmdlines(source);
 	if (source->has_lost)
 		ledger_put_gap(store, "names", "threads came and went too fast",
 			       source->read_until_ns, until_ns);
@@ -160,9 +186,7 @@ static int enable(struct thread_source *source, const char *event, const char *c
 
 static int begin(struct thread_source *source, struct error *err)
 {
-	const struct instance_settings settings = { .clock = source->context->clock.name,
-						    .ring_bytes = 256 * KIB,
-						    .may_be_larger = true };
+	const struct instance_settings settings = source_side_settings(source->context, 256 * KIB);
 	static const struct tap_handler handler = { .period_ms = PERIOD_MS,
 						    .begin = on_begin,
 						    .lost = on_lost,
