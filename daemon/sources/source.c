@@ -50,6 +50,13 @@ static int destroy(void *instance, struct error *err UNUSED)
 	return 0;
 }
 
+struct instance_settings source_side_settings(const struct source_context *context,
+					      uint64_t ring_bytes)
+{
+	return (struct instance_settings){ context->clock.name, ring_bytes,
+					   .most_bytes = context->options->cpu_buffer_bytes / 2 };
+}
+
 int source_take_instance(const struct source_context *context, const char *suffix,
 			 const struct instance_settings *settings, struct instance *instance,
 			 struct error *err)

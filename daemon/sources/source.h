@@ -108,6 +108,12 @@ int source_catalog_event(struct store *store, const struct instance *instance, c
 #define INSTANCE_OF_THREADS "-tasks"
 #define INSTANCE_OF_WATCH "-watch"
 
+/*
+ * For an instance beside the main one, on the capture's clock. Shrinking its rings delays the
+ * start, so that is done only for a capture that asks for small ones.
+ */
+struct instance_settings source_side_settings(const struct source_context *context,
+					      uint64_t ring_bytes);
 /* Opens that instance when adopting, and otherwise, or if it is gone, makes it. Returns 1 if new.
  */
 int source_take_instance(const struct source_context *context, const char *suffix,

@@ -193,8 +193,8 @@ static int size_rings(const struct instance *instance, const struct instance_set
 	const int64_t kib = instance_read_number(instance, "buffer_size_kb");
 	const uint64_t bytes = MAX(kib, 0) * KIB;
 
-	if (settings->may_be_larger && bytes >= settings->ring_bytes &&
-	    bytes <= MAX_USUAL_RING_BYTES)
+	if (bytes >= settings->ring_bytes &&
+	    bytes <= MIN(settings->most_bytes, MAX_USUAL_RING_BYTES))
 		return 0;
 	return instance_resize(instance, settings->ring_bytes, err);
 }

@@ -31,7 +31,7 @@ struct instance_settings {
 	const char *clock;        /* NULL keeps the kernel's, and spares a wait for RCU */
 	uint64_t ring_bytes;      /* for each CPU */
 	uint64_t subbuffer_bytes; /* 0 keeps the kernel's */
-	bool may_be_larger; /* keeps the kernel's usual ring if it is enough, and spares a wait */
+	uint64_t most_bytes;      /* a ring from `ring_bytes` up to this is kept, to spare a wait */
 };
 
 /* Makes an instance that records nothing yet. A name that is taken is EEXIST. */

@@ -261,8 +261,10 @@ static int begin(struct trigger_watch *watch, bool needs_markers, struct error *
 {
 	static const struct tap_handler handler = { .period_ms = 500, .event = on_event };
 	struct source_context *context = watch->context;
-	const struct instance_settings settings = { context->clock.name, MIB,
-						    .may_be_larger = true };
+	/* Markers are all copied and come in floods. Other events are here only if they are hits.
+	 */
+	const struct instance_settings settings =
+		source_side_settings(context, needs_markers ? MIB : 64 * KIB);
 
 	if (source_take_instance(context, INSTANCE_OF_WATCH, &settings, &watch->instance, err) <
 		    0 ||
