@@ -203,7 +203,9 @@ def test_a_late_frames_evidence_has_the_path_that_grew(daemon, tmp_path):
                 usleep(8000);
             }
         }""", *OPTIMISED)
-    with subprocess.Popen(["xargs", program], stdin=subprocess.PIPE, text=True) as game:
+    # Ahead of other tests, which would otherwise be why the frame is late.
+    with subprocess.Popen(["nice", "-n", "-15", "xargs", program], stdin=subprocess.PIPE,
+                          text=True) as game:
         daemon.start(name="c", sets=["sched", "markers"], sample_hz=1000, pids=[game.pid])
         game.communicate(str(daemon.instance("c") / "trace_marker"))
     daemon.ringtap("fetch", "c", "-o", tmp_path / "c.dat")
