@@ -1,6 +1,7 @@
 """The machine under the benchmarks: its tracefs, its processes and how busy it is."""
 import os
 import re
+import resource
 import secrets
 import subprocess
 import sys
@@ -116,6 +117,22 @@ def instances_open_in(pid: int) -> list[Instance]:
 def cpu_ns(pid: int) -> int:
     """User and system time of all of a process's threads, as clock_getcpuclockid(3) gives it."""
     return time.clock_gettime_ns(~pid << 3 | 2)
+
+
+def family(pid: int) -> list[int]:
+    """The process, and its descendants that are alive."""
+    try:
+        children = [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children")
+                    for child in path.read_text().split()]
+    except (FileNotFoundError, ProcessLookupError):
+        children = []
+    return [pid, *(member for child in children for member in family(child))]
+
+
+def children_cpu_ns() -> int:
+    """Of all that this process has waited for."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return int((usage.ru_utime + usage.ru_stime) * 1e9)
 
 
 def _proc_number(path: Path, name: str) -> int:

@@ -14,6 +14,27 @@ from host import (BUILD, MIB, TRACEFS, Failure, Instance, background, instances_
                   new_instance, run, tree_bytes, wait_for)
 
 EVENTS = ("sched/sched_switch", "sched/sched_waking")
+# The default of ringtap less `apps`, whose probes are global, and so for the emulated device alone.
+USUAL_SETS = "sched,markers,vblank,flip,gpu,stats,fence,freq,io,stalls"
+# What Perfetto's recording page gives for scheduling details, CPU frequency and usage, memory and
+# markers, with the events of displays and fences.
+USUAL_PERFETTO_EVENTS = (
+    *EVENTS, "sched/sched_wakeup_new", "sched/sched_process_exit", "sched/sched_process_free",
+    "task/task_newtask", "task/task_rename", "power/suspend_resume", "power/cpu_frequency",
+    "power/cpu_idle", "power/gpu_frequency", "ftrace/print", "drm/drm_vblank_event",
+    "dma_fence/dma_fence_signaled")
+USUAL_PERFETTO_SOURCES = """
+    data_sources { config {
+        name: "linux.process_stats"
+        process_stats_config { scan_all_processes_on_start: true }
+    } }
+    data_sources { config {
+        name: "linux.sys_stats"
+        sys_stats_config {
+            stat_period_ms: 1000 stat_counters: STAT_CPU_TIMES stat_counters: STAT_FORK_COUNT
+            meminfo_period_ms: 1000 meminfo_counters: MEMINFO_MEM_AVAILABLE
+        }
+    } }"""
 STORE_BYTES = 64 * MIB
 
 Self = TypeVar("Self", bound="Recorder")
@@ -25,6 +46,10 @@ class Recorder(ABC):
     name: str
     pids: list[int]
     instance: Instance
+
+    def __init__(self, is_usual: bool = False) -> None:
+        """`is_usual`: with its usual configuration for graphics, and not with EVENTS alone."""
+        self.is_usual = is_usual
 
     def __enter__(self: Self) -> Self:
         self.pids = []
@@ -57,10 +82,13 @@ class Recorder(ABC):
         time.sleep(0.3)
 
     def cpu_ns(self) -> int:
-        return sum(map(host.cpu_ns, self.pids))
+        return sum(map(host.cpu_ns, self.processes()))
 
     def pss_bytes(self) -> int:
-        return sum(map(host.pss_bytes, self.pids))
+        return sum(map(host.pss_bytes, self.processes()))
+
+    def processes(self) -> list[int]:
+        return [member for pid in self.pids for member in host.family(pid)]
 
     def events(self) -> int:
         return self.instance.counts().read
@@ -104,6 +132,17 @@ def peer(name: str) -> Path:
     return path
 
 
+def perfetto_config(is_usual: bool, store_bytes: int = STORE_BYTES) -> str:
+    events = " ".join(f'ftrace_events: "{event}"'
+                      for event in (USUAL_PERFETTO_EVENTS if is_usual else EVENTS))
+    return f"""
+        buffers {{ size_kb: {store_bytes // 1024} }}
+        data_sources {{ config {{
+            name: "linux.ftrace"
+            ftrace_config {{ {events} compact_sched {{ enabled: true }} }}
+        }} }} {USUAL_PERFETTO_SOURCES * is_usual}"""
+
+
 class Perfetto(Recorder):
     name = "Perfetto"
 
@@ -118,13 +157,7 @@ class Perfetto(Recorder):
                    self.instance.path, TRACEFS, peer("traced_probes"), env=self.env)
         wait_for("traced_probes",
                  lambda: "linux.ftrace" in run(peer("perfetto"), "--query", env=self.env))
-        events = " ".join(f'ftrace_events: "{event}"' for event in EVENTS)
-        (self.folder / "config").write_text(f"""
-            buffers {{ size_kb: {STORE_BYTES // 1024} }}
-            data_sources {{ config {{
-                name: "linux.ftrace"
-                ftrace_config {{ {events} compact_sched {{ enabled: true }} }}
-            }} }}""")
+        (self.folder / "config").write_text(perfetto_config(self.is_usual))
 
     def start(self) -> None:
         self.client = self.spawn(peer("perfetto"), "--txt", "-c", self.folder / "config",
@@ -143,7 +176,8 @@ class Perfetto(Recorder):
 class Ringtap(Recorder):
     name = "ringtap"
 
-    def __init__(self, buffer_bytes: int = STORE_BYTES) -> None:
+    def __init__(self, is_usual: bool = False, buffer_bytes: int = STORE_BYTES) -> None:
+        super().__init__(is_usual)
         self.buffer_bytes = buffer_bytes
 
     def launch(self) -> None:
@@ -162,12 +196,15 @@ class Ringtap(Recorder):
         return run(BUILD / "ringtap", *arguments, env=self.env)
 
     def start(self, *options: str) -> None:
+        events = ",".join(event.replace("/", ":") for event in EVENTS)
         self.call("start", "--name", "bench", "-b", self.buffer_bytes, *options,
-                  "-e", ",".join(event.replace("/", ":") for event in EVENTS))
+                  *(("-s", USUAL_SETS) if self.is_usual else ("-e", events)))
+
+    def captures(self) -> list[dict[str, Any]]:
+        return list(json.loads(self.call("status", "--json")))
 
     def status(self) -> dict[str, int]:
-        captures: list[dict[str, Any]] = json.loads(self.call("status", "--json"))
-        return next(capture for capture in captures if capture["name"] == "bench")
+        return next(capture for capture in self.captures() if capture["name"] == "bench")
 
     def outside_bytes(self) -> int:
         rings = sum(map(Instance.ring_bytes, instances_open_in(self.pid)))

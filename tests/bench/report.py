@@ -12,7 +12,8 @@ class Plan:
 
     rounds: int
     trips: int
-    compile_s: float
+    builds: int
+    desktop_s: float
     ring_bytes: int
     quiet_s: float
     frames: int  # in one round, under each condition

@@ -8,27 +8,33 @@ from dataclasses import replace
 from pathlib import Path
 
 import emulated
+import footprint
 import host
 import recording
 import sampling
 import service
 from report import Bystanders, Plan, Row, table
 
-FULL = Plan(rounds=5, trips=1_000_000, compile_s=10, ring_bytes=64 * host.MIB, quiet_s=20,
-            frames=300)
-QUICK = Plan(rounds=3, trips=300_000, compile_s=3, ring_bytes=16 * host.MIB, quiet_s=5, frames=100)
+FULL = Plan(rounds=5, trips=1_000_000, builds=4, desktop_s=10, ring_bytes=64 * host.MIB,
+            quiet_s=20, frames=300)
+QUICK = Plan(rounds=3, trips=300_000, builds=1, desktop_s=3, ring_bytes=16 * host.MIB, quiet_s=5,
+             frames=100)
 
 PARTS: dict[str, Callable[[Plan, Bystanders], Iterator[Row]]] = {
     "pipe": recording.pipe,
     "compile": recording.compiling,
+    "desktop": recording.desktop,
     "long": service.long_capture,
     "redaction": service.redaction,
     "stacks": sampling.stacks,
     "neighbours": service.neighbours,
+    "small": service.small_rings,
     "quiet": service.quiet,
     "frames": service.frame_times,
     "emulated": emulated.beside_trace_cmd,
+    "background": footprint.left_on,
 }
+EMULATED = ("emulated", "background")
 # Programs of their own, which print their own tables.
 SCRIPTS = {path.name.removesuffix("_bench.py"): path
            for path in sorted(Path(__file__).parent.glob("*_bench.py"))}
@@ -47,7 +53,7 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.rounds is not None and arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
     arguments.parts = arguments.parts or [name for name in names
-                                          if not (arguments.quick and name == "emulated")]
+                                          if not (arguments.quick and name in EMULATED)]
     if set(arguments.parts) & set(PARTS) and os.geteuid() != 0:
         parser.error("recording needs root")
     return arguments

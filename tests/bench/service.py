@@ -1,15 +1,17 @@
 """The daemon as a background service: long captures, fetches, and what it does to a frame loop."""
+import os
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from statistics import median, quantiles
 
 import host
 import loads
-from host import BUILD, MIB, Failure, background, instances_open_in, run, seconds
+from host import (BUILD, MIB, ROOT, Failure, background, instances_open_in, run, seconds,
+                  wait_for)
 from recorders import Ringtap
 from report import Bystanders, Plan, Row, amount, compared, limited, none_lost
 
@@ -17,9 +19,14 @@ EVENTS_PER_SECOND = 20_000
 LAST_S = 10
 
 
-def fetch_all(ringtap: Ringtap, *prefix: str) -> None:
-    run(*prefix, BUILD / "ringtap", "fetch", "bench", "-o", "-", env=ringtap.env,
-        stdout=subprocess.DEVNULL)
+def fetch_all(ringtap: Ringtap) -> None:
+    ringtap.call("fetch", "bench", "-o", ringtap.folder / "all.dat")
+
+
+def save(ringtap: Ringtap) -> None:
+    ringtap.call("trigger", "bench")
+    wait_for("the save", lambda: len(ringtap.captures()) > 1, period_s=0.1)
+    ringtap.call("release", "bench-*")
 
 
 def growth(ringtap: Ringtap, trips: int) -> Iterator[Row]:
@@ -52,7 +59,8 @@ def large_fetch(ringtap: Ringtap) -> Iterator[Row]:
     status = ringtap.status()
     with background(BUILD / "bench/bus_probe", env=ringtap.env, stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE) as probe:
-        fetch_s = seconds(lambda: fetch_all(ringtap))
+        fetch_s = seconds(lambda: run(BUILD / "ringtap", "fetch", "bench", "-o", "-",
+                                      env=ringtap.env, stdout=subprocess.DEVNULL))
         replies_ns = list(map(int, probe.communicate()[0].split()))
         if probe.returncode:
             raise Failure("a call failed during the fetch")
@@ -62,7 +70,7 @@ def large_fetch(ringtap: Ringtap) -> Iterator[Row]:
 
 
 def long_capture(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
-    with Ringtap(plan.ring_bytes) as ringtap:
+    with Ringtap(buffer_bytes=plan.ring_bytes) as ringtap:
         bystanders.look()
         ringtap.start()
         yield from growth(ringtap, plan.trips)
@@ -113,6 +121,20 @@ def neighbours(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
                         ringtap.lost())
 
 
+def small_rings(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
+    """The background profile, with the sets that may be used outside an emulator."""
+    bystanders.look()
+    with Ringtap(is_usual=True, buffer_bytes=16 * MIB) as ringtap:
+        ringtap.start("--profile", str(ROOT / "init/background.conf"))
+        ring_bytes = sum(each.ring_bytes() for each in instances_open_in(ringtap.pid))
+        for _ in range(plan.rounds):
+            loads.pipe(plan.trips)
+        ringtap.finish()
+        yield limited("Background profile: kernel rings of each CPU", "MB",
+                      ring_bytes / MIB / (os.cpu_count() or 1), 1.5)
+        yield none_lost("Background profile, pipe: events lost", ringtap.lost())
+
+
 def quiet(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
     with Ringtap() as ringtap:
         ringtap.start()
@@ -125,19 +147,27 @@ def quiet(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
 
 
 @contextmanager
-def fetching_all_the_time(ringtap: Ringtap, *prefix: str) -> Iterator[None]:
+def all_the_time(action: Callable[[Ringtap], None], ringtap: Ringtap) -> Iterator[None]:
     def repeat() -> None:
         while not enough.is_set():
-            fetch_all(ringtap, *prefix)
+            action(ringtap)
 
     enough = threading.Event()
     with ThreadPoolExecutor() as pool:
-        fetches = pool.submit(repeat)
+        repeating = pool.submit(repeat)
         try:
             yield
         finally:
             enough.set()
-        fetches.result()
+        repeating.result()
+
+
+@contextmanager
+def every_cpu_busy() -> Iterator[None]:
+    with ExitStack() as spinners:
+        for _ in range(os.cpu_count() or 1):
+            spinners.enter_context(background("sh", "-c", "while :; do :; done"))
+        yield
 
 
 def frame_times(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
@@ -146,23 +176,29 @@ def frame_times(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
         times_ns = list(map(int, run(BUILD / "bench/frame_loop", plan.frames).split()))
         return quantiles(times_ns, n=100, method="inclusive")[98] / 1e6
 
-    off, on, fetching, yielding = [], [], [], []
+    off, on, fetching, saving = [], [], [], []
+    calm_s, busy_s = [], []
     with Ringtap() as ringtap:
         for _ in range(plan.rounds):
             bystanders.look()
             off.append(p99_ms())
-            ringtap.start()
+            ringtap.start("--before", "60s", "--after", "0", "--cooldown", "0")
             loads.pipe(plan.trips // 4)
             on.append(p99_ms())
-            with fetching_all_the_time(ringtap):
+            with all_the_time(fetch_all, ringtap):
                 fetching.append(p99_ms())
-            with fetching_all_the_time(ringtap, "chrt", "--idle", "0"):
-                yielding.append(p99_ms())
+            with all_the_time(save, ringtap):
+                saving.append(p99_ms())
+            calm_s.append(seconds(lambda: fetch_all(ringtap)))
+            with every_cpu_busy():
+                busy_s.append(seconds(lambda: fetch_all(ringtap)))
             ringtap.release()
             off.append(p99_ms())
     usual = f"off {median(off):.2f} ms ({min(off):.2f} to {max(off):.2f})"
     for condition, times in [("capture on", on), ("during fetches", fetching),
-                             ("during fetches under `chrt --idle`", yielding)]:
+                             ("during saves", saving)]:
         yield Row(f"p99 frame time at 60 Hz, {condition}", f"{median(times):.2f} ms", usual,
                   median(times) / median(off), "≤ the worst when off",
                   median(times) <= max(off))
+    yield compared("That fetch, with every CPU busy", "ms", median(busy_s) * 1e3, "calm",
+                   median(calm_s) * 1e3)

@@ -22,7 +22,7 @@ def verdicts(done):
 
 
 def test_scheduler_events_are_held_in_fewer_bytes_than_perfetto_needs(tracefs):
-    assert verdicts(bench("pipe"))["Pipe: bytes held per event"] == "yes"
+    assert verdicts(bench("pipe"))["Pipe, same events: bytes held"] == "yes"
 
 
 def test_a_missing_peer_is_named_and_fails_the_run(tracefs, tmp_path):
@@ -33,8 +33,9 @@ def test_a_missing_peer_is_named_and_fails_the_run(tracefs, tmp_path):
 
 @pytest.mark.long
 @pytest.mark.parametrize("part, targets", [
-    ("compile", 3), ("long", 5), ("redaction", 2), ("stacks", 2), ("neighbours", 1),
-    ("quiet", 1), ("frames", 3),
-    pytest.param("emulated", 1, marks=pytest.mark.device)])
+    ("compile", 7), ("desktop", 7), ("long", 5), ("redaction", 2), ("stacks", 2),
+    ("neighbours", 1), ("quiet", 1), ("frames", 3), ("small", 2),
+    pytest.param("emulated", 1, marks=pytest.mark.device),
+    pytest.param("background", 2, marks=pytest.mark.device)])
 def test_each_part_judges_its_targets(tracefs, part, targets):
     assert len(verdicts(bench(part))) == targets

@@ -3,17 +3,15 @@
 Only atrace, getprop and setprop are stand-ins. adb runs in the guest too, since its server
 probes local ports for emulators.
 """
-import re
 import shutil
 import tempfile
 from pathlib import Path
 
-from .debian import tool, unpacked
+from .bundles import LIBRARIES, bundle, bundle_perfetto, write_script
+from .debian import unpacked
 from .paths import trace_file
-from .peers import peer
 
 ROOT = "/opt/android"
-LIBRARIES = "usr/lib/x86_64-linux-gnu"
 
 # What they do depends on files in ROOT, and they note their arguments in ROOT/calls.
 STAND_INS = {
@@ -36,43 +34,19 @@ STAND_INS = {
 }
 
 
-def _bundle(root, programs, more_libraries, folder, name):
-    """Copies programs of another Debian suite, with wrappers that run them on its libraries."""
-    loader = root / LIBRARIES / "ld-linux-x86-64.so.2"
-    loader = loader if loader.exists() else root / "lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"
-    search = ":".join(str(root / each) for each in (LIBRARIES, more_libraries))
-    (folder / name).mkdir(parents=True)
-    shutil.copy(loader, folder / name / "loader")
-    for program in programs:
-        listing = tool(str(loader), "--library-path", search, "--list", root / program)
-        for library, path in re.findall(r"(\S+\.so\S*) => (/\S+)", listing):
-            shutil.copy(path, folder / name / Path(library).name)
-        shutil.copy(root / program, folder / name)
-
-
-def _script(path, text):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(text + "\n")
-    path.chmod(0o755)
-
-
 def _install(device):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        _bundle(peer("sid"), ["usr/bin/perfetto", "usr/sbin/traced", "usr/sbin/traced_probes"],
-                "usr/lib/perfetto", folder, "perfetto")
-        for program in ("perfetto", "traced", "traced_probes"):
-            _script(folder / "bin" / program, f"""#!/bin/sh
-                exec {ROOT}/perfetto/loader --argv0 {program} --library-path {ROOT}/perfetto \\
-                    {ROOT}/perfetto/{program} "$@" """)
-        _bundle(unpacked("bookworm", ["adb"]), ["usr/lib/android-sdk/platform-tools/adb"],
-                f"{LIBRARIES}/android", folder, "adb")
+        bundle_perfetto(folder, ROOT)
+        bundle(unpacked("bookworm", ["adb"]), ["usr/lib/android-sdk/platform-tools/adb"],
+               f"{LIBRARIES}/android", folder, "adb")
         adb = f"LD_LIBRARY_PATH={ROOT}/adb exec {ROOT}/adb/adb"
-        _script(folder / "host/adb", f'#!/bin/sh\n{adb} "$@"')
+        write_script(folder / "host/adb", f'#!/bin/sh\n{adb} "$@"')
         # As adb was before Android 7: a terminal, which turns LF into CRLF, and no exit status.
-        _script(folder / "old-host/adb", f'#!/bin/sh\nshift\n({adb} shell -tt "$@") || true')
+        write_script(folder / "old-host/adb",
+                     f'#!/bin/sh\nshift\n({adb} shell -tt "$@") || true')
         for name, text in STAND_INS.items():
-            _script(folder / "bin" / name, text)
+            write_script(folder / "bin" / name, text)
         shutil.copy(trace_file("public/atrace-markers.z"), folder / "trace.z")
         device.put(folder, ROOT)
 
