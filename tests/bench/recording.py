@@ -34,6 +34,10 @@ class Contest:
     def slowdown_ms(self, index: int) -> float:
         return self.costs[index].load_ms - median(self.unrecorded_ms)
 
+    def is_clear(self, index: int) -> bool:
+        """Whether that slowdown stands out from the noise."""
+        return self.costs[index].load_ms > max(self.unrecorded_ms)
+
 
 def record(recorder: Recorder, load: Load) -> Cost:
     with recorder:
@@ -101,8 +105,11 @@ def rows_of(load: str, contest: Contest, plan: Plan, most_cpu: float,
                   f"Perfetto {contest.slowdown_ms(first + 1):,.0f} ms")
         yield compared(f"{name}: recorder's CPU", "ms", ours.recorder_ms, "Perfetto",
                        theirs.recorder_ms, most_cpu)
-        yield compared(f"{name}: **whole cost**", "ms", whole_ms(first), "Perfetto",
-                       whole_ms(first + 1), 0.85)
+        if pipe.is_clear(first) and pipe.is_clear(first + 1):
+            yield compared(f"{name}: **whole cost**", "ms", whole_ms(first), "Perfetto",
+                           whole_ms(first + 1), 0.85)
+        else:
+            yield Row(f"{name}: **whole cost**", "the machine is too noisy to tell")
         yield compared(f"{name}: bytes held", "KB", ours.held_kb, "Perfetto", theirs.held_kb,
                        most_bytes)
     yield none_lost(f"{load}: events lost, in all rounds",

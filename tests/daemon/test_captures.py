@@ -190,6 +190,14 @@ def test_replace_states_the_pause_in_which_the_kernel_resizes_its_rings(daemon):
     assert "resized" in gap
 
 
+def test_the_rings_beside_a_small_one_are_smaller_still(daemon):
+    daemon.start(name="c", sets=["sched"], cpu_buffer_bytes=MIB, triggers=["sched:sched_wait_task"])
+    main = daemon.instance("c")
+    sizes = [int((each / "buffer_size_kb").read_text())
+             for each in main.parent.glob(f"{main.name}*")]
+    assert len(sizes) >= 3 and KIB <= sum(sizes) < 1.5 * KIB
+
+
 def test_replace_resumes_after_a_shutdown_and_states_the_gap(daemon, tmp_path):
     daemon.start(name="c", sets=["markers"])
     daemon.mark("c", "before")

@@ -261,8 +261,7 @@ static int begin(struct trigger_watch *watch, bool needs_markers, struct error *
 {
 	static const struct tap_handler handler = { .period_ms = 500, .event = on_event };
 	struct source_context *context = watch->context;
-	/* Markers are all copied and come in floods. Other events are here only if they are hits.
-	 */
+	/* All markers are copied, and come in floods. Other events come only as hits. */
 	const struct instance_settings settings =
 		source_side_settings(context, needs_markers ? MIB : 64 * KIB);
 

@@ -1,4 +1,5 @@
 """The commands that work on a capture that stays in the daemon."""
+import os
 import random
 import re
 import shutil
@@ -117,3 +118,15 @@ def test_every_command_has_help(client):
     for command in commands:
         assert client.run("help", command).out.startswith(f"Usage: ringtap {command} ")
     assert "unknown command 'recrod'" in client.run("recrod", status=2).err
+
+
+def test_a_fetch_gives_way_to_others_and_a_recorded_command_does_not(client, daemon):
+    ours = os.getpriority(os.PRIO_PROCESS, 0)
+    assert client.run("record", "-o", "a.dat", "--", "nice").out == f"{ours}\n"
+    daemon.start(name="c", sets=["markers"])
+    for number in range(200):  # more than a pipe holds
+        daemon.mark("c", f"{number:1000}")
+    with client.start("fetch", "c", "-o", "-", stdout=subprocess.PIPE) as fetch:
+        fetch.stdout.read(1)
+        assert os.getpriority(os.PRIO_PROCESS, fetch.pid) == max(ours, 10)
+        fetch.stdout.read()
