@@ -58,7 +58,7 @@
         min_history_ms t    hits are ignored until this much is recorded: 0
         cooldown_ms t       hits are ignored for this long after a saved interval: 1000
         idle_gap_ms t       judge gaps between frames by length; a longer one is idle
-        saved_bytes t       disk for this capture's saves; the oldest are dropped: 256 MiB
+        saved_bytes t       disk for this capture's saves; the mildest are dropped: 256 MiB
         replace b           if the name is in use, give that capture these options, resume it if
                             it has stopped, and keep its history
         stop_with_caller b  stop, keeping the data, when the caller leaves the bus

@@ -1,4 +1,4 @@
-/* Whether pacing got worse from one side to the other, and what grew. See docs/compare.md. */
+/* Whether pacing got worse from one side to the other, and what grew. See docs/gates.md. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* Means of series whose neighbours are alike, and how far they can be trusted. docs/compare.md has
+/* Means of series whose neighbours are alike, and how far they can be trusted. docs/gates.md has
  * the method. */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * A digest is what `ringtap hitches` keeps of one save: a JSON array with an object for each hitch,
- * which has the keys of docs/hitches.md.
+ * which has the keys of docs/background.md.
  */
 #pragma once
 

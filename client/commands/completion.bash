@@ -16,6 +16,13 @@ _ringtap_names() {
 	"${words[0]}" "$1" 2>/dev/null | sed -nE '2,$s/^([[:alnum:]_][[:alnum:]_.-]*) .*/\1/p'
 }
 
+# _ringtap_formats COMMAND: those that its help lists for --format.
+_ringtap_formats() {
+	"${words[0]}" "$1" --help 2>/dev/null | tr -s ' \n' ' ' |
+		sed -nE 's/.*--format=FORMAT (([a-z0-9.]+, )*[a-z0-9.]+) or ([a-z]+).*/\1, \3/p' |
+		tr -s ', ' '\n'
+}
+
 _ringtap() {
 	local cur prev words cword split command i
 	_init_completion -s -n : || return
@@ -34,8 +41,12 @@ _ringtap() {
 	-s | --set) _ringtap_offer "$(_ringtap_names list)" ;;
 	--mode) _ringtap_offer $'ring\nfill\nstream' ;;
 	--clock) _ringtap_offer $'mono\nmono_raw\nboot\ntai\nlocal\nglobal' ;;
+	--format) _ringtap_offer "$(_ringtap_formats "$command")" ;;
+	--trigger) _ringtap_offer $'hitch\ngpu-fault\nflip:\nslice:\nmarker:' ;;
 	--pid) _pids ;;
-	-o | --output | --profile) _filedir ;;
+	-o | --output | --profile | --merge) _filedir ;;
+	--symfs | --policy-dir) _filedir -d ;;
+	compat) _ringtap_offer $'record_cros_trace\ncapture_trace.sh\nsystrace.py' ;;
 	*) false ;;
 	esac && return
 	[[ ${COMPREPLY[*]} || $split == true ]] && return

@@ -85,7 +85,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 		.min = 1, .max = MS_PER_DAY },
 	[OPTION_SAVED_QUOTA] = { "saved_bytes", "saved-quota", .type = OPTION_TYPE_SIZE,
 		AT(saved_bytes), .argument = "SIZE",
-		.help = "Keep this much of what triggers saved, dropping the oldest",
+		.help = "Keep this much of what triggers saved, dropping the mildest",
 		.fallback = "256M", .min = 4 * KIB, .max = 1024 * GIB },
 	[OPTION_REPLACE] = { "replace", "replace", .type = OPTION_TYPE_SWITCH, AT(replace),
 		.implied = "yes", .max = 1,

@@ -105,7 +105,7 @@ bytes, or takes *K*, *M* or *G*, which are powers of 1024.
 	what the threads did during a gap decides.
 
 *saved-quota* = _SIZE_
-	Disk for the saves; the oldest are dropped. Default 256M.
+	Disk for the saves; the mildest are dropped first. Default 256M.
 
 # EXAMPLE
 

@@ -55,7 +55,7 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 	Saves the surroundings of this moment as a capture of its own.
 
 *ringtap status* [_NAME_...]
-	Lists the captures: running, stopped and saved.
+	Lists the captures: running, stopped, saved and damaged.
 
 *ringtap list* [_SET_...]
 	Lists the event sets, and what the device has of each.
@@ -119,7 +119,7 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 	One of dat, dat.zst, dat7, gpuvis, zip, perfetto, text, json and html, whatever the ending.
 
 *--slice* _NAME_
-	In HTML, takes each start of this slice as a frame.
+	In HTML and for Perfetto, takes each start of this slice as a frame.
 
 *--with-text*
 	In HTML, also holds the text that Perfetto and chrome://tracing open.
@@ -175,7 +175,7 @@ A _TIME_ has a unit, as in *500ms* or *2min*; a bare number is seconds. A _SIZE_
 # READING COMMANDS
 
 These need the program ringtap-analysis, which a device can do without. They read trace.dat, ftrace
-text, systrace pages and Chrome JSON.
+text, systrace pages, Chrome JSON, Perfetto's traces and perf.data.
 
 *ringtap info* _FILE_
 	Says what a trace holds, what it lost and what it covers.
@@ -212,7 +212,7 @@ text, systrace pages and Chrome JSON.
 ## For frames
 
 *--slice* _NAME_
-	Takes each start of this slice as a frame, where none is found without it.
+	Takes each start of this slice as a frame.
 
 *--pid* _PID_; *--app* _NAME_; *--crtc* _N_
 	Takes the frames of one process, by its number or by its name or a glob; or of one display.
@@ -269,8 +269,7 @@ text, systrace pages and Chrome JSON.
 
 0 on success, 1 on failure, and 2 for a mistake in the command line. With a limit, *frames* gives 3
 when it is exceeded and 4 when the trace cannot tell; *compare* gives 3 for worse and 4 for inconclusive.
-*record* with a _COMMAND_ saves the trace, then
-returns the command's status.
+*record* with a _COMMAND_ saves the trace, then returns the command's status.
 
 # ENVIRONMENT
 
@@ -281,7 +280,11 @@ returns the command's status.
 	Where a private daemon keeps its files.
 
 *TMPDIR*
-	Where a device keeps what perfetto or atrace recorded, until it is saved.
+	Where a device keeps what perfetto or atrace recorded, until it is saved, and where a trace is
+	unpacked or sorted.
+
+*DEBUGINFOD_URLS*
+	Servers that are asked for the names of samples when a trace is read.
 
 # EXAMPLES
 

@@ -2,13 +2,16 @@
 import re
 
 import pytest
-from support.paths import ROOT
+from support import analysis
+from support.manual import WALKS, shell_blocks
+from support.paths import ROOT, shared
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def examples(page):
-    return "".join(re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S))
+    """The walks have tests of their own."""
+    return "" if page == WALKS else "".join(shell_blocks(page.read_text()))
 
 
 def page_name(page):
@@ -48,3 +51,10 @@ def test_links(page):
 def test_the_readme_leads_to_every_page():
     assert not [page.name for page in (ROOT / "docs").glob("*.md")
                 if f"(docs/{page.name}" not in PAGES[0].read_text()]
+
+
+def test_the_readme_shows_a_real_report():
+    (shown,) = re.findall(r"^```text\n\$ ringtap frames mpv.dat\n(.*?)^```", PAGES[0].read_text(),
+                          re.M | re.S)
+    report = analysis.run("frames", shared("traces/desktop/mpv-slow-disk.dat.zst")).stdout
+    assert [part for part in re.split(r" *\.\.\.\n", shown) if part not in report] == []

@@ -60,17 +60,32 @@ def test_the_interface():
     assert "max_bytes t" in manual
 
 
-@pytest.mark.parametrize("typed, offered", [
-    ("ringtap re", "record release"),
-    ("ringtap --ssh host fe", "fetch"),
-    ("ringtap fetch --la", "--last"),
-    ("ringtap convert --fo", "--format"),
-    ("ringtap record --mode s", "stream"),
-    ("ringtap start --clock mono", "mono mono_raw"),
-])
-def test_completion(typed, offered):
+def completions(typed):
     script = f"""source /usr/share/bash-completion/bash_completion
         source {ROOT}/client/commands/completion.bash; PATH={BUILD}:$PATH
         COMP_LINE=$1 COMP_POINT=${{#1}}; read -ra COMP_WORDS <<<"$1"
         COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _ringtap; echo "${{COMPREPLY[*]}}" """
-    assert output("bash", "-c", script, "bash", typed).strip() == offered
+    return output("bash", "-c", script, "bash", typed).split()
+
+
+@pytest.mark.parametrize("typed, offered", [
+    ("ringtap re", "record release"),
+    ("ringtap --ssh host fe", "fetch"),
+    ("ringtap fetch --la", "--last"),
+    ("ringtap convert --format da", "dat dat.zst dat7"),
+    ("ringtap record --format h", "html"),
+    ("ringtap flame --format f", "folded"),
+    ("ringtap record --mode s", "stream"),
+    ("ringtap start --clock mono", "mono mono_raw"),
+    ("ringtap start --trigger g", "gpu-fault"),
+    ("ringtap compat s", "systrace.py"),
+])
+def test_completion(typed, offered):
+    assert completions(typed) == offered.split()
+
+
+def test_completion_has_every_command_and_its_flags():
+    for name in commands():
+        assert name in completions(f"ringtap {name[0]}")
+        offered = set(completions(f"ringtap {name} --"))
+        assert offered == flags(output(BUILD / "ringtap", name, "--help")), name
