@@ -13,7 +13,7 @@ os.environ.pop("DEBUGINFOD_URLS", None)  # Debian sets it to a public server
 
 
 def pytest_itemcollected(item):
-    if "chromium" in item.fixturenames:
+    if {"chromium", "window"} & set(item.fixturenames):
         item.add_marker("browser")
 
 

@@ -1,4 +1,4 @@
-"""How fast the viewer opens a million events, and pans over them, in Chromium without a GPU."""
+"""How fast the viewer opens a million events, and pans over them, in a browser without a GPU."""
 import argparse
 import os
 import random
@@ -12,6 +12,7 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.browser import Browser  # noqa: E402
+from support.chromium import Chromium  # noqa: E402
 
 BUILD = Path(os.environ.get("RINGTAP_BUILD", "build"))
 CPUS, THREADS, PERIOD_US = 8, 200, 16_667
@@ -89,7 +90,7 @@ def make_page(folder: Path, events: int) -> Path:
 
 def opening_s(browser: Browser, page: Path) -> float:
     """From the start of navigation to the end of the first paint of the tracks."""
-    browser.driver.get("about:blank")
+    browser.visit("about:blank")
     if browser.open(page) != "ready":
         sys.exit(f"{page} did not open: {browser.errors()}")
     return float(browser.run("return performance.getEntriesByName('ready')[0].startTime")) / 1000
@@ -102,9 +103,9 @@ def panning_fps(browser: Browser, zoom: int, seconds: float) -> float:
     frames, elapsed = 0, 0.0
     while elapsed < seconds:
         for key in "daad":
-            browser.key("keyDown", key)
-            more = browser.driver.execute_async_script(COUNT_FRAMES, 0.3)
-            browser.key("keyUp", key)
+            browser.key("down", key)
+            more = browser.wait_for(COUNT_FRAMES, 0.3)
+            browser.key("up", key)
             frames, elapsed = frames + more[0], elapsed + more[1]
     return frames / elapsed
 
@@ -122,13 +123,12 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         pages = [make_page(Path(folder), events) for events in (SMALL, arguments.events)]
-        browser = Browser(1920, 1080)
+        browser = Chromium(1920, 1080)
         try:
-            version = browser.driver.capabilities["browserVersion"]
             small, large = (measure(browser, page, arguments.quick) for page in pages)
         finally:
             browser.close()
-    print(f"Chromium {version}, 1920×1080, no GPU, load average {os.getloadavg()[0]:.1f}.\n")
+    print(f"{browser.name}, 1920×1080, no GPU, load average {os.getloadavg()[0]:.1f}.\n")
     print(f"| Measure | {arguments.events:,} events | {SMALL:,} events | Ratio | Target |")
     print("|---|---|---|---|---|")
     for (name, form, target), ours, control in zip([

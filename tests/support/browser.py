@@ -1,20 +1,10 @@
-"""Debian's Chromium, and the viewer in it as a user works it: by mouse, keys and what shows."""
-import json
-import os
-import shutil
+"""The viewer in a browser, as a user works it: by mouse, keys and what shows."""
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
-from selenium.webdriver.chrome.options import Options
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.chrome.webdriver import WebDriver
-
-FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-         "--disable-background-networking", "--disable-component-update",
-         "--disable-dev-shm-usage", "--disable-smooth-scrolling",
-         "--host-resolver-rules=MAP * ~NOTFOUND"]
-SHIFT = 8
-KEY_CODES = {"Enter": 13, "Escape": 27}
+ALT, SHIFT = 1, 8
+Point = tuple[float, float]
 
 READY = """
     const done = arguments[0];
@@ -27,59 +17,74 @@ FIND = """
         (node.querySelector('.text') ?? node).textContent.startsWith(arguments[1]));
     found?.scrollIntoView({block: 'nearest'});
     return found?.getBoundingClientRect().toJSON();"""
+# Longer than the page waits before it changes its address.
+SETTLED = "requestAnimationFrame(() => setTimeout(arguments[0], 170))"
+TRAVEL = """
+    addEventListener('popstate', () => arguments[1](), {once: true});
+    history.go(arguments[0]);"""
 
 
-def _program(name: str) -> str:
-    path = shutil.which(name)
-    assert path, f"{name} is not installed: run `make deps`"
-    return path
-
-
-class Browser:
+class Browser(ABC):
     """One tab. Times are nanoseconds since the trace's start, and points are in the window."""
 
-    def __init__(self, width: int = 1440, height: int = 1100, scale: float = 1) -> None:
-        options: Any = Options()
-        options.binary_location = _program("chromium")
-        for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
-            options.add_argument(flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-        self.driver: Any = WebDriver(service=Service(_program("chromedriver")), options=options)
-        self.driver.set_script_timeout(120)
-        self.resize(width, height, scale)
+    name: str  # with its version
 
-    def close(self) -> None:
-        self.driver.quit()
+    @abstractmethod
+    def close(self) -> None: ...
 
-    def devtools(self, method: str, **parameters: Any) -> Any:
-        return self.driver.execute_cdp_cmd(method, parameters)
+    @abstractmethod
+    def visit(self, address: str) -> None: ...
 
-    def resize(self, width: int, height: int, scale: float = 1) -> None:
-        self.devtools("Emulation.setDeviceMetricsOverride", width=width, height=height,
-                      deviceScaleFactor=scale, mobile=False)
+    @abstractmethod
+    def run(self, script: str, *arguments: Any) -> Any: ...
 
-    def open(self, page: Path) -> str:
-        """Returns "ready" or "failed"."""
-        self.driver.get(page.resolve().as_uri())
-        return str(self.driver.execute_async_script(READY))
+    @abstractmethod
+    def wait_for(self, script: str, *arguments: Any) -> Any:
+        """Returns what the script gives to the function that is its last argument."""
 
-    def run(self, script: str, *arguments: Any) -> Any:
-        return self.driver.execute_script(script, *arguments)
+    @abstractmethod
+    def resize(self, width: int, height: int, scale: float = 1) -> None: ...
+
+    @abstractmethod
+    def prefer_dark(self, dark: bool) -> None: ...
+
+    @abstractmethod
+    def screenshot(self, path: Path) -> None: ...
+
+    @abstractmethod
+    def errors(self) -> list[str]:
+        """Exceptions, refused loads, and requests for anything but a page, since the last call."""
+
+    @abstractmethod
+    def mouse(self, kind: str, point: Point, modifiers: int = 0) -> None:
+        """`kind` is "down", "move" or "up"."""
+
+    @abstractmethod
+    def turn_wheel(self, point: Point, down: int) -> None: ...
+
+    @abstractmethod
+    def key(self, kind: str, key: str, modifiers: int = 0) -> None:
+        """`kind` is "down" or "up", and `key` is named as in a KeyboardEvent."""
+
+    @abstractmethod
+    def insert(self, text: str) -> None: ...
+
+    def open(self, page: Path, position: str = "") -> str:
+        """Loads it afresh. Returns "ready" or "failed"."""
+        if position:
+            self.visit("about:blank")
+        self.visit(page.resolve().as_uri() + position)
+        state = str(self.wait_for(READY))
+        self.painted()
+        return state
 
     def painted(self) -> None:
-        self.driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+        self.wait_for("requestAnimationFrame(() => setTimeout(arguments[0]))")
 
-    def errors(self) -> list[str]:
-        """Exceptions and refused loads since the last call."""
-        return [entry["message"] for entry in self.driver.get_log("browser")
-                if entry["level"] == "SEVERE"]
-
-    def requests(self) -> list[str]:
-        """The addresses asked for since the last call."""
-        messages = (json.loads(entry["message"])["message"]
-                    for entry in self.driver.get_log("performance"))
-        return [message["params"]["request"]["url"] for message in messages
-                if message["method"] == "Network.requestWillBeSent"]
+    def position(self) -> str:
+        """The address from its "#" on."""
+        self.wait_for(SETTLED)
+        return str(self.run("return location.hash"))
 
     # What the page shows.
 
@@ -94,7 +99,7 @@ class Browser:
         return dict(zip(self.texts("#content dt"), self.texts("#content dd")))
 
     def table(self, heading: str) -> list[list[str]]:
-        """The rows of the table whose first heading this is."""
+        """The rows of the first table whose first heading this is."""
         return list(self.run("""
             const table = [...document.querySelectorAll('#content table')]
                 .find((node) => node.rows[0].cells[0].textContent === arguments[0]);
@@ -111,14 +116,14 @@ class Browser:
         assert found, f"no {selector} starts with {text!r}: {self.texts(selector)}"
         return dict(found)
 
-    def point(self, track: str, time: float, down: float = 10) -> tuple[float, float]:
+    def point(self, track: str, time: float, down: float = 10, among: str = ".track") -> Point:
         """At a time, `down` pixels below the top of a track."""
-        top = self.box(".track", track)["top"]
+        top = self.box(among, track)["top"]
         canvas = self.box("#tracks")
         start, end = self.shown()
         return canvas["left"] + canvas["width"] * (time - start) / (end - start), top + down
 
-    def pixel(self, point: tuple[float, float]) -> tuple[int, ...]:
+    def pixel(self, point: Point) -> tuple[int, ...]:
         """Red, green, blue and alpha of what is drawn over the tracks there."""
         self.painted()
         return tuple(self.run("""
@@ -128,44 +133,48 @@ class Browser:
             return [...canvas.getContext('2d')
                 .getImageData(x * devicePixelRatio, y * devicePixelRatio, 1, 1).data];""", *point))
 
+    def focused(self) -> str:
+        return str(self.run("return document.activeElement.textContent"))
+
     # What the user does.
 
-    def mouse(self, kind: str, point: tuple[float, float], **more: Any) -> None:
-        self.devtools("Input.dispatchMouseEvent", type=kind, x=point[0], y=point[1], **more)
-
-    def hover(self, point: tuple[float, float]) -> None:
-        self.mouse("mouseMoved", point)
+    def hover(self, point: Point) -> None:
+        self.mouse("move", point)
         self.painted()
 
-    def drag(self, start: tuple[float, float], end: tuple[float, float],
-             modifiers: int = 0) -> None:
-        self.mouse("mousePressed", start, button="left", clickCount=1, modifiers=modifiers)
+    def drag(self, start: Point, end: Point, modifiers: int = 0) -> None:
+        self.mouse("down", start, modifiers)
         if end != start:
-            self.mouse("mouseMoved", end, button="left", buttons=1, modifiers=modifiers)
-        self.mouse("mouseReleased", end, button="left", clickCount=1, modifiers=modifiers)
+            self.mouse("move", end, modifiers)
+        self.mouse("up", end, modifiers)
         self.painted()
 
-    def click(self, point: tuple[float, float]) -> None:
+    def click(self, point: Point) -> None:
         self.drag(point, point)
 
     def click_on(self, selector: str, text: str = "") -> None:
         box = self.box(selector, text)
         self.click((box["left"] + min(box["width"] / 2, 60), box["top"] + box["height"] / 2))
 
-    def wheel(self, point: tuple[float, float], down: float, right: float = 0) -> None:
-        self.mouse("mouseWheel", point, deltaX=right, deltaY=down)
+    def wheel(self, point: Point, down: int) -> None:
+        self.turn_wheel(point, down)
         self.painted()
 
-    def key(self, kind: str, key: str, modifiers: int = 0) -> None:
-        self.devtools("Input.dispatchKeyEvent", type=kind, key=key, modifiers=modifiers,
-                      code=f"Key{key.upper()}" if len(key) == 1 and key.isalpha() else key,
-                      windowsVirtualKeyCode=KEY_CODES.get(key, 0))
-
     def press(self, key: str, modifiers: int = 0) -> None:
-        self.key("keyDown", key, modifiers)
-        self.key("keyUp", key, modifiers)
+        self.key("down", key, modifiers)
+        self.key("up", key, modifiers)
         self.painted()
 
     def type(self, text: str) -> None:
-        self.devtools("Input.insertText", text=text)
+        self.insert(text)
+        self.painted()
+
+    def go_to(self, time: str) -> None:
+        self.press("g")
+        self.type(time)
+        self.press("Enter")
+
+    def travel(self, steps: int) -> None:
+        """Back, if negative, or Forward, within the page."""
+        self.wait_for(TRAVEL, steps)
         self.painted()

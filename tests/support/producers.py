@@ -1,5 +1,5 @@
 """Programs around Perfetto's service. `tools` is the folder that the fixture of that name gives."""
-from .browser import FLAGS
+from .chromium import FLAGS
 
 
 def started(tools, name="*"):

@@ -1,9 +1,7 @@
-/* The rows of TABLE_FRAME_SERIES and TABLE_FRAMES. */
+/* The rows of TABLE_FRAME_SERIES, TABLE_FRAMES and TABLE_FINDINGS. */
 #pragma once
 
-#include "analysis/export/html/tables.h"
-#include "analysis/frames/frames.h"
-#include "analysis/model/model.h"
+#include "analysis/export/html/frame_paths.h"
 
-void frame_rows_write(const struct frame_report *report, struct model *model,
-		      struct tables *tables);
+void frame_rows_write(const struct frame_report *report, const struct frame_paths *paths,
+		      struct model *model, struct tables *tables);

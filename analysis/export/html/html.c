@@ -3,8 +3,8 @@
 #include <glib.h>
 #include <inttypes.h>
 
+#include "analysis/export/html/frame_paths.h"
 #include "analysis/export/html/timeline.h"
-#include "analysis/frames/frames.h"
 
 /* A browser needs about 200 bytes of memory for each. */
 #define MAX_EVENTS UINT64_C(20000000)
@@ -117,9 +117,11 @@ static void add_trace_row(struct tables *tables, const struct trace *trace,
 int export_html(struct trace *trace, const struct export_options *options, FILE *out,
 		struct error *err)
 {
+	CLEANUP(frame_paths_freep) struct frame_paths *paths = frame_paths_new();
 	const struct frame_options frame_options = { .slice = options->slice,
 						     .symfs = options->symfs,
-						     .explain_unselected = true };
+						     .explain_unselected = true,
+						     .paths = frame_paths_listener(paths) };
 	CLEANUP(frame_report_freep) struct frame_report *frames = NULL;
 	CLEANUP(tables_freep) struct tables *tables = NULL;
 	const struct trace_summary *summary;
@@ -139,7 +141,7 @@ int export_html(struct trace *trace, const struct export_options *options, FILE 
 
 	fputs(viewer_page, out);
 	tables = tables_new(out, summary->start_ns);
-	if (timeline_write(tables, trace, frames, options->symfs, &first_fact, err) < 0)
+	if (timeline_write(tables, trace, frames, paths, options->symfs, &first_fact, err) < 0)
 		return error_result(err);
 	add_frame_advice(tables, frames);
 	add_trace_row(tables, trace, summary, first_fact);

@@ -41,9 +41,17 @@ static const struct {
 	[TABLE_EVENTS] = { "events", "start:time cpu:int thread:int name:int text:int" },
 	[TABLE_SAMPLES] = { "samples", "start:time cpu:int thread:int stack:int" },
 	[TABLE_STACKS] = { "stacks", "caller:int name:int binary:int kernel:int" },
-	[TABLE_FRAME_SERIES] = { "frameSeries", "name:int usual:int" ARGS },
-	[TABLE_FRAMES] = { "frames", SPAN "series:int number:int state:int missed:int cause:int "
-					  "evidence:int thread:int by:int" ARGS },
+	[TABLE_FRAME_SERIES] = { "frameSeries",
+				 "name:int usual:int rate:real displayed:int selected:int" ARGS },
+	[TABLE_FRAMES] = { "frames",
+			   SPAN "series:int number:int state:int missed:int cause:int "
+				"evidence:int thread:int by:int deadline:offset pace:int delay:int "
+				"freeze:int open:int rank:int finding:int firstStep:int "
+				"stepCount:int" ARGS },
+	[TABLE_STEPS] = { "steps", SPAN "kind:int cause:int paced:int blamed:int thread:int "
+					"waker:int cpu:int queue:int fence:int" },
+	[TABLE_FINDINGS] = { "findings",
+			     "start:time kind:int delay:int frame:int text:int advice:int" ARGS },
 	[TABLE_TRACE] = { "trace",
 			  SPAN "coveredStart:offset coveredEnd:offset title:int startNs:int "
 			       "events:int lost:int gaps:int" ARGS },

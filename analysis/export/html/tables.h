@@ -13,12 +13,12 @@
  */
 #pragma once
 
+#include <inttypes.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "analysis/model/sink.h"
+#include "analysis/model/model.h"
 #include "common/util/error.h"
 
 /* tables.c lists the columns of each. */
@@ -43,6 +43,8 @@ enum table {
 	TABLE_STACKS,
 	TABLE_FRAME_SERIES,
 	TABLE_FRAMES,
+	TABLE_STEPS,
+	TABLE_FINDINGS,
 	TABLE_TRACE, /* written last, so the page can tell that it is whole */
 	TABLE_COUNT,
 };
@@ -73,6 +75,15 @@ static inline int64_t thread_cell(const struct thread *thread)
 {
 	return thread ? (int64_t)thread->index : NO_ROW;
 }
+
+/* Of the thread that held a tid at that time; a tid of 0 is none. */
+static inline int64_t tid_cell(struct model *model, int32_t tid, uint64_t ts_ns)
+{
+	return tid ? thread_cell(model_add_thread_at(model, tid, ts_ns)) : NO_ROW;
+}
+
+/* A context and a seqno are text, since a JavaScript number cannot hold 64 bits. */
+#define FENCE_ID_FORMAT "%" PRIu64 ":%" PRIu64
 
 /* The cell of a `real` column. */
 static inline int64_t real_cell(double value)

@@ -248,10 +248,9 @@ static void on_flip(void *context, const struct flip *flip)
 		   tables_name(timeline->tables, flip->event));
 }
 
-/* As text, since a JavaScript number cannot hold 64 bits. */
 static int64_t fence_id(struct tables *tables, uint64_t context, uint64_t seqno)
 {
-	return tables_namef(tables, "%" PRIu64 ":%" PRIu64, context, seqno);
+	return tables_namef(tables, FENCE_ID_FORMAT, context, seqno);
 }
 
 static int64_t fence_timeline(struct tables *tables, const struct fence *fence)
@@ -393,7 +392,8 @@ static void timeline_deinit(struct timeline *timeline)
 }
 
 int timeline_write(struct tables *tables, struct trace *trace, const struct frame_report *frames,
-		   const char *symfs, int64_t *first_fact, struct error *err)
+		   const struct frame_paths *paths, const char *symfs, int64_t *first_fact,
+		   struct error *err)
 {
 	CLEANUP(timeline_deinit)
 	struct timeline timeline = {
@@ -445,7 +445,7 @@ int timeline_write(struct tables *tables, struct trace *trace, const struct fram
 	end_all_idles(&timeline, last_ns);
 	end_all_rates(&timeline);
 	add_stacks(tables, samples);
-	frame_rows_write(frames, model, tables);
+	frame_rows_write(frames, paths, model, tables);
 	add_threads(tables, model);
 
 	*first_fact = tables_row_count(tables, TABLE_ARGS);

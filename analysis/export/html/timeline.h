@@ -4,6 +4,7 @@
 #include "analysis/export/export.h"
 #include "analysis/export/html/tables.h"
 
+struct frame_paths;
 struct frame_report;
 
 /*
@@ -11,4 +12,5 @@ struct frame_report;
  * `first_fact` on, say things about the whole trace.
  */
 int timeline_write(struct tables *tables, struct trace *trace, const struct frame_report *frames,
-		   const char *symfs, int64_t *first_fact, struct error *err);
+		   const struct frame_paths *paths, const char *symfs, int64_t *first_fact,
+		   struct error *err);

@@ -15,6 +15,7 @@ export const Color = {
   good: rgb(0x6fcf9f),
   trouble: rgb(0xf4776e),
   quiet: rgb(0xaab2bf),
+  faint: rgb(0xc9cfd9),
   blue: rgb(0x5b9fe8),
   violet: rgb(0xb08ff0),
   amber: rgb(0xe6c84f),
@@ -27,11 +28,14 @@ export const STATES = {
   runnable: { label: 'Runnable', color: rgb(0x8fc1f7) },
   preempted: { label: 'Preempted', color: rgb(0x6f9bf0) },
   sleeping: { label: 'Sleeping', color: rgb(0xaab2bf) },
-  blocked: { label: 'Blocked', color: rgb(0xf5a35c) },
+  blocked: { label: 'Blocked (uninterruptible)', color: rgb(0xf5a35c) },
   io: { label: 'Waiting for I/O', color: rgb(0xe58ad0) },
   stopped: { label: 'Stopped', color: rgb(0xc9b98a) },
   dead: { label: 'Dead', color: rgb(0x8b93a1) },
 };
+
+/** A sleep that held up a late frame. */
+export const BLOCKING_SLEEP = { label: 'Blocked (sleeping)', color: STATES.blocked.color };
 
 /** @param {string} name the model's, which STATES need not know */
 export function styleOfState(name) {

@@ -1,17 +1,16 @@
-// What is selected, in words and numbers.
+// The selected item, in words and numbers.
 
 import { css } from 'viewer/colors.js';
 import { threadName } from 'viewer/data.js';
-import { button, element, fieldList, swatch, table } from 'viewer/dom.js';
-import { count, duration, number, percent, quantity, seconds } from 'viewer/format.js';
-import { Chart, firstAbove } from 'viewer/lanes.js';
+import { button, element, fieldList, swatch } from 'viewer/dom.js';
+import { duration, percent, seconds } from 'viewer/format.js';
+import { firstAbove } from 'viewer/lanes.js';
+import { Table } from 'viewer/table.js';
+import { totals } from 'viewer/totals.js';
 
 /** @import {Child} from 'viewer/dom.js' */
-/** @import {Field, Kind} from 'viewer/kinds.js' */
-/** @import {Placed, Range, View} from 'viewer/view.js' */
-/**
- * @typedef {{name: string, count: number, time: number, longest: number, example: Placed}} Total
- */
+/** @import {Field} from 'viewer/kinds.js' */
+/** @import {Placed, View} from 'viewer/view.js' */
 
 /** @param {View} view @param {Field[1]} value @returns {Child} */
 function fieldValue(view, value) {
@@ -40,21 +39,48 @@ function selfTime(item) {
  * @returns {Field[]}
  */
 function timeOfSlice(view, item) {
-  const { kind, row, track } = item;
+  const { kind, row } = item;
+  const track = item.track.origin ?? item.track;
   const { slice, state } = view.trace.kinds;
   const { slices } = view.trace.data;
   if (kind !== slice || track !== view.trace.threadTracks.get(slices.thread[row])) return [];
   const [from, to] = [kind.start[row], kind.end[row]];
-  const states = totals({ from, to, tracks: [track] }, state, state.name).filter(
-    ({ time }) => time,
-  );
+  const states = totals({ from, to, tracks: [track] }, state, state.name);
   return [
-    ['Self time', duration(selfTime(item) ?? to - from)],
+    ['Self time', duration(selfTime({ kind, row, track }) ?? to - from)],
     ...states.map(
-      ({ name, time }) =>
-        /** @type {Field} */ ([name, `${duration(time)} (${percent(time, to - from)})`]),
+      ({ name, inside }) =>
+        /** @type {Field} */ ([name, `${duration(inside)} (${percent(inside, to - from)})`]),
     ),
   ];
+}
+
+/** The steps of the selected frame. @param {View} view */
+function pathTable(view) {
+  const { path, trace } = view;
+  const { step } = trace.kinds;
+  if (!path?.steps.length) {
+    const { frames, strings } = trace.data;
+    return strings[frames.state[view.frame]] === 'on time'
+      ? element(
+          'p',
+          'hint',
+          'In a trace this long, only late frames have a path. ' +
+            '`ringtap convert --from TIME --to TIME` makes a page of a part.',
+        )
+      : '';
+  }
+  return new Table(
+    ['Path', 'Step', '>Start', '>Duration'],
+    path.steps,
+    ({ row, track }) => [
+      `${track.name} ${track.note}`,
+      element('span', '', swatch(css(step.color(row))), step.name(row)),
+      trace.clock(step.start[row], 6),
+      duration(step.end[row] - step.start[row]),
+    ],
+    { choose: ({ row, track }) => view.goTo({ kind: step, row, track }) },
+  ).node;
 }
 
 /** @param {View} view @param {Placed} item */
@@ -62,8 +88,8 @@ export function itemDetails(view, item) {
   const { kind, row } = item;
   /** @type {Field[]} */
   const fields = [
-    ['Start', seconds(kind.start[row])],
-    ['Trace clock', seconds(kind.start[row], view.trace.origin)],
+    ['Start', view.trace.clock(kind.start[row])],
+    ['Since the first event', seconds(kind.start[row])],
   ];
   if (kind.start !== kind.end)
     fields.unshift(['Duration', duration(kind.end[row] - kind.start[row])]);
@@ -77,128 +103,6 @@ export function itemDetails(view, item) {
       element('span', 'note', kind.title),
     ),
     fieldList(fields.map(([key, value]) => [key, fieldValue(view, value)])),
-  ];
-}
-
-/**
- * Items of one kind in a range, by name; spans count with the part that is inside.
- * @param {Range} range
- * @param {Kind} kind
- * @param {(row: number) => string} nameOf
- */
-function totals({ from, to, tracks }, kind, nameOf) {
-  /** @type {Map<string, Total>} */
-  const found = new Map();
-  for (const track of tracks) {
-    for (const { rows } of track.parts.filter((part) => part.kind === kind)) {
-      for (const row of rows) {
-        const time = Math.min(to, kind.end[row]) - Math.max(from, kind.start[row]);
-        if (time < 0 || (time === 0 && kind.end[row] > kind.start[row])) continue;
-        const name = nameOf(row);
-        let total = found.get(name);
-        if (!total)
-          found.set(
-            name,
-            (total = { name, count: 0, time: 0, longest: 0, example: { kind, row, track } }),
-          );
-        total.count++;
-        total.time += time;
-        if (time > total.longest)
-          Object.assign(total, { longest: time, example: { kind, row, track } });
-      }
-    }
-  }
-  return [...found.values()].sort((a, b) => b.time - a.time || b.count - a.count);
-}
-
-/** @param {View} view @param {Range} range @param {Kind} kind */
-function totalsTable(view, range, kind) {
-  if (!kind.totals) return [];
-  const [heading, nameOf] = kind.totals;
-  const records = totals(range, kind, nameOf);
-  if (!records.length) return [];
-  const timed = kind.start !== kind.end;
-  return table(
-    [heading, '>Count', ...(timed ? ['>Total', '>Of the range', '>Mean', '>Longest'] : [])],
-    records,
-    ({ name, count: n, time, longest, example }) => [
-      element('span', '', swatch(css(kind.color(example.row))), name),
-      number(n),
-      ...(timed
-        ? [
-            duration(time),
-            percent(time, range.to - range.from),
-            duration(time / n),
-            duration(longest),
-          ]
-        : []),
-    ],
-    { choose: ({ example }) => view.goTo(example), first: 8 },
-  );
-}
-
-/** @param {Range} range @param {Chart} chart @param {string} name @returns {string[][]} */
-function counterFigures({ from, to }, { start, end, values, unit }, name) {
-  let [least, most, sum, time] = [Infinity, -Infinity, 0, 0];
-  for (let i = firstAbove(end, from); i < start.length && start[i] < to; i++) {
-    if (Number.isNaN(values[i])) continue;
-    const held = Math.min(to, end[i]) - Math.max(from, start[i]);
-    least = Math.min(least, values[i]);
-    most = Math.max(most, values[i]);
-    sum += values[i] * held;
-    time += held;
-  }
-  return time ? [[name, ...[least, sum / time, most].map((value) => quantity(value, unit))]] : [];
-}
-
-/** @param {View} view @param {Range} range */
-function countersTable({ trace }, range) {
-  const records = range.tracks
-    .filter(({ parts }) => parts[0].kind === trace.kinds.point)
-    .flatMap(({ lanes: [lane], name }) =>
-      lane instanceof Chart ? counterFigures(range, lane, name) : [],
-    );
-  return records.length
-    ? [table(['Counters', '>Least', '>Mean over time', '>Most'], records, (record) => record)]
-    : [];
-}
-
-/**
- * Which range is selected, and whether all of it was recorded.
- * @param {View} view
- * @param {Range} range
- */
-export function rangeHeading({ trace }, { from, to, tracks }) {
-  const lossy =
-    from < trace.covered.from ||
-    to > trace.covered.to ||
-    tracks.some((track) => {
-      const { start, end } = trace.lossesOf(track);
-      return start[firstAbove(end, from)] < to;
-    });
-  const where = tracks.length === 1 ? trace.groupOf.get(tracks[0])?.name : undefined;
-  return element(
-    'h2',
-    '',
-    element('span', 'subject', duration(to - from)),
-    element('span', 'note range', `${seconds(from)} to ${seconds(to)}`),
-    element('span', 'note', where ? `${where} › ${tracks[0].name}` : count(tracks.length, 'track')),
-    lossy ? element('span', 'chip trouble', 'Incomplete: events are missing in this range') : '',
-  );
-}
-
-/** @param {View} view @param {Range} range */
-export function rangeDetails(view, range) {
-  const { loss, frame, job, jobWait, slice, run, ...others } = view.trace.kinds;
-  const kinds = [loss, frame, job, jobWait, slice, run, ...Object.values(others)];
-  const tables = [
-    ...kinds.flatMap((kind) => totalsTable(view, range, kind)),
-    ...countersTable(view, range),
-  ];
-  return [
-    rangeHeading(view, range),
-    tables.length
-      ? element('div', 'tables', ...tables)
-      : element('p', 'hint', 'Nothing to total here.'),
+    kind === view.trace.kinds.frame ? element('div', 'tables', pathTable(view)) : '',
   ];
 }

@@ -43,35 +43,40 @@ export function fieldList(fields) {
   return list;
 }
 
-const MORE_ROWS = 200;
+/** Says what went wrong, until the next call. @param {string} text */
+export function notify(text) {
+  Object.assign(byId('notice'), { textContent: text, hidden: !text });
+}
+
+/** Changes a text box as typing would. @param {string} id @param {string} text */
+export function setInput(id, text) {
+  const input = /** @type {HTMLInputElement} */ (byId(id));
+  if (input.value === text) return;
+  input.value = text;
+  input.dispatchEvent(new Event('input'));
+}
 
 /**
- * A table whose rows are made as they are asked for. A heading that starts with ">" marks a column
- * of numbers.
- * @template T
- * @param {string[]} headings @param {T[]} records @param {(record: T) => Child[]} cells
- * @param {object} [options]
- * @param {(record: T) => void} [options.choose] what a click on a row does
- * @param {number} [options.first] how many rows it starts with
+ * Makes a list one stop for Tab, in which the arrow keys move the focus and Enter or Space clicks.
+ * One of its children starts with a `tabIndex` of 0, and the others with -1.
+ * @param {HTMLElement} list
+ * @param {(child: HTMLElement, key: string) => Element | null | undefined} neighbour null where
+ *   there is none, and undefined for a key that the list does not use
  */
-export function table(headings, records, cells, { choose, first = MORE_ROWS } = {}) {
-  const classes = headings.map((heading) => (heading.startsWith('>') ? 'number' : ''));
-  const head = headings.map((text, i) => element('th', classes[i], text.replace(/^>/, '')));
-  const body = element('tbody', choose ? 'choosable' : '');
-  const more = button('link more', '', () => addRows(MORE_ROWS));
-  /** @param {number} count */
-  function addRows(count) {
-    for (const record of records.slice(body.rows.length, body.rows.length + count)) {
-      const row = element('tr', '', ...cells(record).map((c, i) => element('td', classes[i], c)));
-      if (choose) row.addEventListener('click', () => choose(record));
-      body.append(row);
-    }
-    more.textContent = `Show more (${records.length - body.rows.length} left)`;
-    more.hidden = body.rows.length === records.length;
-  }
-  addRows(first);
-  const whole = element('table', '', element('thead', '', element('tr', '', ...head)), body);
-  return element('div', 'table', whole, more);
+export function rove(list, neighbour) {
+  list.addEventListener('focusin', ({ target }) => {
+    list.querySelector('[tabindex="0"]')?.setAttribute('tabindex', '-1');
+    if (target instanceof HTMLElement) target.tabIndex = 0;
+  });
+  list.addEventListener('keydown', (event) => {
+    const { target, key, shiftKey, altKey } = event;
+    if (!(target instanceof HTMLElement) || shiftKey || altKey) return;
+    const next = key === 'Enter' || key === ' ' ? target : neighbour(target, key);
+    if (next === undefined) return;
+    event.preventDefault();
+    if (next === target) target.click();
+    else if (next instanceof HTMLElement) next.focus();
+  });
 }
 
 /**

@@ -32,14 +32,19 @@ export function xOf({ view, width }, time) {
   return Math.max(-1e5, Math.min(1e5, ((time - view.from) / view.span) * width));
 }
 
-/** Round times to put ticks at. @param {number} from @param {number} to @param {number} width */
-export function ticks(from, to, width) {
-  const least = Math.max(1, ((to - from) * 120) / Math.max(width, 1));
+/** Where to put ticks: at round readings of the trace's clock. @param {Scene} scene */
+export function ticks({ view: { from, to, trace }, width }) {
+  const room = Math.max(120, 8 * trace.clock(to, 6).length);
+  const least = Math.max(1, ((to - from) * room) / Math.max(width, 1));
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-  const first = Math.ceil(from / step);
-  const length = Math.floor(to / step) - first + 1;
-  return { step, times: Array.from({ length }, (_, i) => (first + i) * step) };
+  const phase = Number(trace.origin % BigInt(step));
+  const first = Math.ceil((from + phase) / step);
+  const length = Math.floor((to + phase) / step) - first + 1;
+  return {
+    decimals: Math.max(0, 10 - String(step).length),
+    times: Array.from({ length }, (_, i) => (first + i) * step - phase),
+  };
 }
 
 /** @type {Map<string, number>} */
@@ -175,7 +180,7 @@ function drawLines(scene) {
     drawBehind(scene, start.subarray(first, after), color);
     drawn = true;
   }
-  if (!drawn) drawBehind(scene, ticks(view.from, view.to, width).times, theme.line);
+  if (!drawn) drawBehind(scene, ticks(scene).times, theme.line);
 }
 
 /** Veils the times that only some CPUs cover. @param {Scene} scene */
@@ -224,7 +229,9 @@ function outline(scene, item, y, thickness) {
 function drawArrow(scene, item, yOf) {
   const { context, view, theme } = scene;
   const cause = item.kind.cause?.(item.row);
-  const source = cause && view.trace.threadTracks.get(cause.thread);
+  const home = cause && view.trace.threadTracks.get(cause.thread);
+  const beside = view.path?.tracks.includes(item.track) ? view.path.tracks : [];
+  const source = beside.find((track) => home && track.origin === home) ?? home;
   const lane = item.track.place(item)?.lane;
   if (!cause || !source || !lane) return;
   const origin = view.trace.itemAt(cause);
@@ -269,7 +276,7 @@ function rasterize(raster, { of, y }) {
  */
 export function drawTracks(scene, raster, panes, hovered, yOf) {
   const { context, view, theme, width, height } = scene;
-  raster.begin(context.canvas, view.from, view.to, view.found);
+  raster.begin(context.canvas, view.from, view.to, view.highlighted);
   const labels = panes.map(({ top, rows }) => {
     raster.clipAbove(top);
     for (const row of rows) rasterize(raster, row);

@@ -1,11 +1,13 @@
 // The flame graph of the samples in a range.
 
 import { Color, colorOfName, css } from 'viewer/colors.js';
-import { rangeHeading } from 'viewer/details.js';
-import { element, table } from 'viewer/dom.js';
+import { element, rove } from 'viewer/dom.js';
 import { count, number, percent } from 'viewer/format.js';
+import { Table } from 'viewer/table.js';
+import { rangeHeading } from 'viewer/totals.js';
 
 /** @import {Data} from 'viewer/data.js' */
+/** @import {Lit} from 'viewer/stacks.js' */
 /** @import {Range, View} from 'viewer/view.js' */
 /**
  * @typedef {object} Call
@@ -15,6 +17,7 @@ import { count, number, percent } from 'viewer/format.js';
  * @property {number} self
  * @property {number} total
  */
+/** @typedef {{call: Call, level: number, left: number, width: number, node: HTMLElement}} Box */
 
 const LEVEL = 18;
 /** Boxes narrower than this share of the graph are left out until it is zoomed. */
@@ -67,15 +70,21 @@ function callTree({ samples, stacks }, rows) {
   return all;
 }
 
-/** @param {Data} data @param {Call} call */
+/** @param {Data} data @param {{stack: number}} call */
 function nameOf({ stacks, strings }, { stack }) {
   return stack < 0 ? 'all' : strings[stacks.name[stack]];
 }
 
-/** @param {Data} data @param {Call[]} calls */
-function functionsTable(data, calls) {
-  const { stacks, strings } = data;
-  /** @type {Map<string, {name: string, binary: string, self: number, total: number}>} */
+/** @param {View} view @param {Lit | null} lit */
+function light(view, lit) {
+  view.light(lit);
+  if (lit) view.changed('reveal');
+}
+
+/** @param {View} view @param {Call[]} calls */
+function functionsTable(view, calls) {
+  const { stacks, strings } = view.trace.data;
+  /** @type {Map<string, {name: string, binary: string, stack: number, self: number, total: number}>} */
   const functions = new Map();
   for (const call of calls.slice(1)) {
     const [name, binary] = [stacks.name[call.stack], stacks.binary[call.stack]];
@@ -83,6 +92,7 @@ function functionsTable(data, calls) {
     const entry = functions.get(key) ?? {
       name: strings[name],
       binary: strings[binary],
+      stack: call.stack,
       self: 0,
       total: 0,
     };
@@ -96,7 +106,7 @@ function functionsTable(data, calls) {
     if (outer < 0) entry.total += call.total;
   }
   const all = calls[0].total;
-  return table(
+  return new Table(
     ['Function', '>Self', '>Self %', '>Total', '>Total %'],
     [...functions.values()].sort((a, b) => b.self - a.self || b.total - a.total),
     ({ name, binary, self, total }) => [
@@ -106,67 +116,134 @@ function functionsTable(data, calls) {
       number(total),
       percent(total, all),
     ],
-  );
+    { choose: ({ stack }) => light(view, { stack, anywhere: true }) },
+  ).node;
 }
 
 /**
- * Draws `focus` at full width, below its callers.
- * @param {Data} data
- * @param {HTMLElement} graph
- * @param {Call} root
- * @param {Call} focus
+ * The box next to another: beside it on its level, its caller, or its largest callee.
+ * @param {Box[]} boxes @param {Box} box @param {string} key
  */
-function drawGraph(data, graph, root, focus) {
-  const { stacks, strings } = data;
-  let levels = 0;
-  /** @param {Call} call @param {number} level @param {number} left @param {number} width */
-  function addBox(call, level, left, width) {
-    const name = nameOf(data, call);
-    const box = element('div', width < LEAST_NAMED ? 'call narrow' : 'call', name);
-    const color = stacks.kernel[call.stack] ? Color.quiet : colorOfName(name);
-    Object.assign(box.style, {
+function neighbour(boxes, box, key) {
+  const level = boxes.filter((each) => each.level === box.level).sort((a, b) => a.left - b.left);
+  /** @type {Record<string, Box | undefined>} */
+  const moves = {
+    ArrowLeft: level[level.indexOf(box) - 1],
+    ArrowRight: level[level.indexOf(box) + 1],
+    ArrowUp: boxes.find(({ call }) => call === box.call.caller),
+    ArrowDown: boxes.find(({ call, left }) => call.caller === box.call && left === box.left),
+  };
+  return key in moves ? (moves[key]?.node ?? null) : undefined;
+}
+
+/** `focus` at full width, below its callers. @param {Call} focus */
+function layOut(focus) {
+  const places = [];
+  for (let call = focus.caller; call; call = call.caller) places.push(call);
+  const all = places.reverse().map((call, level) => ({ call, level, left: 0, width: 1 }));
+  const pending = [{ call: focus, level: all.length, left: 0, width: 1 }];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    let { left } = next;
+    all.push(next);
+    for (const call of next.call.callees.sort((a, b) => b.total - a.total)) {
+      const width = call.total / focus.total;
+      if (width < NARROWEST) break;
+      pending.push({ call, level: next.level + 1, left, width });
+      left += width;
+    }
+  }
+  return all;
+}
+
+export class Flame {
+  #view;
+  #graph = element('div', 'graph');
+  #status = element('span', 'note lit');
+  /** Callers before callees. @type {Call[]} */
+  #calls = [];
+  /** @type {Box[]} */
+  #boxes = [];
+
+  /** @param {View} view */
+  constructor(view) {
+    this.#view = view;
+    view.on('lit', () => this.#draw());
+    view.on('search', () => this.#draw());
+    rove(this.#graph, (node, key) => {
+      const box = this.#boxes.find((each) => each.node === node);
+      return box && neighbour(this.#boxes, box, key);
+    });
+  }
+
+  render() {
+    const view = this.#view;
+    const { range } = view;
+    this.#calls = [];
+    if (!range) return [element('p', 'hint', 'Drag over sample tracks to see their flame graph.')];
+    const rows = samplesIn(view, range);
+    const heading = rangeHeading(view, range);
+    heading.prepend(element('span', 'subject samples', count(rows.length, 'sample')));
+    if (!rows.length) return [heading];
+    heading.append(this.#status);
+    this.#calls = callTree(view.trace.data, rows);
+    this.#draw();
+    return [heading, element('div', 'flame', this.#graph, functionsTable(view, this.#calls))];
+  }
+
+  /** @param {Omit<Box, 'node'>} place @returns {Box} */
+  #box(place) {
+    const { call, level, left, width } = place;
+    const { highlighted, trace } = this.#view;
+    const { stacks, strings } = trace.data;
+    const name = nameOf(trace.data, call);
+    const node = element('div', width < LEAST_NAMED ? 'call narrow' : 'call', name);
+    node.classList.toggle('faded', !!highlighted && !highlighted.stacks[call.stack]);
+    Object.assign(node.style, {
       top: `${level * LEVEL}px`,
       left: `${100 * left}%`,
       width: `${100 * width}%`,
-      background: css(color),
+      background: css(stacks.kernel[call.stack] ? Color.quiet : colorOfName(name)),
     });
-    box.title =
-      `${name}\n${count(call.total, 'sample')}, ${percent(call.total, root.total)}\n` +
+    node.title =
+      `${name}\n${count(call.total, 'sample')}, ${percent(call.total, this.#calls[0].total)}\n` +
       (strings[stacks.binary[call.stack]] ?? '');
-    box.addEventListener('click', () => drawGraph(data, graph, root, call));
-    graph.append(box);
-    levels = Math.max(levels, level + 1);
+    node.setAttribute('role', 'button');
+    node.addEventListener('click', () =>
+      light(this.#view, call.caller && { stack: call.stack, anywhere: false }),
+    );
+    return { ...place, node };
   }
-  graph.replaceChildren();
-  const callers = [];
-  for (let call = focus.caller; call; call = call.caller) callers.push(call);
-  callers.reverse().forEach((call, level) => addBox(call, level, 0, 1));
-  const pending = [{ call: focus, level: callers.length, left: 0 }];
-  for (let next = pending.pop(); next; next = pending.pop()) {
-    let { left } = next;
-    addBox(next.call, next.level, left, next.call.total / focus.total);
-    for (const call of next.call.callees.sort((a, b) => b.total - a.total)) {
-      if (call.total < NARROWEST * focus.total) break;
-      pending.push({ call, level: next.level + 1, left });
-      left += call.total / focus.total;
+
+  #draw() {
+    const { lit, trace } = this.#view;
+    const [graph, calls] = [this.#graph, this.#calls];
+    if (!calls.length) return;
+    const focus = calls.find(({ stack }) => stack === lit?.stack && !lit.anywhere) ?? calls[0];
+    const hadFocus = graph.contains(document.activeElement);
+    this.#boxes = layOut(focus).map((place) => this.#box(place));
+    graph.replaceChildren();
+    for (const { call, node } of this.#boxes) {
+      node.tabIndex = call === focus ? 0 : -1;
+      graph.append(node);
+      if (hadFocus && call === focus) node.focus();
     }
+    const levels = this.#boxes.reduce((most, { level }) => Math.max(most, level + 1), 0);
+    graph.style.height = `${levels * LEVEL}px`;
+    this.#status.textContent = lit ? `Lit on the tracks: ${nameOf(trace.data, lit)}` : '';
   }
-  graph.style.height = `${levels * LEVEL}px`;
 }
 
 /** @param {View} view */
-export function flameGraph(view) {
+export function selectLastSampledProcess(view) {
   const {
-    range,
-    trace: { data },
-  } = view;
-  if (!range) return [element('p', 'hint', 'Drag over sample tracks to see their flame graph.')];
-  const rows = samplesIn(view, range);
-  const heading = rangeHeading(view, range);
-  heading.prepend(element('span', 'subject samples', count(rows.length, 'sample')));
-  if (!rows.length) return [heading];
-  const calls = callTree(data, rows);
-  const graph = element('div', 'graph');
-  drawGraph(data, graph, calls[0], calls[0]);
-  return [heading, element('div', 'flame', graph, functionsTable(data, calls))];
+    data: { samples, threads },
+    sampleTracks,
+  } = view.trace;
+  // An idle CPU is sampled too, and is no process.
+  let last = -1;
+  samples.start.forEach((time, row) => {
+    if (threads.tid[samples.thread[row]] && !(time < samples.start[last])) last = row;
+  });
+  const track = sampleTracks.get(threads.process[samples.thread[Math.max(last, 0)]]);
+  if (track) view.selectRange({ from: 0, to: view.trace.duration, tracks: [track] });
 }

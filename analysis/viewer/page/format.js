@@ -44,23 +44,20 @@ export function duration(ns, decimals = 3) {
   return `${(ns / size).toFixed(size === 1 ? 0 : decimals)} ${unit}`;
 }
 
-/**
- * A time in the unit of `magnitude`, with the digits that tell ticks `step` apart.
- * @param {number} ns
- * @param {number} step
- * @param {number} magnitude
- */
-export function tick(ns, step, magnitude) {
-  const [size, unit] = timeUnit(magnitude);
-  const decimals = Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9));
-  return `${(ns / size).toFixed(decimals)} ${unit}`;
+/** As a report of frames gives its times. @param {number} ns */
+export function milliseconds(ns) {
+  return `${(ns / 1e6).toFixed(1)} ms`;
 }
 
-/** Seconds, to the nanosecond. @param {number} ns @param {bigint} [origin] */
-export function seconds(ns, origin = 0n) {
+/**
+ * Digits past `decimals` are cut off, as the commands do.
+ * @param {number} ns @param {bigint} [origin] @param {number} [decimals]
+ */
+export function seconds(ns, origin = 0n, decimals = 9) {
   const time = origin + BigInt(Math.round(ns));
   const digits = String(time < 0n ? -time : time).padStart(10, '0');
-  return `${time < 0n ? '-' : ''}${digits.slice(0, -9)}.${digits.slice(-9)} s`;
+  const fraction = decimals ? `.${digits.slice(-9).slice(0, decimals)}` : '';
+  return `${time < 0n ? '-' : ''}${digits.slice(0, -9)}${fraction} s`;
 }
 
 /** A counter's value in full. @param {number} value @param {string} unit */

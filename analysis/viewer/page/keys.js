@@ -1,13 +1,14 @@
 // The keyboard. index.html lists these keys in its help.
 
-import { byId } from 'viewer/dom.js';
-import { stepLateFrames } from 'viewer/frames.js';
+import { byId, notify, setInput } from 'viewer/dom.js';
 
 /** @import {Timeline} from 'viewer/timeline.js' */
-/** @import {View} from 'viewer/view.js' */
+/** @import {Range, View} from 'viewer/view.js' */
 
 /** What a tap is worth, in seconds of holding the key. */
 const TAP = 0.08;
+/** How far an arrow key moves a range, as a share of the time in view. */
+const NUDGE = 1 / 50;
 
 /**
  * W, A, S and D, by their place on the keyboard, act for as long as they are held.
@@ -44,6 +45,63 @@ function heldKeys(view, anchor) {
   };
 }
 
+/**
+ * Zooms to the late frame after, or before, the selection.
+ * @param {View} view @param {number} direction
+ */
+function stepLateFrames(view, direction) {
+  const { late, kinds } = view.trace;
+  const { start } = kinds.frame;
+  const rows = late.listed.slice().sort((a, b) => start[a] - start[b]);
+  if (!rows.length) return;
+  const current =
+    view.item?.kind === kinds.frame || view.item?.kind === kinds.step
+      ? rows.indexOf(late.twins.get(view.frame) ?? view.frame)
+      : -1;
+  const time = view.selected?.[0] ?? view.from;
+  const earlier = rows.filter((row) => start[row] < time).length;
+  const index = current >= 0 ? current + direction : earlier + Math.min(direction, 0);
+  view.showFrame(rows[(index + rows.length) % rows.length]);
+}
+
+/**
+ * As in a text: with Shift, an arrow key moves one end of the range, and without, all of it. Its
+ * totals wait until the key is released.
+ * @param {View} view
+ * @returns {(direction: number, extend: boolean) => void}
+ */
+function rangeKeys(view) {
+  /** @type {Range | null} */
+  let made = null;
+  let [anchor, head, unsettled] = [0, 0, false];
+  addEventListener('keyup', () => {
+    if (unsettled && view.range) view.selectRange(view.range);
+    unsettled = false;
+  });
+  return (direction, extend) => {
+    const middle = Math.round((view.from + view.to) / 2);
+    if (!made || view.range !== made) [anchor, head] = view.selected ?? [middle, middle];
+    const [least, most] = extend ? [head, head] : [Math.min(anchor, head), Math.max(anchor, head)];
+    const wanted = Math.round(direction * view.span * NUDGE);
+    const step = Math.max(-least, Math.min(wanted, view.trace.duration - most));
+    head += step;
+    if (!extend) anchor += step;
+    const tracks = view.range?.tracks ?? (view.item ? [view.item.track] : view.trace.tracks);
+    view.item = null;
+    view.range = made = { from: Math.min(anchor, head), to: Math.max(anchor, head), tracks };
+    unsettled = true;
+    view.pan((head - Math.max(view.from, Math.min(head, view.to))) / view.span);
+  };
+}
+
+/** Opens the tab in that place, and moves the focus into it. @param {number} index */
+function enterTab(index) {
+  const tab = byId('tabs').children[index];
+  if (!(tab instanceof HTMLElement)) return;
+  tab.click();
+  byId('content').focus();
+}
+
 /** @param {View} view @param {number} direction */
 function stepAlongLane(view, direction) {
   const place = view.item?.track.place(view.item);
@@ -71,8 +129,14 @@ function selectTimeOfItem(view) {
 /** @param {Timeline} timeline @param {{share: number}} anchor where zooming holds still */
 export function followKeys({ view, scroller }, anchor) {
   const hold = heldKeys(view, anchor);
-  /** @type {Record<string, () => void>} */
+  const nudge = rangeKeys(view);
+  /** @param {number} direction @param {boolean} shift */
+  const sideways = (direction, shift) =>
+    shift || view.range ? nudge(direction, shift) : stepAlongLane(view, direction);
+  /** @type {Record<string, (event: KeyboardEvent) => void>} */
   const actions = {
+    ...Object.fromEntries([1, 2, 3, 4].map((n) => [n, () => enterTab(n - 1)])),
+    g: () => byId('go-to').focus(),
     f: () => view.zoomToSelection(),
     0: () => view.show(0, view.trace.duration),
     m: () => selectTimeOfItem(view),
@@ -83,23 +147,27 @@ export function followKeys({ view, scroller }, anchor) {
     '?': () => byId('show-help').click(),
     '/': () => byId('search').focus(),
     escape: () => {
+      notify('');
+      if (view.lit) return view.light(null);
+      view.showPath(-1);
       view.selectItem(null);
-      view.showCulprits(null);
     },
-    arrowleft: () => stepAlongLane(view, -1),
-    arrowright: () => stepAlongLane(view, 1),
+    arrowleft: ({ shiftKey }) => sideways(-1, shiftKey),
+    arrowright: ({ shiftKey }) => sideways(1, shiftKey),
     arrowup: () => scroller.scrollBy(0, -60),
     arrowdown: () => scroller.scrollBy(0, 60),
   };
   addEventListener('keydown', (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.target instanceof HTMLInputElement) {
-      if (event.key === 'Escape') event.target.blur();
+      if (event.key !== 'Escape') return;
+      setInput(event.target.id, '');
+      event.target.blur();
       return;
     }
     if (byId('help').hasAttribute('open') && event.key !== '?') return;
     const key = event.key.toLowerCase();
-    actions[key]?.();
+    actions[key]?.(event);
     if (key in actions || hold(event.code)) event.preventDefault();
   });
 }

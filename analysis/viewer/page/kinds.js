@@ -1,9 +1,18 @@
 // What each kind of item is called, how it is coloured, and what its details say.
 
-import { Color, colorOfName, colorOfNumber, darken, fade, styleOfState } from 'viewer/colors.js';
+import {
+  BLOCKING_SLEEP,
+  Color,
+  colorOfName,
+  colorOfNumber,
+  darken,
+  fade,
+  styleOfState,
+} from 'viewer/colors.js';
 import { argsOf, threadName } from 'viewer/data.js';
-import { duration, number, quantity } from 'viewer/format.js';
+import { duration, milliseconds, number, quantity } from 'viewer/format.js';
 import { firstAbove, groupRows } from 'viewer/lanes.js';
+import { findBlockingSleeps, stepKind } from 'viewer/steps.js';
 
 /** @import {Data} from 'viewer/data.js' */
 /** @typedef {{thread: number, time: number}} Moment what a thread was doing at a time */
@@ -17,13 +26,18 @@ import { firstAbove, groupRows } from 'viewer/lanes.js';
  * @property {(row: number) => string} name
  * @property {(row: number) => number} color
  * @property {(row: number) => Field[]} fields
+ * @property {Int32Array} [unfinished] for each item, whether its end is not in the trace
+ * @property {(row: number) => boolean} [blank] whether its track draws nothing for it
  * @property {(row: number) => string} [label] on its bar, if not its name
  * @property {(row: number, found: Found) => boolean} [matches] absent if it is not searched
  * @property {(row: number) => Moment | null} [cause] where an arrow to it starts
  * @property {[string, (row: number) => string]} [totals] its heading in a range, and what it is
  *   totalled by
  */
-/** @typedef {{strings: Uint8Array, threads: Uint8Array}} Found which of each a search matches */
+/**
+ * @typedef {{strings: Uint8Array, threads: Uint8Array, stacks: Uint8Array, only?: Kind}} Found
+ *   which of each a search matches; with `only`, it leaves the other kinds as they are
+ */
 
 /** @param {{start: Float64Array, end?: Float64Array}} table */
 function times({ start, end = start }) {
@@ -121,12 +135,18 @@ function schedulerKinds(data, colors) {
     const key = byInterrupt[row] ? 'Woken by an interrupt in' : 'Woken by';
     return threadField(key, other[row], strings[state[row]] === 'runnable' ? start[row] : end[row]);
   }
+  const isBlocking = findBlockingSleeps(data);
+  /** @param {number} row */
+  const ownStyle = (row) => styleOfState(strings[states.state[row]]);
+  /** @param {number} row */
+  const style = (row) => (isBlocking(row) ? BLOCKING_SLEEP : ownStyle(row));
   /** @type {Kind} */
   const state = {
     title: 'Thread state',
     ...times(states),
-    name: (row) => styleOfState(strings[states.state[row]]).label,
-    color: (row) => styleOfState(strings[states.state[row]]).color,
+    name: (row) => style(row).label,
+    color: (row) => style(row).color,
+    blank: (row) => strings[states.state[row]] === 'sleeping' && !isBlocking(row),
     fields: (row) => [
       ['Thread', threadName(data, states.thread[row])],
       ['CPU', String(states.cpu[row])],
@@ -135,7 +155,7 @@ function schedulerKinds(data, colors) {
     cause: (row) => /** @type {Moment | undefined} */ (otherThread(row)[0]?.[1]) ?? null,
     totals: [
       'Thread states',
-      (row) => `${threadName(data, states.thread[row])}: ${state.name(row)}`,
+      (row) => `${threadName(data, states.thread[row])}: ${ownStyle(row).label}`,
     ],
   };
   return { run, unknown, idle, state };
@@ -221,6 +241,7 @@ function gpuKinds(data, colors) {
   const fenceWait = {
     title: 'Fence wait',
     ...times(fenceWaits),
+    unfinished: fenceWaits.unfinished,
     name: (row) => `Wait for fence ${strings[fenceWaits.fence[row]]}`,
     color: () => Color.amber,
     matches: (row, found) => found.strings[fenceWaits.fence[row]] > 0,
@@ -305,7 +326,7 @@ function displayKinds(data) {
       strings[frames.state[row]] === 'late' && found.strings[frames.cause[row]] > 0,
     fields: (row) => [
       ['Outcome', outcome(row)],
-      ...when(strings[frames.evidence[row]], ['Evidence', strings[frames.evidence[row]]]),
+      ...when(strings[frames.cause[row]], ['Usual interval', milliseconds(frames.pace[row])]),
       ...threadField('Thread', frames.thread[row], middle(row)),
       ...threadField('Held up by', frames.by[row], middle(row)),
       ...when(frames.missed[row] > 0, ['Missed vblanks', String(frames.missed[row])]),
@@ -326,10 +347,16 @@ function programKinds(data) {
   const colorOf = stringColors(data);
   /** @type {Record<string, number>} */
   const groupColors = { cpuFrequency: Color.teal, gpuFrequency: Color.teal, perf: Color.violet };
+  /** As `ringtap query` tells slices apart. Every marker has the same category. @param {number} row */
+  function fullName(row) {
+    const [category, name] = [strings[slices.category[row]], strings[slices.name[row]]];
+    return category === 'android' ? name : `${category}:${name}`;
+  }
   /** @type {Kind} */
   const slice = {
     title: 'Slice',
     ...times(slices),
+    unfinished: slices.unfinished,
     name: (row) => strings[slices.name[row]],
     color: (row) => colorOf(slices.name[row]),
     matches: (row, found) => found.strings[slices.name[row]] > 0,
@@ -341,14 +368,14 @@ function programKinds(data) {
       ...endField(slices.unfinished[row]),
       ...argsOf(data, slices, row),
     ],
-    totals: ['Slices', (row) => slice.name(row)],
+    totals: ['Slices', fullName],
   };
   /** @type {Kind} */
   const marker = {
     ...slice,
     title: 'Marker',
     end: slices.start,
-    totals: ['Markers', slice.name],
+    totals: ['Markers', fullName],
   };
   /** @type {Kind} */
   const point = {
@@ -376,7 +403,7 @@ function programKinds(data) {
     ...times(samples),
     name: (row) => strings[stacks.name[samples.stack[row]]],
     color: (row) => colorOf(stacks.name[samples.stack[row]]),
-    matches: (row, found) => found.strings[stacks.name[samples.stack[row]]] > 0,
+    matches: (row, found) => found.stacks[samples.stack[row]] > 0,
     fields: (row) => [
       ...threadField('Thread', samples.thread[row], samples.start[row]),
       ['CPU', String(samples.cpu[row])],
@@ -428,9 +455,11 @@ function programKinds(data) {
 
 /** @param {Data} data @param {Int32Array} colors of threads */
 export function makeKinds(data, colors) {
+  const gpu = gpuKinds(data, colors);
   return {
     ...schedulerKinds(data, colors),
-    ...gpuKinds(data, colors),
+    ...gpu,
+    step: stepKind(data, gpu),
     ...displayKinds(data),
     ...programKinds(data),
   };

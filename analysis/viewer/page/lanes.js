@@ -157,6 +157,11 @@ export class Lane extends Intervals {
     this.height = height;
   }
 
+  /** The same items elsewhere. @param {Shape} shape @param {number} top @param {number} height @returns {Lane} */
+  copy(shape, top, height) {
+    return Object.assign(Object.create(Lane.prototype), this, { shape, top, height });
+  }
+
   /**
    * The index of the item at `time`, else of the nearest within `reach`, else -1.
    * @param {number} time @param {number} reach

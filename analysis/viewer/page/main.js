@@ -1,8 +1,11 @@
 // Loads the trace that the page holds, and wires its parts together.
 
-import { argsOf, loadData } from 'viewer/data.js';
-import { byId, element } from 'viewer/dom.js';
-import { count, duration } from 'viewer/format.js';
+import { followAddress } from 'viewer/address.js';
+import { loadData } from 'viewer/data.js';
+import { byId } from 'viewer/dom.js';
+import { selectLastSampledProcess } from 'viewer/flame.js';
+import { followGoTo } from 'viewer/go_to.js';
+import { showHeader } from 'viewer/header.js';
 import { followKeys } from 'viewer/keys.js';
 import { showPanel } from 'viewer/panel.js';
 import { followPointer } from 'viewer/pointer.js';
@@ -10,27 +13,6 @@ import { followSearch } from 'viewer/search.js';
 import { Timeline } from 'viewer/timeline.js';
 import { Trace } from 'viewer/trace.js';
 import { View } from 'viewer/view.js';
-
-/** @param {Trace} trace */
-function showHeader(trace) {
-  const {
-    events: [events],
-    lost: [lost],
-  } = trace.data.trace;
-  const gaps = trace.data.losses.length;
-  document.title = `${trace.title} – ringtap`;
-  byId('title').textContent = trace.title;
-  byId('facts').replaceChildren(
-    element('span', 'note', `${duration(trace.duration)} · ${count(events, 'event')}`),
-    lost || gaps
-      ? element('span', 'chip trouble', lost ? `${count(lost, 'event')} lost` : count(gaps, 'gap'))
-      : '',
-    ...argsOf(trace.data, trace.data.trace, 0)
-      .filter(([key]) => key === 'Warning')
-      .slice(0, 1)
-      .map(([, text]) => element('span', 'chip trouble', text)),
-  );
-}
 
 /** The system's theme, until the user picks the other. @param {() => void} changed */
 function followTheme(changed) {
@@ -55,22 +37,14 @@ function offerHelp() {
   help.addEventListener('click', () => help.close());
 }
 
-/** @param {View} view */
-function selectLastSampledProcess(view) {
-  const {
-    data: { samples, threads },
-    sampleTracks,
-  } = view.trace;
-  // An idle CPU is sampled too, and is no process.
-  let last = -1;
-  samples.start.forEach((time, row) => {
-    if (threads.tid[samples.thread[row]] && !(time < samples.start[last])) last = row;
-  });
-  const track = sampleTracks.get(threads.process[samples.thread[Math.max(last, 0)]]);
-  if (!track) return;
-  view.selectRange({ from: 0, to: view.trace.duration, tracks: [track] });
+/** What `ringtap frames` starts with; else a flame graph; else the whole trace. @param {View} view */
+function openOnTheAnswer(view) {
+  const { late, data } = view.trace;
+  if (late.first >= 0) return view.showFrame(late.first);
+  selectLastSampledProcess(view);
   // Frames, which are at the top, say more at first sight.
-  if (!view.trace.data.frames.length) view.changed('reveal');
+  if (!data.frames.length) view.changed('reveal');
+  else if (!view.range || late.trigger) view.openTab('late');
 }
 
 async function main() {
@@ -80,12 +54,13 @@ async function main() {
   const trace = new Trace(await loadData());
   view = new View(trace);
   const timeline = new Timeline(view);
-  showHeader(trace);
+  showHeader(view);
   showPanel(view);
   followKeys(timeline, followPointer(timeline));
   followSearch(view);
+  followGoTo(view);
   offerHelp();
-  selectLastSampledProcess(view);
+  followAddress(timeline, () => openOnTheAnswer(timeline.view));
   byId('status').textContent = trace.groups.length ? '' : 'This trace has nothing to draw.';
   view.changed('paint');
   requestAnimationFrame(() => {

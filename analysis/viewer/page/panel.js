@@ -2,14 +2,17 @@
 
 import { STATES, css } from 'viewer/colors.js';
 import { argsOf } from 'viewer/data.js';
-import { itemDetails, rangeDetails } from 'viewer/details.js';
+import { itemDetails } from 'viewer/details.js';
 import { button, byId, element, fieldList, followDrag, swatch } from 'viewer/dom.js';
-import { flameGraph, samplesIn } from 'viewer/flame.js';
-import { count, duration, number, seconds } from 'viewer/format.js';
-import { lateFrameList, markSelectedFrame } from 'viewer/frames.js';
+import { Flame, samplesIn, selectLastSampledProcess } from 'viewer/flame.js';
+import { count, duration, number } from 'viewer/format.js';
+import { showNextLoss } from 'viewer/header.js';
+import { Report } from 'viewer/report.js';
+import { rangeDetails } from 'viewer/totals.js';
 
+/** @import {Child} from 'viewer/dom.js' */
 /** @import {View} from 'viewer/view.js' */
-/** @typedef {{label: string, render: (view: View) => Node[]}} Tab */
+/** @typedef {{id: string, label: string, render: () => Child[]}} Tab */
 
 /** @param {View} view */
 function selection(view) {
@@ -31,21 +34,25 @@ function selection(view) {
   ];
 }
 
-/** @param {View['trace']['data']} data */
-function lostEvents({ trace: { lost, gaps } }) {
+/** @param {View} view */
+function lostEvents(view) {
+  const { lost, gaps } = view.trace.data.trace;
   if (!gaps[0]) return 'none';
-  return `${lost[0] ? number(lost[0]) : 'an unknown number'}, in ${count(gaps[0], 'gap')}`;
+  const text = `${lost[0] ? number(lost[0]) : 'an unknown number'}, in ${count(gaps[0], 'gap')}`;
+  return button('link', text, () => showNextLoss(view));
 }
 
 /** @param {View} view */
-function about({ trace: { data, origin, covered, duration: length } }) {
+function about(view) {
+  const { trace } = view;
+  const { data, covered } = trace;
   return [
     fieldList([
-      ['Duration', duration(length)],
-      ['Starts at', seconds(0, origin)],
-      ['Every CPU covers', `${seconds(covered.from)} to ${seconds(covered.to)}`],
+      ['Duration', duration(trace.duration)],
+      ['Starts at', trace.clock(0)],
+      ['Every CPU covers', `${trace.clock(covered.from)} to ${trace.clock(covered.to)}`],
       ['Events', number(data.trace.events[0])],
-      ['Lost events', lostEvents(data)],
+      ['Lost events', lostEvents(view)],
       ...argsOf(data, data.trace, 0),
     ]),
   ];
@@ -62,46 +69,67 @@ function allowResizing(panel) {
   });
 }
 
+/** The tab that says most about the selection. @param {View} view */
+function tabFor(view) {
+  const { item, range, tab, trace } = view;
+  const { frame, sample } = trace.kinds;
+  if (range) {
+    const { tracks } = range;
+    const sampled = tracks.length && tracks.every(({ parts }) => parts[0].kind === sample);
+    return sampled || samplesIn(view, range).length ? 'flame' : 'selection';
+  }
+  if (item?.kind !== frame) return !item && tab === 'late' ? tab : 'selection';
+  const { all, findings } = trace.late;
+  const isReported = all.includes(item.row) || findings.some((each) => each.frame === item.row);
+  return isReported ? 'late' : 'selection';
+}
+
 /** @param {View} view */
 export function showPanel(view) {
-  const { data, lateFrames, kinds } = view.trace;
+  const { data, late } = view.trace;
   const content = byId('content');
-  const details = { label: 'Selection', render: selection };
-  const flame = { label: 'Flame graph', render: flameGraph };
-  const late = { label: `Late frames (${number(lateFrames.length)})`, render: lateFrameList };
+  const [flame, report] = [new Flame(view), new Report(view)];
   /** @type {Tab[]} */
-  const tabs = [
-    details,
-    ...(data.samples.length ? [flame] : []),
-    ...(data.frames.length ? [late] : []),
-    { label: 'Trace', render: about },
+  const all = [
+    { id: 'selection', label: 'Selection', render: () => selection(view) },
+    { id: 'flame', label: data.samples.length ? 'Flame graph' : '', render: () => flame.render() },
+    {
+      id: 'late',
+      label: data.frames.length ? `Late frames (${number(late.listed.length)})` : '',
+      render: () => report.render(),
+    },
+    { id: 'trace', label: 'Trace', render: () => about(view) },
   ];
-  const buttons = tabs.map((tab) => button('tab', tab.label, () => open(tab)));
-  let current = tabs[0];
+  const tabs = all.filter(({ label }) => label);
+  const buttons = tabs.map(({ id, label }) =>
+    button('tab', label, () => {
+      if (id === 'flame' && !view.range) selectLastSampledProcess(view);
+      view.openTab(id);
+    }),
+  );
+  /** @type {Tab | null} */
+  let current = null;
 
-  /** @param {Tab} tab */
-  function open(tab) {
+  /** @param {boolean} stale whether the current tab must be made again */
+  function open(stale) {
+    const tab = tabs.find(({ id }) => id === view.tab) ?? tabs[0];
+    if (tab === current && tab.id === 'late') report.update();
+    if (tab === current && (tab.id === 'late' || !stale)) return;
     current = tab;
+    view.tab = tab.id;
     buttons.forEach((node, i) => node.setAttribute('aria-pressed', String(tabs[i] === tab)));
-    content.replaceChildren(...tab.render(view));
+    const hadFocus = content.contains(document.activeElement);
+    content.replaceChildren(...tab.render());
     content.scrollTop = 0;
-    markSelectedFrame(view, content);
+    if (hadFocus) content.focus();
+    if (tab.id === 'late') report.update();
   }
 
+  view.on('tab', () => open(false));
   view.on('selection', () => {
-    const { item, range } = view;
-    if (current === late && item?.kind === kinds.frame && lateFrames.includes(item.row)) {
-      markSelectedFrame(view, content);
-    } else {
-      const sampled =
-        range &&
-        (samplesIn(view, range).length ||
-          (range.tracks.length &&
-            range.tracks.every(({ parts }) => parts[0].kind === kinds.sample)));
-      open(sampled ? flame : details);
-    }
+    view.tab = tabFor(view);
+    open(true);
   });
   byId('tabs').replaceChildren(...buttons);
   allowResizing(byId('panel'));
-  open(lateFrames.length ? late : details);
 }

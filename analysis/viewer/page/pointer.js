@@ -2,6 +2,7 @@
 
 import { byId, element, followDrag } from 'viewer/dom.js';
 import { headline } from 'viewer/draw.js';
+import { snappedTime } from 'viewer/snap.js';
 import { Group } from 'viewer/track.js';
 
 /** @import {Timeline} from 'viewer/timeline.js' */
@@ -46,16 +47,18 @@ function click(timeline, event) {
 function dragToSelect(timeline, press, everyTrack) {
   const { view } = timeline;
   const first = timeline.locate(press);
+  const anchor = snappedTime(timeline, press);
   let dragging = false;
   followDrag(
     (event) => {
       dragging ||= Math.abs(event.clientX - press.clientX) >= LEAST_DRAG;
       if (!dragging) return;
       const last = timeline.locate(event);
+      const head = snappedTime(timeline, event);
       view.item = null;
       view.range = {
-        from: Math.round(Math.min(first.time, last.time)),
-        to: Math.round(Math.max(first.time, last.time)),
+        from: Math.min(anchor, head),
+        to: Math.max(anchor, head),
         tracks: everyTrack
           ? view.trace.tracks
           : timeline.tracksBetween(Math.min(first.y, last.y), Math.max(first.y, last.y)),
@@ -63,7 +66,7 @@ function dragToSelect(timeline, press, everyTrack) {
       view.changed('paint');
     },
     () => {
-      if (dragging) view.changed('selection');
+      if (dragging && view.range) view.selectRange(view.range);
       else click(timeline, press);
     },
   );

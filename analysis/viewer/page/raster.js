@@ -4,7 +4,7 @@
 import { darken, fade } from 'viewer/colors.js';
 import { firstAbove } from 'viewer/lanes.js';
 
-/** @import {Found} from 'viewer/kinds.js' */
+/** @import {Found, Kind} from 'viewer/kinds.js' */
 /** @import {Chart, Intervals, Lane} from 'viewer/lanes.js' */
 /**
  * @typedef {{lane: Lane, row: number, left: number, right: number, y: number, faded: boolean}}
@@ -96,7 +96,13 @@ export class Raster {
 
   /** @param {Lane} lane @param {number} index */
   #matches({ kind, rows }, index) {
-    return !this.#found || (kind.matches?.(rows[index], this.#found) ?? false);
+    const found = this.#foundOf(kind);
+    return !found || (kind.matches?.(rows[index], found) ?? false);
+  }
+
+  /** @param {Kind} kind */
+  #foundOf(kind) {
+    return (this.#found?.only ?? kind) === kind ? this.#found : null;
   }
 
   /** @param {Lane} lane @param {number} index */
@@ -112,7 +118,7 @@ export class Raster {
    * @param {number} after
    */
   #representative(lane, first, after) {
-    if (this.#found && lane.kind.matches) {
+    if (this.#foundOf(lane.kind) && lane.kind.matches) {
       for (let i = first; i < after; i++) if (this.#matches(lane, i)) return i;
     }
     const { start, end } = lane;
@@ -164,7 +170,7 @@ export class Raster {
       if (after - 1 > i && this.#x(end[after - 1]) - left >= 2) after--;
       const shown = this.#representative(lane, i, after);
       const filled = Math.min(1, (before[after] - before[i]) / step);
-      const sought = this.#found && this.#matches(lane, shown);
+      const sought = this.#foundOf(lane.kind) && this.#matches(lane, shown);
       line[left] = fade(this.#color(lane, shown), sought ? 1 : 0.45 + 0.55 * filled);
       i = after;
     }

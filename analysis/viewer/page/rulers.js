@@ -2,7 +2,7 @@
 
 import { Color } from 'viewer/colors.js';
 import { fillIntervals, ticks, xOf } from 'viewer/draw.js';
-import { duration, tick } from 'viewer/format.js';
+import { duration } from 'viewer/format.js';
 import { union } from 'viewer/lanes.js';
 import { Raster } from 'viewer/raster.js';
 
@@ -18,7 +18,7 @@ export class Overview {
     const { slices, frames } = trace.data;
     const cpus = trace.cpus.activity;
     this.activity = cpus.length ? cpus : [union(slices, Uint32Array.from(slices.kind.keys()))];
-    this.late = union(frames, trace.lateFrames);
+    this.late = union(frames, trace.late.all);
   }
 
   /** @param {Scene} scene */
@@ -74,12 +74,12 @@ function drawSelected(scene) {
 /** @param {Scene} scene */
 export function drawRuler(scene) {
   const { context, view, theme, width, height } = scene;
-  const { step, times } = ticks(view.from, view.to, width);
+  const { decimals, times } = ticks(scene);
   const taken = drawSelected(scene);
   context.fillStyle = theme.dim;
   for (const time of times) {
     const x = Math.floor(xOf(scene, time));
-    const text = tick(time, step, view.to);
+    const text = view.trace.clock(time, decimals);
     const right = x + 4 + context.measureText(text).width;
     if (taken && x <= taken[1] && right >= taken[0]) continue;
     context.fillRect(x, height - 7, 1, 7);

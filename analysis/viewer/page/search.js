@@ -3,6 +3,7 @@
 import { threadName } from 'viewer/data.js';
 import { byId } from 'viewer/dom.js';
 import { number } from 'viewer/format.js';
+import { stacksThrough } from 'viewer/stacks.js';
 
 /** @import {Found} from 'viewer/kinds.js' */
 /** @import {Part, Track} from 'viewer/track.js' */
@@ -13,8 +14,10 @@ import { number } from 'viewer/format.js';
 function findNames({ trace: { data } }, text) {
   /** @param {string} name */
   const has = (name) => Number(name.toLowerCase().includes(text));
+  const strings = Uint8Array.from(data.strings, has);
   return {
-    strings: Uint8Array.from(data.strings, has),
+    strings,
+    stacks: stacksThrough(data, (stack) => strings[data.stacks.name[stack]]),
     threads: Uint8Array.from(data.threads.tid, (_, thread) => has(threadName(data, thread))),
   };
 }
@@ -73,7 +76,8 @@ export function followSearch(view) {
     rank = -1;
     const total = matches.reduce((sum, { rows }) => sum + rows.length, 0);
     status.textContent = text ? `${number(total)} found` : '';
-    view.changed('paint');
+    view.light(null);
+    view.changed('search');
   });
 
   /** @param {number} direction */

@@ -3,6 +3,7 @@
 import { readTheme } from 'viewer/colors.js';
 import { button, byId, element, prepareCanvas } from 'viewer/dom.js';
 import { drawTracks } from 'viewer/draw.js';
+import { drawPath } from 'viewer/draw_path.js';
 import { duration, number } from 'viewer/format.js';
 import { firstAbove } from 'viewer/lanes.js';
 import { Raster } from 'viewer/raster.js';
@@ -10,6 +11,7 @@ import { Overview, drawRuler } from 'viewer/rulers.js';
 import { Group, Track } from 'viewer/track.js';
 
 /** @import {Row, Scene} from 'viewer/draw.js' */
+/** @import {Path} from 'viewer/path.js' */
 /** @import {Placed, View} from 'viewer/view.js' */
 
 /** How near to an item, in pixels, the pointer must be. */
@@ -48,7 +50,7 @@ export class Timeline {
     name.append(element('span', 'note', group.note));
     name.title = `${group.name} ${group.note}`;
     name.setAttribute('aria-expanded', String(group.open));
-    return element('div', group === this.view.culprits ? 'row group culprits' : 'row group', name);
+    return element('div', 'row group', name);
   }
 
   /** @param {Track} track */
@@ -58,15 +60,21 @@ export class Timeline {
       this.view.changed('layout');
     });
     pin.title = track.pinned ? 'Unpin' : 'Pin to the top';
+    const { view } = this;
+    const text = button('text', track.name, () => {
+      const [from, to] = view.selected ?? [view.from, view.to].map(Math.round);
+      view.selectRange({ from, to, tracks: [track] });
+    });
     const note = track.undrawn ? `${number(track.undrawn)} too deep to draw` : track.note;
     const name = element(
       'div',
       'name',
-      element('span', 'text', track.name),
+      text,
       element('span', 'note', note),
-      pin,
+      view.trace.groupOf.has(track) ? pin : '',
     );
     name.title = `${track.name} ${note}`;
+    name.classList.toggle('wrapped', track.parts[0].kind === view.trace.kinds.frame);
     return element('div', 'row track', name);
   }
 
@@ -75,26 +83,31 @@ export class Timeline {
     const wanted = this.#filter.value.trim().toLowerCase();
     /** @param {Track | Group} named */
     const matches = ({ name, note }) => `${name} ${note}`.toLowerCase().includes(wanted);
-    const { culprits, trace } = this.view;
-    const groups = trace.groups.flatMap((group) =>
-      culprits && group === trace.display ? [group, culprits] : group,
-    );
-    return groups.flatMap((group) => {
+    const { path, trace } = this.view;
+    const rows = trace.groups.flatMap((group) => {
       const tracks = group.tracks.filter((track) => !track.pinned);
       if (matches(group)) return [group, ...(group.open ? tracks : [])];
       return tracks.some(matches) ? [group, ...tracks.filter(matches)] : [];
     });
+    if (path?.tracks.length) {
+      const below = rows.findIndex((row) => row === path.anchor) + 1;
+      rows.splice(below, 0, path, ...(path.open ? path.tracks : []));
+    }
+    return rows;
   }
 
   #layOut() {
     const pinned = this.view.trace.tracks.filter((track) => track.pinned);
     const [top, rest] = [element('div', 'pinned'), element('div', '')];
+    const { item, path } = this.view;
+    const active = document.activeElement;
     const refocus =
       this.#rows[
-        [...this.scroller.querySelectorAll('.name')].findIndex(
-          (name) => name === document.activeElement,
-        )
+        [...this.scroller.querySelectorAll('.name')].findIndex((name) => name.contains(active))
       ]?.of;
+    // A frame stays under the pointer while the path of another, above it, goes away.
+    const held = item?.kind === this.view.trace.kinds.frame && !item.track.pinned && item.track;
+    const heldAt = held ? this.#topOf(held) : undefined;
     /** @type {Element | null} */
     let focused = null;
     let y = 0;
@@ -104,13 +117,18 @@ export class Timeline {
       const node = of instanceof Group ? this.#groupElement(of) : this.#trackElement(of);
       node.style.height = `${height}px`;
       (this.#rows.length < pinned.length ? top : rest).append(node);
-      if (of === refocus) focused = node.firstElementChild;
+      if (of === refocus) focused = node.querySelector(active?.matches('.pin') ? '.pin' : 'button');
+      if (of === path || path?.tracks.some((track) => track === of)) {
+        node.classList.add('path', path?.late ? 'missed' : 'met');
+      }
       this.#rows.push({ of, y });
       y += height;
     }
     this.#tops = this.#rows.map((row) => row.y);
     this.#pinnedHeight = this.#tops[pinned.length] ?? y;
     byId('rows').replaceChildren(top, rest);
+    if (held && heldAt !== undefined)
+      this.scroller.scrollTop += (this.#topOf(held) ?? heldAt) - heldAt;
     if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
   }
 
@@ -121,15 +139,19 @@ export class Timeline {
   }
 
   #reveal() {
-    const { item, range, trace } = this.view;
-    const track = item?.track ?? range?.tracks[0];
-    const group = track && trace.groupOf.get(track);
-    if (!group || track.pinned) return;
+    const { item, range, path, lit, trace } = this.view;
+    const { frame, sample } = trace.kinds;
+    const track =
+      item?.track ?? range?.tracks.find(({ parts }) => !lit || parts[0].kind === sample);
+    const group = track && (trace.groupOf.get(track) ?? path);
+    if (!group) return;
     if (!this.#rows.some(({ of }) => of === track)) {
       group.open = true;
       this.#filter.value = '';
       this.#layOut();
     }
+    if (item?.kind === frame && path?.tracks.length) return this.#revealPath(path);
+    if (track.pinned) return;
     const lane = item && track.place(item)?.lane;
     const y = (this.#rows.find(({ of }) => of === track)?.y ?? 0) + (lane?.top ?? 0);
     const { scrollTop, clientHeight } = this.scroller;
@@ -139,6 +161,32 @@ export class Timeline {
     ) {
       this.scroller.scrollTop = y - (this.#pinnedHeight + clientHeight) / 2;
     }
+  }
+
+  /** As much of it as fits below its frame. @param {Path} path */
+  #revealPath(path) {
+    const header = this.#topOf(path) ?? 0;
+    const top = header - (path.anchor && !path.anchor.pinned ? path.anchor.height : 0);
+    const bottom = path.tracks.reduce((y, { height }) => y + height, header + path.height);
+    const hidden = Math.max(0, bottom - this.scroller.clientHeight);
+    this.scroller.scrollTop += Math.min(hidden, top - this.#pinnedHeight);
+  }
+
+  /** The key of the first row that is scrolled into sight; '' at the top. */
+  get topRow() {
+    const { scrollTop } = this.scroller;
+    return (scrollTop && this.rowAt(scrollTop + this.#pinnedHeight + 1)?.of.key) || '';
+  }
+
+  set topRow(key) {
+    const row = this.#rows.find(({ of }) => of.key === key);
+    this.scroller.scrollTop = row ? row.y - this.#pinnedHeight : 0;
+  }
+
+  /** How far below the canvas's top a row is, if it is listed. @param {Track | Group} listed */
+  #topOf(listed) {
+    const row = this.#rows.find(({ of }) => of === listed);
+    return row && row.y - (row.y < this.#pinnedHeight ? 0 : this.scroller.scrollTop);
   }
 
   /**
@@ -197,14 +245,9 @@ export class Timeline {
    */
   #yOf(track, within) {
     const group = this.view.trace.groupOf.get(track);
-    const row =
-      this.#rows.find(({ of }) => of === track) ?? this.#rows.find(({ of }) => of === group);
-    if (!row) return undefined;
-    return (
-      row.y +
-      (row.of === track ? within : row.of.height / 2) -
-      (track.pinned ? 0 : this.scroller.scrollTop)
-    );
+    const [top, header] = [this.#topOf(track), group && this.#topOf(group)];
+    if (top !== undefined) return top + within;
+    return group && header !== undefined ? header + group.height / 2 : undefined;
   }
 
   #paint() {
@@ -231,9 +274,12 @@ export class Timeline {
       { top: 0, rows: pinned },
       { top: this.#pinnedHeight, rows: scrolled },
     ];
-    drawTracks(scene('tracks', clientHeight), this.#raster, panes, this.hovered, (track, within) =>
+    const main = scene('tracks', clientHeight);
+    drawTracks(main, this.#raster, panes, this.hovered, (track, within) =>
       this.#yOf(track, within),
     );
+    if (view.path?.tracks.length)
+      drawPath(main, view.path, this.#pinnedHeight, (row) => this.#topOf(row));
     this.#overview.draw(scene('overview', 30));
     drawRuler(scene('ruler', 22));
     const shown = byId('shown');

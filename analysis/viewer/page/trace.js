@@ -2,9 +2,10 @@
 
 import { Color } from 'viewer/colors.js';
 import { threadName } from 'viewer/data.js';
-import { count, duration, percent } from 'viewer/format.js';
+import { count, duration, percent, seconds } from 'viewer/format.js';
 import { makeKinds, threadColors } from 'viewer/kinds.js';
 import { Chart, Lane, NO_ROWS, groupRows, inOrder, stack, union } from 'viewer/lanes.js';
+import { LateFrames } from 'viewer/late.js';
 import { Group, Track } from 'viewer/track.js';
 
 /** @import {Data} from 'viewer/data.js' */
@@ -13,6 +14,8 @@ import { Group, Track } from 'viewer/track.js';
 
 const BAR = 17;
 const OPEN_PROCESSES = 3;
+/** A process may be named by a long command line. */
+const KEY_LENGTH = 32;
 /** The event that tells what saved a capture. */
 const TRIGGER = 'trigger';
 
@@ -21,6 +24,21 @@ function append(map, key, value) {
   const values = map.get(key);
   if (values) values.push(value);
   else map.set(key, [value]);
+}
+
+/**
+ * Gives each a key that no other has.
+ * @param {(Group | Track)[]} named @param {string} prefix
+ */
+function giveKeys(named, prefix) {
+  /** @type {Map<string, number>} */
+  const taken = new Map();
+  for (const each of named) {
+    const name = [...each.name].slice(0, KEY_LENGTH).join('').replaceAll('~', '-');
+    const nth = (taken.get(name) ?? 0) + 1;
+    taken.set(name, nth);
+    each.key = prefix + name + (nth > 1 ? `~${nth}` : '');
+  }
 }
 
 export class Trace {
@@ -34,10 +52,15 @@ export class Trace {
   sampleTracks = new Map();
   /** @type {Track[]} */
   vblankTracks = [];
+  /** By series. @type {Map<number, Track>} */
+  frameTracks = new Map();
+  /** @type {Map<string, Track>} */
+  queueTracks = new Map();
+  fenceTrack = new Track('Fence signals');
 
   /** @param {Data} data */
   constructor(data) {
-    const { runs, points, frames, threads, trace, strings } = data;
+    const { runs, points, threads, trace, strings } = data;
     this.data = data;
     this.title = strings[trace.title[0]];
     this.duration = Math.max(1, trace.end[0]);
@@ -54,15 +77,11 @@ export class Trace {
     this.colors = threadColors(data, this.cpuTime);
     this.kinds = makeKinds(data, this.colors);
     this.points = groupRows(points, (row) => points.series[row]);
-    this.lateFrames = inOrder(
-      frames,
-      groupRows(frames, (row) => Number(strings[frames.state[row]] === 'late')).get(1) ?? NO_ROWS,
-    );
-    this.display = this.#displayGroup();
+    this.late = new LateFrames(data);
     this.cpus = this.#cpuGroup();
     this.groups = [
       this.#captureGroup(),
-      this.display,
+      this.#displayGroup(),
       this.#gpuGroup(),
       this.cpus,
       new Group('Perf Counters', this.#charts('perf', ['counters'])),
@@ -70,9 +89,18 @@ export class Trace {
       new Group('System counters', this.#charts('counter'), { open: false }),
       this.#eventGroup(),
     ].filter((group) => group.tracks.length);
-    if (this.groups.length <= 3) for (const group of this.groups) group.open = true;
+    giveKeys(this.groups, '');
+    for (const group of this.groups) {
+      group.openAtFirst = group.open ||= this.groups.length <= 3;
+      giveKeys(group.tracks, `${group.key}/`);
+    }
     this.groupOf = new Map(this.groups.flatMap((group) => group.tracks.map((t) => [t, group])));
     this.tracks = [...this.groupOf.keys()];
+  }
+
+  /** A time as the trace's clock has it. @param {number} time @param {number} [decimals] */
+  clock(time, decimals) {
+    return seconds(time, this.origin, decimals);
   }
 
   /** @param {Item} item */
@@ -162,7 +190,11 @@ export class Trace {
     /** @param {number} row */
     const time = (row) =>
       strings[frames.state[row]] === 'idle' ? NaN : frames.end[row] - frames.start[row];
-    const track = new Track('Frames', { note: strings[frameSeries.name[series]] });
+    const rate = frameSeries.rate[series];
+    const track = new Track(`Frames of ${strings[frameSeries.name[series]]}`, {
+      note: rate ? `${rate.toFixed(1)} fps` : '',
+    });
+    this.frameTracks.set(series, track);
     return track.add(frame, items, (rows, top) => {
       const chart = new Chart(frame, rows, top, 30, time, 'ns', frames.end[rows[rows.length - 1]]);
       chart.usual = frameSeries.usual[series];
@@ -236,7 +268,8 @@ export class Trace {
           5,
         ),
     );
-    const signals = new Track('Fence signals').addMarks(
+    for (const track of tracks) this.queueTracks.set(track.name, track);
+    const signals = this.fenceTrack.addMarks(
       fenceSignal,
       Uint32Array.from(fenceSignals.fence.keys()),
       'mark',
@@ -313,7 +346,7 @@ export class Trace {
         [false, true].flatMap((asleep) =>
           stack(
             states,
-            rows.filter((row) => (strings[states.state[row]] === 'sleeping') === asleep),
+            rows.filter((row) => state.blank?.(row) === asleep),
             1,
           ).map((level) => new Lane(state, level, asleep ? 'gap' : 'span', top, marked ? 9 : 15)),
         ),

@@ -9,6 +9,7 @@ import { Lane, firstAbove, inOrder, stack } from 'viewer/lanes.js';
 const PADDING = 3;
 const LEAST_HEIGHT = 22;
 const MOST_LEVELS = 64;
+const SLEEP_HEIGHT = 3;
 
 export class Track {
   /** @type {Lane[] | null} */
@@ -34,6 +35,10 @@ export class Track {
     /** How many items lie too deep to be drawn. */
     this.undrawn = 0;
     this.pinned = false;
+    /** Names it in an address. */
+    this.key = '';
+    /** The track whose items it repeats. @type {Track | null} */
+    this.origin = null;
   }
 
   /** Lanes are built when the track is first shown, as most never are. */
@@ -94,6 +99,27 @@ export class Track {
     });
   }
 
+  /**
+   * Repeats some of another track's lanes. What that leaves blank is drawn as a thin line.
+   * @param {Track} origin @param {Lane[]} lanes
+   */
+  borrow(origin, lanes) {
+    this.origin = origin;
+    this.parts.push(...origin.parts);
+    this.#steps.push(() => {
+      let [top, from] = [0, NaN];
+      for (const lane of lanes) {
+        const { shape, height } = lane;
+        if (lane.top !== from) [top, from] = [this.#bottom, lane.top];
+        this.#bottom = Math.max(this.#bottom, top + height + 1);
+        this.#lanes?.push(lane.copy(shape, top, height));
+        if (shape !== 'gap') continue;
+        this.#lanes?.push(lane.copy('strip', top + ((height - SLEEP_HEIGHT) >> 1), SLEEP_HEIGHT));
+      }
+    });
+    return this;
+  }
+
   /** @param {Item} item */
   has({ kind, row }) {
     return this.parts.some(
@@ -142,6 +168,9 @@ export class Group {
     this.note = note;
     this.tracks = tracks.filter((track) => track.parts.length);
     this.open = open;
+    this.openAtFirst = open;
+    /** Names it in an address. */
+    this.key = '';
     this.color = color;
     this.height = 24;
     this.#findActivity = activity;

@@ -1,21 +1,31 @@
 // What the user is looking at. Parts of the page change it, and listen for each other's changes.
 
+import { Path } from 'viewer/path.js';
+import { litStacks } from 'viewer/stacks.js';
+
 /** @import {Found, Item} from 'viewer/kinds.js' */
+/** @import {Lit} from 'viewer/stacks.js' */
 /** @import {Trace} from 'viewer/trace.js' */
-/** @import {Group, Track} from 'viewer/track.js' */
+/** @import {Track} from 'viewer/track.js' */
 /** @typedef {Item & {track: Track}} Placed */
-/** @typedef {{from: number, to: number, tracks: Track[]}} Range from `from` to `to`, inclusive */
+/** @typedef {{from: number, to: number, tracks: Track[]}} Range */
 /**
  * - paint: something drawn changed; layout: the rows did; selection: the item or the range did
  * - reveal: the selection should be scrolled into sight; frame: a paint is about to begin
- * @typedef {'frame' | 'paint' | 'layout' | 'selection' | 'reveal'} Change
+ * - tab, listing, search, lit: the property of that name, or for search `found`, did
+ * @typedef {'frame' | 'paint' | 'layout' | 'selection' | 'reveal' | 'tab' | 'listing' | 'search' |
+ *   'lit'} Change
  */
 
 const SHORTEST_NS = 100;
+/** Around a moment, a few frames are in view. */
+const MOMENT_NS = 200e6;
 
 export class View {
   #events = new EventTarget();
   #painting = false;
+  /** @type {Found | null} */
+  #litSamples = null;
 
   /** @param {Trace} trace */
   constructor(trace) {
@@ -28,14 +38,33 @@ export class View {
     this.range = null;
     /** @type {Found | null} */
     this.found = null;
-    /** Repeats the tracks of the threads that made a frame late. @type {Group | null} */
-    this.culprits = null;
+    /** The part of the flame graph whose samples stand out. @type {Lit | null} */
+    this.lit = null;
+    /** Of the frame that was selected last. It stays while its items are looked at. @type {Path | null} */
+    this.path = null;
+    this.tab = 'selection';
+    /** How late frames are listed. `sort` is a column, after a minus sign if reversed. */
+    this.listing = { grouped: true, sort: '' };
     /** The tracks whose vblanks are drawn as lines. */
     this.vblankLines = trace.vblankTracks;
   }
 
   get span() {
     return this.to - this.from;
+  }
+
+  /** The frame whose path is shown, or -1. */
+  get frame() {
+    return this.path?.frame ?? -1;
+  }
+
+  /** The trace's tracks, and those of the path. */
+  get tracks() {
+    return [...this.trace.tracks, ...(this.path?.tracks ?? [])];
+  }
+
+  get highlighted() {
+    return this.#litSamples ?? this.found;
   }
 
   /** @param {Change} change @param {() => void} listener */
@@ -83,6 +112,8 @@ export class View {
   selectItem(item) {
     this.item = item;
     this.range = null;
+    if (item?.kind === this.trace.kinds.frame) this.showPath(item.row);
+    this.light(null);
     this.changed('selection');
   }
 
@@ -90,14 +121,42 @@ export class View {
   selectRange(range) {
     this.item = null;
     this.range = range;
+    this.light(null);
     this.changed('selection');
   }
 
-  /** @param {Group | null} group */
-  showCulprits(group) {
-    if (group === this.culprits) return;
-    this.culprits = group;
+  /** @param {number} frame or -1 for none */
+  showPath(frame) {
+    if (frame === this.frame) return;
+    this.path = frame < 0 ? null : new Path(this.trace, frame);
     this.changed('layout');
+  }
+
+  /** @param {Lit | null} lit */
+  light(lit) {
+    if (lit === this.lit) return;
+    const { data, kinds } = this.trace;
+    const none = new Uint8Array(0);
+    this.lit = lit;
+    this.#litSamples = lit && {
+      strings: none,
+      threads: none,
+      stacks: litStacks(data, lit),
+      only: kinds.sample,
+    };
+    this.changed('lit');
+  }
+
+  /** @param {string} tab */
+  openTab(tab) {
+    this.tab = tab;
+    this.changed('tab');
+  }
+
+  /** @param {Partial<View['listing']>} listing */
+  list(listing) {
+    Object.assign(this.listing, listing);
+    this.changed('listing');
   }
 
   /** The times of the selection. @returns {[number, number] | null} */
@@ -109,13 +168,16 @@ export class View {
 
   zoomToSelection() {
     if (!this.selected) return;
-    const [from, to] = this.selected;
+    const path = this.item?.kind === this.trace.kinds.frame && this.path;
+    const [from, to] = path ? [path.from, path.to] : this.selected;
     const margin = from === to ? this.span / 20 : (to - from) * (this.item ? 0.75 : 0.05);
     this.show(from - margin, to + margin);
   }
 
   /** Selects an item and brings it into sight. @param {Item & {track?: Track}} item */
-  goTo({ kind, row, track = this.trace.trackOf({ kind, row }) }) {
+  goTo({ kind, row, track }) {
+    const item = { kind, row };
+    track ??= this.path?.tracks.find((each) => each.place(item)) ?? this.trace.trackOf(item);
     if (!track) return;
     this.selectItem({ kind, row, track });
     const [start, end] = [kind.start[row], kind.end[row]];
@@ -130,5 +192,17 @@ export class View {
   zoomTo(item) {
     this.goTo(item);
     this.zoomToSelection();
+  }
+
+  /** @param {number} row */
+  showFrame(row) {
+    this.zoomTo({ kind: this.trace.kinds.frame, row });
+  }
+
+  /** Marks a time, and puts it in the middle. @param {number} time */
+  showMoment(time) {
+    const span = Math.min(this.span, MOMENT_NS);
+    this.selectRange({ from: time, to: time, tracks: this.trace.tracks });
+    this.show(time - span / 2, time + span / 2);
   }
 }

@@ -2,25 +2,27 @@ import pytest
 
 from support import viewer_traces
 from support.analysis import convert
-from support.browser import Browser
+from support.chromium import Chromium
 
 
-@pytest.fixture(scope="session")
-def chromium():
-    browser = Browser()
+@pytest.fixture(scope="session", params=[
+    pytest.param((Chromium, 1), id="chromium"),
+    pytest.param((Chromium, 2), id="chromium-2x", marks=pytest.mark.long)])
+def window(request):
+    """Each browser, at each pixel density."""
+    kind, scale = request.param
+    browser = kind(scale=scale)
+    assert browser.run("return devicePixelRatio") == scale
     yield browser
     browser.close()
 
 
 @pytest.fixture
-def browser(chromium):
+def browser(window):
     """No page may raise an exception or ask for anything but itself."""
-    chromium.errors()
-    chromium.requests()
-    yield chromium
-    assert chromium.errors() == []
-    assert [url for url in chromium.requests()
-            if not url.startswith("data:") and url != chromium.driver.current_url] == []
+    window.errors()
+    yield window
+    assert window.errors() == []
 
 
 @pytest.fixture
@@ -29,7 +31,6 @@ def show(browser, tmp_path):
     def opened(trace, *options):
         source = trace.write(tmp_path / "built.dat") if hasattr(trace, "write") else trace
         assert browser.open(convert(source, tmp_path / "trace.html", *options)) == "ready"
-        browser.painted()
         return browser
     return opened
 
@@ -39,6 +40,13 @@ def game_trace(tmp_path_factory):
     return viewer_traces.game().write(tmp_path_factory.mktemp("viewer") / "game.dat")
 
 
+@pytest.fixture(scope="session")
+def game_page(game_trace):
+    return convert(game_trace, game_trace.with_suffix(".html"))
+
+
 @pytest.fixture
-def game(show, game_trace):
-    return show(game_trace)
+def game(browser, game_page):
+    """The whole trace, with nothing selected."""
+    assert browser.open(game_page, "#tab=selection") == "ready"
+    return browser

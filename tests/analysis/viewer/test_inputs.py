@@ -44,8 +44,7 @@ def test_real_traces(show, name, text, matches):
 def test_amd_trace(show):
     page = show(trace_file("public/amdgpu-steamvr.zip"))
     assert {"gfx", "sdma1", "CPU 3", "CRTC 1 vblanks"} <= set(page.texts(".track .text"))
-    ruler = page.box("#ruler")
-    page.drag((ruler["left"] + 1, ruler["top"] + 5), (ruler["right"] + 5, ruler["top"] + 5))
+    page.go_to("+0s to -0s")
     jobs = page.table("GPU time by submitter")
     assert [sum(int(row[1]) for row in jobs if row[0].startswith(queue))
             for queue in ("gfx", "sdma1")] == [639, 2]
@@ -84,6 +83,19 @@ def test_loss_is_marked_on_the_cpu_that_lost(show):
     for track, incomplete in ("CPU 0", False), ("CPU 1", True):
         page.drag(page.point(track, 10 * MS), page.point(track, 30 * MS))
         assert ("Incomplete" in page.text("#content h2")) == incomplete
+
+
+def test_the_count_of_lost_events_leads_to_each_loss(show):
+    trace = trace_file("recorded/lost-7.2-v6.dat")
+    page = show(trace)
+    losses = report("query", trace, "loss:")
+    assert len(losses) == 10
+    for loss in losses[:3]:
+        page.click_on("#facts .trouble", "6,058 events lost")
+        assert page.text("#content .subject") == f"{loss['args']['events']:,} events lost"
+        assert page.fields()["Start"] == f"{loss['ts_ns'] / 1e9:.9f} s"
+        start, end = page.shown()
+        assert end - start == pytest.approx(2.5 * loss["dur_ns"])
 
 
 def hostile_trace():
@@ -173,14 +185,14 @@ def test_rows_keep_their_times_across_blocks(show, tmp_path):
     page = show(tmp_path / "long.txt")
     assert (count(page, "mark "), count(page, "mark 69999")) == (70_000, 1)
     page.press("Enter")
-    assert page.fields()["Trace clock"] == "5.069999000 s"
+    assert page.fields()["Start"] == "5.069999000 s"
 
 
 def test_a_window(show, game_trace):
     page = show(game_trace, "--from", "+100ms", "--to", "+200ms")
     assert count(page, "physics") == 5
     page.press("Enter")
-    assert page.fields()["Trace clock"] == "5.102000000 s"
+    assert page.fields()["Start"] == "5.102000000 s"
 
 
 def test_empty_and_truncated_pages_say_so(browser, show, tmp_path, game_trace):

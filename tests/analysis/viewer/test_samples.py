@@ -68,3 +68,40 @@ def test_perf_counters_are_rates(page):
     page.drag(page.point("page-faults, CPU 0", 0.2 * MS), page.point("page-faults, CPU 1", 35 * MS))
     assert [(name, least, most) for name, least, _, most in page.table("Counters")] == [
         ("page-faults, CPU 0", "100 /s", "400 /s"), ("page-faults, CPU 1", "200 /s", "800 /s")]
+
+
+def opacities(page, track, *times):
+    return [page.pixel(page.point(track, time * MS, 8))[3] for time in times]
+
+
+def test_search_matches_whole_stacks(page):
+    page.press("/")
+    page.type("update")
+    assert page.text("#matches") == "80 found"
+    assert opacities(page, "game samples", 10.5) == [255]
+    assert 0 < opacities(page, "render samples", 10.5)[0] < 128
+    page.press("Enter")
+    assert "update" in page.fields()["Stack"]
+
+
+def test_a_box_or_a_function_lights_up_its_samples(page):
+    page.drag(page.point("game samples", 50 * MS), page.point("game samples", 70 * MS))
+    for selector, name, lit in [(".call", "ai", [False, True]),
+                                ("#content td", "physics", [True, False]),
+                                (".call", "update", [True, True])]:
+        page.click_on(selector, name)
+        assert [alpha == 255 for alpha in opacities(page, "game samples", 10.5, 75.5)] == lit
+        assert opacities(page, "render samples", 10.5)[0] < 128
+    page.press("Escape")
+    assert (opacities(page, "render samples", 10.5), page.text(".samples")) == ([255], "20 samples")
+
+
+def test_keys_move_through_the_graph(page):
+    page.drag(page.point("game samples", 50 * MS), page.point("game samples", 75 * MS))
+    page.press("2")
+    visited = []
+    for key in "Tab", "ArrowDown", "ArrowDown", "ArrowDown", "ArrowRight", "Enter", "ArrowUp":
+        page.press(key)
+        visited.append(page.focused())
+    assert visited == ["all", "main", "update", "ai", "physics", "physics", "update"]
+    assert boxes(page)[-1] == (3, "physics", 1)

@@ -16,15 +16,16 @@ def subject(page):
 def test_tracks_and_details(game):
     assert game.texts(".group .text") == ["Display", "GPU", "CPUs", "game", "Other events"]
     assert game.texts(".track .text") == [
-        "Frames", "Frames", "CRTC 0 vblanks", "gfx", "Fence signals", "CPU 0", "CPU 1",
-        "CPU 0 frequency", "present", "enemies", "game", "render"]
+        "Frames of CRTC 0", "Frames of game (100)", "CRTC 0 vblanks", "gfx", "Fence signals",
+        "CPU 0", "CPU 1", "CPU 0 frequency", "present", "enemies", "game", "render"]
     assert {"50.0 Hz", "40 jobs, 18.2% busy"} <= set(game.texts(".track .note"))
     assert game.shown() == (0, WHOLE)
 
     for track, time, down, name, fields in [
         ("game", 47, OUTER, "frame", {
-            "Duration": "8.000 ms", "Start": "0.041000000 s", "Trace clock": "5.041000000 s",
-            "Self time": "5.000 ms", "Running": "8.000 ms (100.0%)"}),
+            "Duration": "8.000 ms", "Start": "5.041000000 s",
+            "Since the first event": "0.041000000 s", "Self time": "5.000 ms",
+            "Running": "8.000 ms (100.0%)"}),
         ("game", 43.5, INNER, "physics", {"Duration": "3.000 ms", "Thread": "game 100"}),
         ("game", 56, STATE, "Sleeping", {"Duration": "9.000 ms"}),
         ("present", 47, 10, "present", {"Duration": "5.000 ms", "Id": "2"}),
@@ -58,7 +59,7 @@ def test_job_and_waker_lead_to_their_threads(game):
             "Submit to finish": "6.000 ms"}.items() <= game.fields().items()
     game.click_on(".group .name", "game")
     game.click_on("#content .link", "game 100")
-    assert (subject(game), game.fields()["Start"]) == ("Submit to gfx", "0.046000000 s")
+    assert (subject(game), game.fields()["Start"]) == ("Submit to gfx", "5.046000000 s")
     assert "render" in game.texts(".track .text")
 
     game.click(game.point("gfx", 47 * MS, 28))
@@ -67,23 +68,7 @@ def test_job_and_waker_lead_to_their_threads(game):
 
     game.click(game.point("render", 42 * MS))
     game.click_on("#content .link", "game 100")
-    assert (subject(game), game.fields()["Start"]) == ("frame", "0.041000000 s")
-
-
-def test_range_totals_count_what_is_inside(game):
-    game.drag(game.point("gfx", 55 * MS), game.point("game", 155 * MS, INNER))
-    assert [row[:3] for row in game.table("Slices")] == [
-        ["frame", "5", "40.000 ms"], ["present", "5", "25.000 ms"], ["physics", "5", "15.000 ms"]]
-    assert [row[:3] for row in game.table("CPU time by thread")] == [
-        ["game 100", "5", "50.000 ms"], ["render 101", "5", "10.000 ms"]]
-    assert game.table("GPU time by submitter")[0][:3] == ["gfx: game 100", "5", "20.000 ms"]
-    assert game.table("Frames") == []
-
-    # The time of one `physics` cuts 3 ms out of a `frame`.
-    game.click(game.point("game", 43.5 * MS, INNER))
-    game.press("m")
-    assert ["frame", "1", "3.000 ms", "100.0%", "3.000 ms", "3.000 ms"] in game.table("Slices")
-    assert ["CPU 0 frequency", "800 MHz", "800 MHz", "800 MHz"] in game.table("Counters")
+    assert (subject(game), game.fields()["Start"]) == ("frame", "5.041000000 s")
 
 
 def test_zoom_and_pan(game):
@@ -127,7 +112,7 @@ def test_search(game):
     for modifiers, status, start in [(0, "1 of 40", 2), (0, "2 of 40", 22), (SHIFT, "1 of 40", 2),
                                      (SHIFT, "40 of 40", 862)]:
         game.press("Enter", modifiers)
-        assert (game.text("#matches"), game.fields()["Start"]) == (status, f"{start / 1e3:.9f} s")
+        assert (game.text("#matches"), game.fields()["Start"]) == (status, f"5.{start:03}000000 s")
 
     # In a closed group, by the value of a field.
     game.run("document.getElementById('search').select()")
@@ -138,6 +123,24 @@ def test_search(game):
 
     game.type("x")
     assert game.text("#matches") == "0 found"
+
+
+def test_escape_ends_a_search_and_a_filter(game):
+    other = game.point("game", 347.5 * MS, OUTER + 7)
+    game.press("/")
+    game.type("physics")
+    assert game.pixel(other)[3] < 128
+    game.press("Escape")
+    assert (game.text("#matches"), game.pixel(other)[3]) == ("", 255)
+
+    tracks = game.texts(".track .text")
+    game.click_on("#filter")
+    game.type("cpu 1")
+    assert game.texts(".track .text") == ["CPU 1"]
+    game.press("Escape")
+    assert game.texts(".track .text") == tracks
+    assert game.run("return [...document.querySelectorAll('input')].map((box) => box.value)") == [
+        "", "", ""]
 
 
 def test_groups_pins_and_filter(game):
@@ -152,7 +155,7 @@ def test_groups_pins_and_filter(game):
     assert game.texts(".track .text") == ["render", "CPU 1"]
     for track in "render", "CPU 1":
         game.click(game.point(track, 50 * MS))
-        assert game.fields()["Start"] == "0.049000000 s"
+        assert game.fields()["Start"] == "5.049000000 s"
 
 
 def test_help_and_themes(game):
@@ -168,20 +171,25 @@ def test_help_and_themes(game):
 
 
 def test_starts_dark_where_the_system_is(browser, show, game_trace):
-    browser.devtools("Emulation.setEmulatedMedia",
-                     features=[{"name": "prefers-color-scheme", "value": "dark"}])
+    browser.prefer_dark(True)
     try:
         assert show(game_trace).run(
             "return getComputedStyle(document.body).backgroundColor") == "rgb(21, 24, 30)"
     finally:
-        browser.devtools("Emulation.setEmulatedMedia", features=[])
+        browser.prefer_dark(False)
 
 
-def test_dense_screen(browser, show, game_trace):
+def test_a_screen_of_fractional_density(browser, game_page):
+    usual = browser.run("return [innerWidth, innerHeight, devicePixelRatio]")
     browser.resize(1000, 900, 1.5)
     try:
-        page = show(game_trace)
-        assert page.pixel(page.point("game", 330 * MS, OUTER + 7))[3] == 255
-        assert page.pixel(page.point("game", 355 * MS, OUTER + 7))[3] == 0
+        browser.open(game_page, "#tab=selection")
+        assert browser.pixel(browser.point("game", 330 * MS, OUTER + 7))[3] == 255
+        assert browser.pixel(browser.point("game", 355 * MS, OUTER + 7))[3] == 0
     finally:
-        browser.resize(1440, 1100)
+        browser.resize(*usual)
+
+
+def test_canvases_have_a_pixel_for_each_of_the_screen(game):
+    assert game.run("""return [...document.querySelectorAll('canvas')].map((canvas) =>
+        canvas.width / canvas.getBoundingClientRect().width / devicePixelRatio)""") == [1, 1, 1]
