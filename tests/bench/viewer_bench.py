@@ -13,6 +13,7 @@ from statistics import median
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.browser import Browser  # noqa: E402
 from support.chromium import Chromium  # noqa: E402
+from support.firefox import Firefox  # noqa: E402
 
 BUILD = Path(os.environ.get("RINGTAP_BUILD", "build"))
 CPUS, THREADS, PERIOD_US = 8, 200, 16_667
@@ -120,10 +121,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one round, and shorter pans")
     parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--firefox", action="store_true", help="in place of Chromium")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         pages = [make_page(Path(folder), events) for events in (SMALL, arguments.events)]
-        browser = Chromium(1920, 1080)
+        browser = (Firefox if arguments.firefox else Chromium)(1920, 1080)
         try:
             small, large = (measure(browser, page, arguments.quick) for page in pages)
         finally:

@@ -3,11 +3,14 @@ import pytest
 from support import viewer_traces
 from support.analysis import convert
 from support.chromium import Chromium
+from support.firefox import Firefox
 
 
 @pytest.fixture(scope="session", params=[
     pytest.param((Chromium, 1), id="chromium"),
-    pytest.param((Chromium, 2), id="chromium-2x", marks=pytest.mark.long)])
+    pytest.param((Chromium, 2), id="chromium-2x", marks=pytest.mark.long),
+    pytest.param((Firefox, 1), id="firefox", marks=pytest.mark.long),
+    pytest.param((Firefox, 2), id="firefox-2x", marks=pytest.mark.long)])
 def window(request):
     """Each browser, at each pixel density."""
     kind, scale = request.param
