@@ -31,21 +31,35 @@ def _add_frame(trace: TraceBuilder, number: int, chance: random.Random) -> None:
             trace.add(at + 395_000, cpu, 0, "cpu_idle", state=1, cpu_id=cpu)
 
 
-def write_busy_trace(path: Path, at_least: int) -> int:
-    """Returns the number of events that it wrote."""
+def busy_second() -> TraceBuilder:
     trace, chance = TraceBuilder(cpus=CPUS, page_size=PAGE), random.Random(1)
     for tid in range(1000, 1000 + THREADS):
         trace.task(tid, f"worker-{tid}", tgid=tid - tid % 10)
     for number in range(60):
         _add_frame(trace, number, chance)
-    events: int = trace.event_count()
-    seconds = -(-at_least // events)
-    runs = [bytearray(trace.pages("", cpu)) for cpu in range(CPUS)]
+    return trace
+
+
+def write_repeated(path: Path, at_least: int, second: TraceBuilder,
+                   ends: TraceBuilder | None = None) -> int:
+    """Repeats `second`, between two of `ends`, which must have the same types in the same order.
+
+    Returns the number of events that it wrote."""
+    parts = [(second, -(-at_least // second.event_count()))]
+    if ends:
+        parts = [(ends, 1), *parts, (ends, 1)]
+    runs = [[(trace.pages("", cpu), count) for trace, count in parts] for cpu in range(second.cpus)]
     with path.open("wb") as out:
-        out.write(trace.header([""], [[len(run) * seconds for run in runs]]))
-        for run in runs:
-            for _ in range(seconds):
+        out.write(second.header([""], [[sum(len(run) * n for run, n in cpu) for cpu in runs]]))
+        for cpu in runs:
+            for number, run in enumerate((run for run, n in cpu for _ in range(n)), 1):
+                pages = bytearray(run)
                 for at in range(0, len(run), PAGE):
-                    struct.pack_into("<Q", run, at, struct.unpack_from("<Q", run, at)[0] + SECOND)
-                out.write(run)
-    return events * seconds
+                    struct.pack_into("<Q", pages, at,
+                                     struct.unpack_from("<Q", run, at)[0] + number * SECOND)
+                out.write(pages)
+    return int(sum(trace.event_count() * count for trace, count in parts))
+
+
+def write_busy_trace(path: Path, at_least: int) -> int:
+    return write_repeated(path, at_least, busy_second())
