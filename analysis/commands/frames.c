@@ -7,7 +7,6 @@
 
 #include "analysis/commands/series_flags.h"
 #include "analysis/frames/output.h"
-#include "common/util/json.h"
 
 enum {
 	EXPLAINED_BY_DEFAULT = 10
@@ -99,7 +98,7 @@ struct job {
 	const struct cli *cli;
 	struct frame_options options;
 	struct gate_limits limits;
-	struct json_object *reports; /* an array */
+	struct json_stream json;
 	size_t printed;
 };
 
@@ -109,11 +108,7 @@ static void print_report(struct job *job, const char *path, const struct frame_r
 	const bool has_several = job->cli->count > 1;
 
 	if (job->flags->json) {
-		struct json_object *object = frames_json(report, gate);
-
-		if (has_several)
-			json_set_text(object, "file", path);
-		json_object_array_add(job->reports, object);
+		frames_print_json(&job->json, report, gate, has_several ? path : NULL);
 	} else if (job->flags->csv) {
 		if (!job->printed)
 			printf(FRAMES_CSV_HEADER "%s\n", has_several ? ",file" : "");
@@ -193,8 +188,7 @@ int command_frames(int argc, const char **argv)
 		table, .min_arguments = 1, .max_arguments = CLI_UNLIMITED
 	};
 	CLEANUP(cli_deinit) struct cli cli = { 0 };
-	CLEANUP(json_object_putp) struct json_object *reports = json_object_new_array();
-	struct job job = { &flags, &cli, .reports = reports };
+	struct job job = { &flags, &cli, .json.out = stdout };
 	int status = EXIT_SUCCESS;
 	struct error err;
 
@@ -207,6 +201,8 @@ int command_frames(int argc, const char **argv)
 	if (flag_check_reachable("--max-p99", flags.max_p99, job.limits.max_p99_ns,
 				 job.options.idle_ns, &err) < 0)
 		cli_warn("%s", err.message);
+	if (flags.json && cli.count > 1)
+		json_stream_open(&job.json, NULL, '[');
 	for (int i = 0; i < cli.count; i++) {
 		const int own = run(&job, cli.arguments[i]);
 
@@ -214,7 +210,7 @@ int command_frames(int argc, const char **argv)
 		if (!status || own == EXIT_OVER_LIMIT)
 			status = own;
 	}
-	if (flags.json && (cli.count > 1 || job.printed))
-		json_print(stdout, cli.count > 1 ? reports : json_object_array_get_idx(reports, 0));
+	if (flags.json && cli.count > 1)
+		json_stream_close(&job.json, ']');
 	return status;
 }

@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-#include "analysis/frames/find/finder.h"
+#include "analysis/model/model.h"
+#include "analysis/model/sorted.h"
 #include "analysis/read/trace.h"
 #include "analysis/samples/samples.h"
 #include "common/util/cli.h"
@@ -185,8 +186,7 @@ static int add_trace(struct side *side, const char *path, const struct frame_opt
 	CLEANUP(samples_freep)
 	struct samples *samples = samples_new(trace, options->symfs,
 					      &(struct samples_sink){ &run, .sample = on_sample });
-	CLEANUP(frame_finder_freep)
-	struct frame_finder *finder = frame_finder_new(trace, model, options->slice);
+	CLEANUP(frame_walk_freep) struct frame_walk *walk = frame_walk_new(trace, model, options);
 	CLEANUP(frame_report_freep) struct frame_report *report = NULL;
 	const struct event *event;
 	int result;
@@ -195,10 +195,10 @@ static int add_trace(struct side *side, const char *path, const struct frame_opt
 	while ((result = trace_next(trace, &event, err)) > 0) {
 		model_feed(model, event);
 		samples_feed(samples, event);
-		frame_finder_feed(finder, event);
+		frame_walk_feed(walk, event);
 	}
 	model_finish(model);
-	if (result < 0 || frames_conclude(finder, options, &report, err) < 0)
+	if (result < 0 || frame_walk_conclude(walk, &report, err) < 0)
 		return error_result(err);
 	name_spenders(&run, samples_summary(samples)->hz);
 	add_report(side, path, report);

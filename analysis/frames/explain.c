@@ -3,13 +3,14 @@
 #include "analysis/frames/causes/budget.h"
 #include "analysis/frames/causes/cues.h"
 #include "analysis/frames/causes/evidence.h"
+#include "analysis/frames/causes/parts.h"
 #include "analysis/frames/causes/tally.h"
 
 enum {
 	REFERENCES = 7 /* frames on time with which a late one is compared */
 };
 
-/* Kept around each frame, for the wake-ups that go with its flips. */
+/* How far from a flip the wake-ups that go with it can be. */
 #define MARGIN_NS (3 * NS_PER_MS)
 
 struct references {
@@ -18,11 +19,23 @@ struct references {
 };
 
 struct subject_series {
-	const struct frame_series *series;
-	const struct frame_mark *marks;
+	struct frame_series *series;
+	struct tape *marks;
 	const struct timeline *timeline;
+	GArray *on_time;                      /* uint64_t: indexes of frames */
 	const struct path_listener *listener; /* or NULL */
 };
+
+struct task {
+	uint64_t start_ns; /* first, for compare_times() */
+	struct subject_series *subject;
+	size_t index;
+};
+
+static const struct frame_mark *mark_at(const struct subject_series *subject, size_t index)
+{
+	return TAPE_AT(subject->marks, struct frame_mark, index);
+}
 
 /* From when a frame is followed back. One that is drawn on demand begins with its own work. */
 static struct interval extent_of(const struct frame_series *series, size_t index)
@@ -37,9 +50,9 @@ static struct interval extent_of(const struct frame_series *series, size_t index
 
 static GArray *on_time_frames(const struct frame_series *series)
 {
-	GArray *indexes = NEW_ARRAY(size_t);
+	GArray *indexes = NEW_ARRAY(uint64_t);
 
-	for (size_t i = 0; i < series->count; i++) {
+	for (uint64_t i = 0; i < series->count; i++) {
 		const struct frame *frame = &series->frames[i];
 
 		if (!frame->late && !frame->lost && !frame->open &&
@@ -49,16 +62,15 @@ static GArray *on_time_frames(const struct frame_series *series)
 	return indexes;
 }
 
-/* The last frames on time before `late`, or the first. `cursor` starts at 0, and `late` rises. */
-static struct references references_for(GArray *on_time, size_t late, size_t *cursor)
+/* The last frames on time before `late`, or the first. */
+static struct references references_for(const struct subject_series *subject, size_t late)
 {
+	GArray *on_time = subject->on_time;
 	struct references references = { 0 };
 
-	while (*cursor < on_time->len && g_array_index(on_time, size_t, *cursor) < late)
-		++*cursor;
-	for (size_t i = minus(*cursor, REFERENCES);
+	for (size_t i = minus(sorted_search(on_time, sizeof(uint64_t), 0, late), REFERENCES);
 	     i < on_time->len && references.count < REFERENCES; i++)
-		references.index[references.count++] = g_array_index(on_time, size_t, i);
+		references.index[references.count++] = g_array_index(on_time, uint64_t, i);
 	return references;
 }
 
@@ -80,42 +92,6 @@ static struct references usual_frames(const struct frame_series *series)
 	return references;
 }
 
-static void plan_frame(const struct frame_series *series, size_t index, GArray *intervals)
-{
-	const struct frame *frame = &series->frames[index];
-	const uint64_t before_ns = MARGIN_NS + (frame->late ? frame->pace_ns : 0);
-	const struct interval interval = { minus(extent_of(series, index).start_ns, before_ns),
-					   MAX(frame->end_ns + MARGIN_NS, frame->end_ns) };
-
-	g_array_append_val(intervals, interval);
-}
-
-static void plan_references(const struct frame_series *series, struct references references,
-			    GArray *intervals)
-{
-	for (size_t n = 0; n < references.count; n++)
-		plan_frame(series, references.index[n], intervals);
-}
-
-uint64_t explain_cost(const struct frame_mark *marks, size_t late)
-{
-	return minus(marks[late + 1].order, marks[minus(late, REFERENCES)].order);
-}
-
-void explain_plan(const struct frame_series *series, GArray *intervals)
-{
-	g_autoptr(GArray) on_time = on_time_frames(series);
-	size_t cursor = 0;
-
-	plan_references(series, usual_frames(series), intervals);
-	for (size_t i = 0; i < series->count; i++) {
-		if (!series->frames[i].why)
-			continue;
-		plan_frame(series, i, intervals);
-		plan_references(series, references_for(on_time, i, &cursor), intervals);
-	}
-}
-
 /* The thread that most of these frames' flips woke, or NULL. */
 static const struct thread *find_presenter(const struct subject_series *subject, size_t late,
 					   const struct references *references)
@@ -124,7 +100,7 @@ static const struct thread *find_presenter(const struct subject_series *subject,
 
 	for (size_t i = 0; i <= references->count; i++) {
 		const struct cue flip = cue_of_mark(
-			&subject->marks[i < references->count ? references->index[i] : late]);
+			mark_at(subject, i < references->count ? references->index[i] : late));
 
 		tally_add(&votes, woken_by_flip(subject->timeline, &flip), 1);
 	}
@@ -138,7 +114,7 @@ static struct habits habits_around(const struct subject_series *subject, size_t 
 				   const struct references *references)
 {
 	const struct frame_series *series = subject->series;
-	const struct frame_mark *end = &subject->marks[index + 1];
+	const struct frame_mark *end = mark_at(subject, index + 1);
 	const uint64_t pace_ns = MAX(series->frames[index].pace_ns, 1);
 	struct habits habits = {
 		.timeline = subject->timeline,
@@ -170,7 +146,7 @@ static GPtrArray *paths_of(const struct subject_series *subject, struct habits *
 
 		g_ptr_array_add(paths,
 				path_of_frame(habits, extent_of(subject->series, index).start_ns,
-					      &subject->marks[index + 1]));
+					      mark_at(subject, index + 1)));
 	}
 	return paths;
 }
@@ -229,13 +205,43 @@ static GArray *work_before(struct habits *habits, uint64_t start_ns, const struc
 	return earlier;
 }
 
+static void write_finding(const struct subject_series *subject, struct habits *habits,
+			  const struct frame *frame, struct finding *finding, GArray *path,
+			  GStringChunk *strings)
+{
+	if (frame->lost)
+		finding->kind = FINDING_LOST;
+	evidence_write(habits, finding, frame->why, strings);
+	if (subject->listener)
+		subject->listener->path(subject->listener->context, frame, path, finding);
+}
+
+/* Returns false if the frame's path is short enough to be held whole. */
+static bool explain_by_parts(const struct subject_series *subject, struct habits *habits,
+			     size_t index, GStringChunk *strings)
+{
+	const struct frame *frame = &subject->series->frames[index];
+	const struct frame_mark end = *mark_at(subject, index + 1);
+	CLEANUP(parts_verdict_deinit) struct parts_verdict verdict = { 0 };
+
+	if (!parts_judge(habits, extent_of(subject->series, index).start_ns, &end, &verdict))
+		return false;
+	write_finding(subject, habits, frame, &verdict.finding, verdict.finding.path, strings);
+	parts_restate(&verdict, frame->why);
+	return true;
+}
+
 static void explain_frame(const struct subject_series *subject, size_t index,
 			  const struct references *references, GStringChunk *strings)
 {
 	const struct frame *frame = &subject->series->frames[index];
-	const struct frame_mark *end = &subject->marks[index + 1];
 	const uint64_t start_ns = extent_of(subject->series, index).start_ns;
 	CLEANUP(habits_deinit) struct habits habits = habits_around(subject, index, references);
+
+	if (explain_by_parts(subject, &habits, index, strings))
+		return;
+
+	const struct frame_mark *end = mark_at(subject, index + 1);
 	CLEANUP(precedents_deinit)
 	struct precedents precedents = precedents_of(subject, &habits, references);
 	g_autoptr(GArray) path = path_of_frame(&habits, start_ns, end);
@@ -248,13 +254,8 @@ static void explain_frame(const struct subject_series *subject, size_t index,
 	struct finding finding =
 		verdict_reach(&habits, &precedents, path, earlier, frame->deadline_ns);
 
-	if (frame->lost)
-		finding.kind = FINDING_LOST;
-	evidence_write(&habits, &finding, frame->why, strings);
-	if (subject->listener)
-		subject->listener->path(subject->listener->context, frame,
-					finding.path->len > path->len ? finding.path : path,
-					&finding);
+	write_finding(subject, &habits, frame, &finding,
+		      finding.path->len > path->len ? finding.path : path, strings);
 }
 
 static struct frame_budget *find_budget(const struct subject_series *subject, GStringChunk *strings)
@@ -271,41 +272,80 @@ static struct frame_budget *find_budget(const struct subject_series *subject, GS
 	return budget_of(paths, strings);
 }
 
-void explain_series(struct frame_series *series, const struct frame_mark *marks,
-		    const struct timeline *timeline, const struct path_listener *listener,
-		    GStringChunk *strings)
+static size_t explained_count(const struct frame_report *report,
+			      const struct frame_options *options)
 {
-	const struct subject_series subject = { series, marks, timeline, listener };
-	g_autoptr(GArray) on_time = on_time_frames(series);
-	size_t cursor = 0;
-
-	series->budget = series->selected ? find_budget(&subject, strings) : NULL;
-	for (size_t i = 0; i < series->count; i++) {
-		if (!series->frames[i].why)
-			continue;
-
-		const struct references references = references_for(on_time, i, &cursor);
-
-		explain_frame(&subject, i, &references, strings);
-	}
+	return options->explain_unselected ? report->count : frame_report_main_count(report);
 }
 
-void explain_follow_on_time(const struct frame_series *series, const struct frame_mark *marks,
-			    const struct timeline *timeline, const struct path_listener *listener)
+bool explain_is_needed(const struct frame_report *report, const struct frame_options *options)
 {
-	const struct subject_series subject = { series, marks, timeline };
-	g_autoptr(GArray) on_time = on_time_frames(series);
-	size_t cursor = 0;
+	for (size_t i = 0; i < explained_count(report, options); i++)
+		if (report->series[i].figures.late || usual_frames(&report->series[i]).count)
+			return true;
+	return false;
+}
 
-	for (size_t i = 0; i < on_time->len; i++) {
-		const size_t index = g_array_index(on_time, size_t, i);
-		const struct references references = references_for(on_time, index, &cursor);
-		CLEANUP(habits_deinit)
-		struct habits habits = habits_around(&subject, index, &references);
-		g_autoptr(GArray) path = path_of_frame(&habits, extent_of(series, index).start_ns,
-						       &marks[index + 1]);
+void explain_report(struct frame_report *report, const struct frame_options *options,
+		    const GPtrArray *marks, const struct timeline *timeline)
+{
+	const size_t count = explained_count(report, options);
+	g_autofree struct subject_series *subjects = g_new(struct subject_series, count);
+	g_autoptr(GArray) tasks = NEW_ARRAY(struct task);
 
-		pacing_mark(&habits, path);
-		listener->path(listener->context, &series->frames[index], path, NULL);
+	for (size_t i = 0; i < count; i++) {
+		struct frame_series *series = &report->series[i];
+
+		subjects[i] = (struct subject_series){ series, marks->pdata[i], timeline,
+						       on_time_frames(series), options->paths };
+		series->budget =
+			series->selected ? find_budget(&subjects[i], report->strings) : NULL;
+		timeline_tidy(timeline);
+		for (size_t n = 0; n < series->count; n++)
+			if (series->frames[n].late)
+				g_array_append_vals(tasks,
+						    &(struct task){ series->frames[n].start_ns,
+								    &subjects[i], n },
+						    1);
+	}
+	/* In this order, each part of the timeline is unpacked about once. */
+	g_array_sort(tasks, compare_times);
+	for (size_t i = 0; i < tasks->len; i++) {
+		const struct task *task = &g_array_index(tasks, struct task, i);
+		const struct references references = references_for(task->subject, task->index);
+
+		task->subject->series->frames[task->index].why =
+			g_new0(struct frame_explanation, 1);
+		explain_frame(task->subject, task->index, &references, report->strings);
+		timeline_tidy(timeline);
+	}
+	for (size_t i = 0; i < count; i++)
+		g_array_unref(subjects[i].on_time);
+}
+
+static void follow_frame(const struct subject_series *subject, size_t index)
+{
+	const struct references references = references_for(subject, index);
+	CLEANUP(habits_deinit) struct habits habits = habits_around(subject, index, &references);
+	g_autoptr(GArray) path = path_of_frame(&habits, extent_of(subject->series, index).start_ns,
+					       mark_at(subject, index + 1));
+
+	pacing_mark(&habits, path);
+	subject->listener->path(subject->listener->context, &subject->series->frames[index], path,
+				NULL);
+}
+
+void explain_follow_on_time(const struct frame_report *report, const struct path_listener *listener,
+			    const GPtrArray *marks, const struct timeline *timeline)
+{
+	for (size_t i = 0; i < report->count; i++) {
+		g_autoptr(GArray) on_time = on_time_frames(&report->series[i]);
+		const struct subject_series subject = { &report->series[i], marks->pdata[i],
+							timeline, on_time, listener };
+
+		for (size_t n = 0; n < on_time->len; n++) {
+			follow_frame(&subject, g_array_index(on_time, uint64_t, n));
+			timeline_tidy(timeline);
+		}
 	}
 }

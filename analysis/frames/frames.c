@@ -5,47 +5,22 @@
 #include "analysis/frames/explain.h"
 #include "analysis/frames/ranking.h"
 #include "analysis/frames/series.h"
-#include "analysis/model/sorted.h"
 #include "analysis/read/trace.h"
 
-static const struct frame_mark *marks_at(const GPtrArray *marks, size_t index)
-{
-	return (struct frame_mark *)((GArray *)marks->pdata[index])->data;
-}
-
-struct candidate {
-	uint64_t duration_ns; /* first, for compare_times() */
-	uint64_t cost;
-	struct frame *frame;
+enum {
+	/* Most traces show within so many events that they may have frames. */
+	EVENTS_ON_TRIAL = 200000
 };
 
-/* Gives an empty explanation to the longest late frames, as far as `max_events` goes. */
-static void choose_late_frames(const struct frame_report *report, const GPtrArray *marks,
-			       size_t series_count, uint64_t max_events)
-{
-	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct candidate));
-	uint64_t events = 0;
-
-	for (size_t i = 0; i < series_count; i++) {
-		const struct frame_series *series = &report->series[i];
-
-		for (size_t n = 0; n < series->count; n++) {
-			struct candidate late = { frame_duration_ns(&series->frames[n]),
-						  explain_cost(marks_at(marks, i), n),
-						  &series->frames[n] };
-
-			if (late.frame->late)
-				g_array_append_val(all, late);
-		}
-	}
-	g_array_sort(all, compare_times);
-	for (size_t i = all->len; i-- > 0 && (!max_events || events < max_events);) {
-		const struct candidate *late = &g_array_index(all, struct candidate, i);
-
-		late->frame->why = g_new0(struct frame_explanation, 1);
-		events += late->cost;
-	}
-}
+struct frame_walk {
+	struct trace *trace;
+	struct frame_options options;
+	struct shelf *shelf;
+	struct frame_finder *finder;
+	struct timeline *timeline;  /* NULL once it seems to be of no use */
+	struct model *second_model; /* for a timeline that was needed after all */
+	uint64_t events;
+};
 
 /* The explanation of the display's frame that holds the middle of `frame`, or NULL. */
 static const struct frame_explanation *shown_as(const struct frame_report *report,
@@ -83,62 +58,79 @@ static void borrow_explanations(const struct frame_report *report,
 	}
 }
 
-static int explain_all(struct trace *trace, const struct frame_options *options,
-		       struct frame_report *report, const GPtrArray *marks, struct error *err)
+struct frame_walk *frame_walk_new(struct trace *trace, struct model *model,
+				  const struct frame_options *options)
 {
-	g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct interval));
-	CLEANUP(timeline_freep) struct timeline *timeline = NULL;
-	const uint64_t max_events = options->max_events;
-	const size_t count =
-		options->explain_unselected ? report->count : frame_report_main_count(report);
-	const struct trace_summary *summary;
+	struct frame_walk *walk = g_new(struct frame_walk, 1);
 
-	if (trace_summarize(trace, &summary, err) < 0)
-		return error_result(err);
-	/* Late frames share events, so their costs may add up to more than the trace has. */
-	choose_late_frames(report, marks, count, summary->events > max_events ? max_events : 0);
-	for (size_t i = 0; i < count; i++)
-		explain_plan(&report->series[i], intervals);
-	if (!intervals->len)
+	*walk = (struct frame_walk){ trace, *options, shelf_new() };
+	walk->finder = frame_finder_new(trace, model, walk->shelf, options->slice);
+	walk->timeline = timeline_new(trace, model, walk->shelf, options->symfs);
+	return walk;
+}
+
+void frame_walk_free(struct frame_walk *walk)
+{
+	timeline_free(walk->timeline);
+	model_free(walk->second_model);
+	frame_finder_free(walk->finder);
+	shelf_free(walk->shelf);
+	g_free(walk);
+}
+
+void frame_walk_feed(struct frame_walk *walk, const struct event *event)
+{
+	frame_finder_feed(walk->finder, event);
+	if (++walk->events == EVENTS_ON_TRIAL && !frame_finder_has_signs(walk->finder))
+		timeline_free(TAKE(walk->timeline));
+	if (walk->timeline)
+		timeline_feed(walk->timeline, event);
+}
+
+static int walk_again(struct frame_walk *walk, struct error *err)
+{
+	const struct event *event;
+	int result;
+
+	walk->second_model = model_new(walk->trace, &(struct model_sink){ 0 });
+	walk->timeline =
+		timeline_new(walk->trace, walk->second_model, walk->shelf, walk->options.symfs);
+	trace_rewind(walk->trace);
+	while ((result = trace_next(walk->trace, &event, err)) > 0) {
+		model_feed(walk->second_model, event);
+		timeline_feed(walk->timeline, event);
+	}
+	model_finish(walk->second_model);
+	return result;
+}
+
+static int explain_all(struct frame_walk *walk, struct frame_report *report, const GPtrArray *marks,
+		       struct error *err)
+{
+	const struct path_listener *paths = walk->options.paths;
+	const bool follows_all = paths && report->count && walk->events <= paths->on_time_events;
+
+	if (!follows_all && !explain_is_needed(report, &walk->options))
 		return 0;
-	intervals_merge(intervals);
-	if (timeline_collect(trace, intervals, options->symfs, &timeline, err) < 0)
+	if ((!walk->timeline && walk_again(walk, err) < 0) ||
+	    timeline_finish(walk->timeline, err) < 0)
 		return error_result(err);
-	for (size_t i = 0; i < count; i++)
-		explain_series(&report->series[i], marks_at(marks, i), timeline, options->paths,
-			       report->strings);
+	explain_report(report, &walk->options, marks, walk->timeline);
+	if (follows_all)
+		explain_follow_on_time(report, paths, marks, walk->timeline);
 	for (size_t i = 0; i < frame_report_main_count(report); i++)
 		borrow_explanations(report, &report->series[i]);
 	return 0;
 }
 
-/* A walk of its own, so that listening changes no explanation. */
-static int follow_on_time(struct trace *trace, const struct frame_options *options,
-			  const struct frame_report *report, const GPtrArray *marks,
-			  struct error *err)
+int frame_walk_conclude(struct frame_walk *walk, struct frame_report **out, struct error *err)
 {
-	g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct interval));
-	CLEANUP(timeline_freep) struct timeline *timeline = NULL;
-	const struct interval whole = { 0, UINT64_MAX };
-
-	g_array_append_val(intervals, whole);
-	if (timeline_collect(trace, intervals, options->symfs, &timeline, err) < 0)
-		return error_result(err);
-	for (size_t i = 0; i < report->count; i++)
-		explain_follow_on_time(&report->series[i], marks_at(marks, i), timeline,
-				       options->paths);
-	return 0;
-}
-
-int frames_conclude(struct frame_finder *finder, const struct frame_options *options,
-		    struct frame_report **out, struct error *err)
-{
-	g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	g_autoptr(GPtrArray) marks = g_ptr_array_new();
 	CLEANUP(frame_report_freep) struct frame_report *report = NULL;
 	const struct trace_summary *summary;
 	const struct found_frames *found;
 
-	if (frame_finder_finish(finder, &found, err) < 0 ||
+	if (frame_finder_finish(walk->finder, &found, err) < 0 ||
 	    trace_summarize(found->trace, &summary, err) < 0)
 		return error_result(err);
 	report = g_new(struct frame_report, 1);
@@ -153,11 +145,8 @@ int frames_conclude(struct frame_finder *finder, const struct frame_options *opt
 	};
 	if (found->trigger)
 		report->trigger.reason = g_string_chunk_insert(report->strings, found->trigger);
-	series_build(found, options, report, marks);
-	if (explain_all(found->trace, options, report, marks, err) < 0)
-		return error_result(err);
-	if (options->paths && report->count && summary->events <= options->paths->on_time_events &&
-	    follow_on_time(found->trace, options, report, marks, err) < 0)
+	series_build(found, &walk->options, report, marks);
+	if (explain_all(walk, report, marks, err) < 0)
 		return error_result(err);
 	ranking_build(report);
 	trace_rewind(found->trace);
@@ -169,20 +158,19 @@ int frames_analyse(struct trace *trace, const struct frame_options *options,
 		   struct frame_report **report, struct error *err)
 {
 	CLEANUP(model_freep) struct model *model = model_new(trace, &(struct model_sink){ 0 });
-	CLEANUP(frame_finder_freep)
-	struct frame_finder *finder = frame_finder_new(trace, model, options->slice);
+	CLEANUP(frame_walk_freep) struct frame_walk *walk = frame_walk_new(trace, model, options);
 	const struct event *event;
 	int result;
 
 	trace_rewind(trace);
 	while ((result = trace_next(trace, &event, err)) > 0) {
 		model_feed(model, event);
-		frame_finder_feed(finder, event);
+		frame_walk_feed(walk, event);
 	}
 	if (result < 0)
 		return result;
 	model_finish(model);
-	return frames_conclude(finder, options, report, err);
+	return frame_walk_conclude(walk, report, err);
 }
 
 int frame_report_check_slice(const struct frame_report *report, const struct frame_options *options,

@@ -4,8 +4,8 @@
  * The work goes through these files in turn:
  *   find/     walks the trace for flips, threads' holds and the signs that adapters/ know
  *   series    selects and orders the series; gaps judges each interval, and figures sums them up
- *   explain   chooses the frames to explain, and those on time with which to compare them
- *   causes/   walks the trace again, and finds why
+ *   explain   chooses the frames on time with which to compare each late one
+ *   causes/   keeps a timeline during the same walk, and finds why
  *   ranking   orders and groups the late frames
  *
  * A report owns all that it points to, and does not need the trace. Its strings hold users' text:
@@ -22,6 +22,8 @@
 #include "common/util/units.h"
 
 struct path_listener;
+struct event;
+struct model;
 struct trace;
 
 /* The interval from one frame to the next. A late one leaves out any idle time at its start. */
@@ -41,7 +43,7 @@ struct frame {
 	bool late;
 	bool freeze; /* late by much, while the program could not go on */
 	bool open;   /* the trace ended it, and no frame */
-	/* Of a late one, unless the options left it out; else NULL. */
+	/* Of a late one, unless its series is not explained; else NULL. */
 	struct frame_explanation *why;
 };
 
@@ -135,29 +137,32 @@ struct frame_options {
 	const char *symfs; /* as for samples_new() */
 	bool one_crtc;     /* leave out every CRTC but `crtc` */
 	uint32_t crtc;
-	int32_t pid;     /* take this process alone; 0 for any */
-	const char *app; /* the same by name, or a glob; NULL for any */
-	/* Bounds the memory: explain only as many of the longest late frames as have about this
-	 * many events around them. 0 for all. */
-	uint64_t max_events;
+	int32_t pid;                       /* take this process alone; 0 for any */
+	const char *app;                   /* the same by name, or a glob; NULL for any */
 	bool explain_unselected;           /* for a timeline, which shows the displays too */
 	const struct path_listener *paths; /* see explain.h; or NULL */
 };
 
 /*
- * Walks the trace's window once, and again if a frame is late; leaves it rewound. A trace without
- * frames gives a report without series. Memory grows with the frames, and with the events around
- * the late ones.
+ * Walks the trace's window, and leaves it rewound. A trace without frames gives a report without
+ * series. Memory grows with the frames and the threads; the events go to a temporary file.
  */
 int frames_analyse(struct trace *trace, const struct frame_options *options,
 		   struct frame_report **report, struct error *err);
 void frame_report_free(struct frame_report *report);
 DEFINE_CLEANUP(struct frame_report *, frame_report_free)
 
-/* The same after a walk of the caller's own: see find/finder.h. Call it after model_finish(). */
-struct frame_finder;
-int frames_conclude(struct frame_finder *finder, const struct frame_options *options,
-		    struct frame_report **out, struct error *err);
+/*
+ * The same on a walk of the caller's own: give each event to the model, and then to this. Conclude
+ * once, after model_finish(). The model must outlive it.
+ */
+struct frame_walk;
+struct frame_walk *frame_walk_new(struct trace *trace, struct model *model,
+				  const struct frame_options *options);
+void frame_walk_feed(struct frame_walk *walk, const struct event *event);
+int frame_walk_conclude(struct frame_walk *walk, struct frame_report **out, struct error *err);
+void frame_walk_free(struct frame_walk *walk);
+DEFINE_CLEANUP(struct frame_walk *, frame_walk_free)
 
 /* Fails if `options` name a slice that gave no frames. */
 int frame_report_check_slice(const struct frame_report *report, const struct frame_options *options,

@@ -144,15 +144,16 @@ static struct frame frame_of(const struct gap *gap, const struct gap_judgement *
 	};
 }
 
-/* The draft's marks, with those that stand for no frame. */
-static GArray *bounds_of(const struct judge *judge)
+/* Adds the marks that stand for no frame to the draft's. Returns how many went before those. */
+static guint add_bounds(const struct judge *judge)
 {
 	const struct draft *draft = judge->draft;
-	GArray *marks = g_array_copy(draft->marks);
+	GArray *marks = draft->marks;
 	struct frame_mark first = *draft_mark(draft, 0);
 	struct frame_mark end = *draft_mark(draft, draft->marks->len - 1);
+	const bool starts_late = draft->on_demand && demand_overran(&first);
 
-	if (draft->on_demand && demand_overran(&first)) {
+	if (starts_late) {
 		first.ts_ns = first.event_ns = first.work_start_ns;
 		g_array_prepend_val(marks, first);
 	}
@@ -166,7 +167,8 @@ static GArray *bounds_of(const struct judge *judge)
 		end.helper = draft->next.helper;
 		end.tid = draft->next.tid ?: end.tid;
 	}
-	return g_array_append_val(marks, end);
+	g_array_append_val(marks, end);
+	return starts_late;
 }
 
 /* The search for the cause of a display's last freeze starts in the client that is held. */
@@ -206,11 +208,13 @@ static struct frame judge_by_pace(const struct judge *judge, struct frame_mark *
 	return frame;
 }
 
-GArray *gaps_judge(const struct found_frames *found, const struct draft *draft, GArray *stills,
-		   const struct gap_rules *rules, struct frame_series *series)
+struct tape *gaps_judge(const struct found_frames *found, const struct draft *draft, GArray *stills,
+			const struct gap_rules *rules, struct frame_series *series)
 {
 	const struct judge judge = { found, draft, stills };
-	GArray *marks = bounds_of(&judge);
+	const guint added_before = add_bounds(&judge);
+	GArray *marks = draft->marks;
+	struct tape *kept = NULL;
 	struct frame_mark *items = (struct frame_mark *)marks->data;
 	const size_t last = marks->len - 2; /* the gap from the last frame to the trace's end */
 	g_autofree uint64_t *durations_ns = g_new(uint64_t, last + 1);
@@ -241,5 +245,10 @@ GArray *gaps_judge(const struct found_frames *found, const struct draft *draft, 
 
 	series->count = last + ((tail->freeze || tail->undecided) &&
 				!activity_has_exited(found->activity, items[last].thread));
-	return g_array_set_size(marks, series->count + 1);
+	for (size_t i = 0; i <= series->count; i++)
+		TAPE_ADD(found->shelf, &kept, &items[i]);
+	/* Other drafts are judged by this one's marks, as they were. */
+	g_array_set_size(marks, marks->len - 1);
+	g_array_remove_range(marks, 0, added_before);
+	return kept;
 }

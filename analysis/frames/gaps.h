@@ -9,5 +9,5 @@
  * for the start of a late first frame, and one for the trace's end if no frame came before it.
  * `stills` is a merged array of struct interval: when displays froze.
  */
-GArray *gaps_judge(const struct found_frames *found, const struct draft *draft, GArray *stills,
-		   const struct gap_rules *rules, struct frame_series *series);
+struct tape *gaps_judge(const struct found_frames *found, const struct draft *draft, GArray *stills,
+			const struct gap_rules *rules, struct frame_series *series);

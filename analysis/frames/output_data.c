@@ -50,7 +50,7 @@ static void set_figure(struct json_object *object, const char *key, bool known, 
 	json_set(object, key, json_number(known ? value : NAN, 6));
 }
 
-static struct json_object *json_series(const struct frame_series *series)
+static struct json_object *json_figures(const struct frame_series *series)
 {
 	const struct frame_figures *figures = &series->figures;
 	struct json_object *object = json_object_new_object();
@@ -83,28 +83,41 @@ static struct json_object *json_series(const struct frame_series *series)
 		 series->refresh_ns ? json_object_new_uint64(figures->missed_vblanks) : NULL);
 	json_set(object, "histogram", json_histogram(series));
 	json_set(object, "budget", budget_json(series->budget));
-
-	struct json_object *late = json_set(object, "late", json_object_new_array());
-
-	for (size_t i = 0; i < series->count; i++)
-		if (series->frames[i].late)
-			json_object_array_add(late, json_late_frame(series, i));
 	return object;
 }
 
-struct json_object *frames_json(const struct frame_report *report, const struct gate_result *gate)
+static void print_series_members(struct json_stream *stream, const struct frame_series *series)
 {
-	struct json_object *root =
-		json_series(report->count ? report->series : &(struct frame_series){ 0 });
-	struct json_object *others = json_set(root, "others", json_object_new_array());
+	json_stream_put_members(stream, json_figures(series));
+	json_stream_open(stream, "late", '[');
+	for (size_t i = 0; i < series->count; i++)
+		if (series->frames[i].late)
+			json_stream_put(stream, NULL, json_late_frame(series, i));
+	json_stream_close(stream, ']');
+}
 
-	for (size_t i = 1; i < report->count; i++)
-		json_object_array_add(others, json_series(&report->series[i]));
-	causes_set_report_json(root, report);
-	json_set_bool(root, "lost", report->lost);
-	json_set_text(root, "verdict", verdict_name(gate->verdict));
-	json_set(root, "reasons", json_lines((const char *const *)gate->reasons));
-	return root;
+void frames_print_json(struct json_stream *stream, const struct frame_report *report,
+		       const struct gate_result *gate, const char *file)
+{
+	struct json_object *rest = json_object_new_object();
+
+	json_stream_open(stream, NULL, '{');
+	print_series_members(stream, report->count ? report->series : &(struct frame_series){ 0 });
+	json_stream_open(stream, "others", '[');
+	for (size_t i = 1; i < report->count; i++) {
+		json_stream_open(stream, NULL, '{');
+		print_series_members(stream, &report->series[i]);
+		json_stream_close(stream, '}');
+	}
+	json_stream_close(stream, ']');
+	causes_set_report_json(rest, report);
+	json_set_bool(rest, "lost", report->lost);
+	json_set_text(rest, "verdict", verdict_name(gate->verdict));
+	json_set(rest, "reasons", json_lines((const char *const *)gate->reasons));
+	if (file)
+		json_set_text(rest, "file", file);
+	json_stream_put_members(stream, rest);
+	json_stream_close(stream, '}');
 }
 
 void frames_print_csv(FILE *out, const struct frame_report *report, const char *file)

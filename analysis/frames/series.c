@@ -16,7 +16,7 @@ enum {
 struct entry {
 	struct frame_series series;
 	const struct draft *draft;
-	GArray *marks;
+	struct tape *marks;
 	uint64_t hurt_ns;
 };
 
@@ -177,12 +177,15 @@ void series_build(const struct found_frames *found, const struct frame_options *
 	g_autoptr(GArray) shown = NEW_ARRAY(struct interval);
 	g_autoptr(GArray) stills = NEW_ARRAY(struct interval);
 	bool any_selected = false;
+	size_t last_reader = 0; /* the last draft that is judged by the marks of others */
 
 	for (size_t i = 0; i < found->drafts->len; i++) {
 		const struct draft *draft = found->drafts->pdata[i];
 
 		any_selected |=
 			is_wanted(draft, options) && (draft->process || !asks_for_process(options));
+		if (draft->kind == DRAFT_DISPLAY || draft->kind == DRAFT_COMPOSITOR)
+			last_reader = i;
 	}
 	/* Displays come first among the drafts. */
 	for (size_t i = 0; any_selected && i < found->drafts->len; i++) {
@@ -192,6 +195,8 @@ void series_build(const struct found_frames *found, const struct frame_options *
 			continue;
 		entry.series = describe(entry.draft, entries, options, report->strings);
 		entry.marks = gaps_judge(found, entry.draft, stills, &rules, &entry.series);
+		if (i >= last_reader || entry.draft->kind == DRAFT_DISPLAY)
+			g_free(g_array_steal(entry.draft->marks, NULL));
 		entry.series.figures = frames_figures(&entry.series, false);
 		weigh(&entry, shown, stills);
 		g_array_append_val(entries, entry);

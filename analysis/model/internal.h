@@ -24,12 +24,13 @@ struct model {
 	size_t sink_count;
 	GPtrArray *bindings; /* by event_type.index */
 
-	uint64_t first_ns;      /* the time of the first event */
-	uint64_t now_ns;        /* the time of the latest event */
-	uint64_t order;         /* its number, from 1 */
-	GSequence *gap_edges;   /* those still to come, in order */
-	uint64_t next_edge_ns;  /* none of them is earlier */
-	uint64_t lost_until_ns; /* the latest end of the gaps in kernel events that have begun */
+	const struct event *event; /* the latest */
+	uint64_t first_ns;         /* the time of the first event */
+	uint64_t now_ns;           /* the time of the latest event */
+	uint64_t order;            /* its number, from 1 */
+	GSequence *gap_edges;      /* those still to come, in order */
+	uint64_t next_edge_ns;     /* none of them is earlier */
+	uint64_t lost_until_ns;    /* the latest end of the gaps in kernel events that have begun */
 
 	struct threads *threads;
 	struct sched *sched;

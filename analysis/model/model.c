@@ -133,6 +133,21 @@ void model_add_sink(struct model *model, const struct model_sink *sink)
 	model->sinks[model->sink_count++] = *sink;
 }
 
+void model_remove_sink(struct model *model, const void *context)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < model->sink_count; i++)
+		if (model->sinks[i].context != context)
+			model->sinks[kept++] = model->sinks[i];
+	model->sink_count = kept;
+}
+
+const struct event *model_event(const struct model *model)
+{
+	return model->event;
+}
+
 void model_free(struct model *model)
 {
 	if (!model)
@@ -156,6 +171,7 @@ void model_feed(struct model *model, const struct event *event)
 {
 	const struct binding *binding = bindings_of(model, event->type);
 
+	model->event = event;
 	model->now_ns = event->ts_ns;
 	if (model->order++ == 0)
 		model->first_ns = event->ts_ns;

@@ -21,12 +21,17 @@ DEFINE_CLEANUP(struct model *, model_free)
 /* A further consumer of the same walk. Add it before the first event. */
 void model_add_sink(struct model *model, const struct model_sink *sink);
 
+/* Of every sink with that context. */
+void model_remove_sink(struct model *model, const void *context);
+
 /* Feeds all of the trace's remaining events, then finishes. */
 int model_run(struct model *model, struct error *err);
 
 /* For a consumer that wants the events too: feed each in the trace's order, then finish once. */
 void model_feed(struct model *model, const struct event *event);
 void model_finish(struct model *model);
+/* The latest that was fed, for as long as that lasts. */
+const struct event *model_event(const struct model *model);
 
 /* The threads so far, by their `index`. */
 size_t model_thread_count(const struct model *model);

@@ -204,9 +204,9 @@ struct fence_wait {
 
 /* A job whose run and end are both in the trace. submit_ns <= handover_ns <= start_ns <= end_ns. */
 struct gpu_job {
+	uint64_t start_ns, end_ns;
 	uint64_t submit_ns;   /* the program queued it; handover_ns if the trace lacks that */
 	uint64_t handover_ns; /* the driver put it on the ring */
-	uint64_t start_ns, end_ns;
 	/* The driver reported the start. Otherwise it is the later of handover_ns and the end of
 	 * the job before it on this queue. Only measured jobs of one queue can overlap. */
 	bool start_measured;

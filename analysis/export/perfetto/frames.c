@@ -4,41 +4,34 @@
 #include <glib.h>
 
 #include "analysis/export/perfetto/perfetto.h"
-#include "analysis/frames/find/finder.h"
 #include "common/util/json.h"
-
-enum {
-	MAX_EXPLAINED_EVENTS = 150000 /* of about 100 bytes each */
-};
 
 struct frame_export {
 	struct perfetto *perfetto;
 	struct frame_options options;
-	struct frame_finder *finder;
+	struct frame_walk *walk;
 };
 
 static void *begin(struct perfetto *perfetto, const struct perfetto_setup *setup)
 {
 	const struct frame_options options = { .slice = setup->options->slice,
 					       .symfs = setup->options->symfs,
-					       .max_events = MAX_EXPLAINED_EVENTS,
 					       .explain_unselected = true };
-	struct frame_export export = {
-		perfetto, options, frame_finder_new(setup->trace, setup->model, options.slice)
-	};
+	struct frame_export export = { perfetto, options,
+				       frame_walk_new(setup->trace, setup->model, &options) };
 
 	return g_memdup2(&export, sizeof(export));
 }
 
 static bool feed(void *state, const struct event *event)
 {
-	frame_finder_feed(((struct frame_export *)state)->finder, event);
+	frame_walk_feed(((struct frame_export *)state)->walk, event);
 	return false;
 }
 
 static void export_free(void *state)
 {
-	frame_finder_free(((struct frame_export *)state)->finder);
+	frame_walk_free(((struct frame_export *)state)->walk);
 	g_free(state);
 }
 
@@ -75,7 +68,7 @@ static int finish(void *state, struct error *err)
 {
 	const struct frame_export *export = state;
 	CLEANUP(frame_report_freep) struct frame_report *report = NULL;
-	int result = frames_conclude(export->finder, &export->options, &report, err);
+	int result = frame_walk_conclude(export->walk, &report, err);
 
 	if (result < 0 || frame_report_check_slice(report, &export->options, err) < 0)
 		return error_result(err);

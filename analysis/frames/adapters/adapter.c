@@ -5,7 +5,6 @@ struct frame_mark mark_of(const struct note *note)
 	return (struct frame_mark){
 		.ts_ns = note->start_ns,
 		.event_ns = note->start_ns,
-		.order = note->order,
 		.work_start_ns =
 			note->end_ns > note->start_ns || note->unfinished ? note->start_ns : 0,
 		.work_end_ns = note->end_ns,
@@ -22,7 +21,7 @@ void for_each_process(const GArray *notes, GPtrArray *drafts,
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	g_autoptr(GHashTable) by_process = g_hash_table_new(NULL, NULL);
 
-	for (size_t i = 0; i < notes->len; i++) {
+	for (guint i = 0; i < notes->len; i++) {
 		const struct note *note = note_at(notes, i);
 
 		if (!note->thread)
@@ -31,15 +30,23 @@ void for_each_process(const GArray *notes, GPtrArray *drafts,
 		GArray *group = g_hash_table_lookup(by_process, note->thread->process);
 
 		if (!group) {
-			group = NEW_ARRAY(struct note);
+			group = NEW_ARRAY(guint);
 			g_ptr_array_add(groups, group);
 			g_hash_table_insert(by_process, (void *)note->thread->process, group);
 		}
-		g_array_append_vals(group, note, 1);
+		g_array_append_val(group, i);
 	}
-	for (size_t i = 0; i < groups->len; i++)
-		if (!drafts_have(drafts, note_at(groups->pdata[i], 0)->thread->process))
-			find(groups->pdata[i], drafts, context);
+	for (size_t i = 0; i < groups->len; i++) {
+		const GArray *group = groups->pdata[i];
+		g_autoptr(GArray) own = NEW_ARRAY(struct note);
+
+		if (drafts_have(drafts,
+				note_at(notes, g_array_index(group, guint, 0))->thread->process))
+			continue;
+		for (size_t n = 0; group->len < notes->len && n < group->len; n++)
+			g_array_append_vals(own, note_at(notes, g_array_index(group, guint, n)), 1);
+		find(own->len ? own : notes, drafts, context);
+	}
 }
 
 const struct note *first_note(const GArray *notes, unsigned int sign)

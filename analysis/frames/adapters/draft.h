@@ -24,7 +24,6 @@ struct demand {
 struct frame_mark {
 	uint64_t ts_ns;    /* of the frame */
 	uint64_t event_ns; /* of the event that made it, which may precede its vblank */
-	uint64_t order;    /* how many events came before */
 	/* While the frame was under way, where the program marks that; else 0. */
 	uint64_t work_start_ns, work_end_ns;
 	struct demand demand;

@@ -10,7 +10,7 @@ const struct thread *payer_of(const struct step *step)
 	return step->thread;
 }
 
-static struct expense *find(GArray *account, const struct thread *thread, enum frame_cause cause)
+struct expense *account_find(GArray *account, const struct thread *thread, enum frame_cause cause)
 {
 	for (size_t i = account->len; i-- > 0;)
 		if (expense_at(account, i)->thread == thread &&
@@ -19,24 +19,34 @@ static struct expense *find(GArray *account, const struct thread *thread, enum f
 	return NULL;
 }
 
+static void add_expense(GArray *account, struct expense expense)
+{
+	struct expense *known = account_find(account, expense.thread, expense.cause);
+
+	if (known)
+		known->ns += expense.ns;
+	else
+		g_array_append_val(account, expense);
+}
+
 GArray *account_of(GArray *path)
 {
 	GArray *account = NEW_ARRAY(struct expense);
 
 	for (size_t i = 0; i < path->len; i++) {
 		const struct step *step = step_at(path, i);
-		const struct expense own = { payer_of(step), step_cause(step),
-					     .ns = step_duration_ns(step) };
-		struct expense *known = find(account, own.thread, own.cause);
 
-		if (step->paced)
-			continue;
-		if (known)
-			known->ns += own.ns;
-		else
-			g_array_append_val(account, own);
+		if (!step->paced)
+			add_expense(account, (struct expense){ payer_of(step), step_cause(step),
+							       .ns = step_duration_ns(step) });
 	}
 	return account;
+}
+
+void account_add(GArray *account, GArray *other)
+{
+	for (size_t i = 0; i < other->len; i++)
+		add_expense(account, *expense_at(other, i));
 }
 
 /* Slack hides most threads from the path of a frame on time, though they did their part. */
@@ -66,7 +76,7 @@ void account_compare(GArray *account, GPtrArray *usual, struct habits *habits)
 		g_array_set_size(times, 0);
 		for (size_t n = 0; n < usual->len; n++) {
 			const struct expense *other =
-				find(usual->pdata[n], expense->thread, expense->cause);
+				account_find(usual->pdata[n], expense->thread, expense->cause);
 			const uint64_t ns = other ? other->ns : 0;
 
 			g_array_append_val(times, ns);

@@ -26,6 +26,9 @@ const struct thread *payer_of(const struct step *step);
 
 /* Of the steps that are not paced. */
 GArray *account_of(GArray *path);
+void account_add(GArray *account, GArray *other);
+/* NULL if it has none. */
+struct expense *account_find(GArray *account, const struct thread *thread, enum frame_cause cause);
 /* `usual` has the accounts of frames on time. With `habits`, so do the threads' routines. */
 void account_compare(GArray *account, GPtrArray *usual, struct habits *habits);
 

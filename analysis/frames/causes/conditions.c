@@ -8,24 +8,31 @@
 #define PROMPT_INTERRUPT_NS (100 * NS_PER_US)
 #define LATE_INTERRUPT_NS (3 * NS_PER_MS)
 
+enum {
+	MOST_NESTED = 256 /* interruptions that a longer one can still swallow */
+};
+
 struct conditions {
 	struct trace *trace;
-	const struct event *event; /* that is being fed */
+	struct model *model;
+	struct shelf *shelf;
 	uint64_t event_ns;
 	struct interval silence; /* the latest long time without events */
 	struct vblank vblank;    /* the latest precise one of the first display to have any */
-	GArray *intervals, *none;
 	GHashTable *tables[CONDITION_COUNT];
 	bool known[CONDITION_COUNT];
-	GHashTable *open_sites; /* thread to the struct sleep_site of its sleep */
+	GHashTable *latest_interruptions; /* by CPU, a GArray of those that are on no tape yet */
+	GHashTable *open_sites;           /* thread to the struct sleep_site of its sleep */
 	GStringChunk *strings;
+	uint32_t gpu_unit;
 	const char *gpu_device; /* of devfreq, if that gives the GPU's clock */
 };
 
-GArray *conditions_of(const struct conditions *conditions, enum condition which, uint32_t id)
+struct tape *conditions_of(const struct conditions *conditions, enum condition which, uint32_t id)
 {
-	return g_hash_table_lookup(conditions->tables[which], GUINT_TO_POINTER(id))
-		       ?: conditions->none;
+	return conditions->known[which]
+		       ? g_hash_table_lookup(conditions->tables[which], GUINT_TO_POINTER(id))
+		       : NULL;
 }
 
 bool conditions_known(const struct conditions *conditions, enum condition which)
@@ -41,24 +48,17 @@ const struct trace_info *conditions_machine(const struct conditions *conditions)
 static void append(struct conditions *conditions, enum condition which, uint32_t id,
 		   const void *item, size_t size)
 {
-	GArray *array = conditions_of(conditions, which, id);
+	struct tape *tape = conditions_of(conditions, which, id);
 
-	if (array == conditions->none) {
-		array = g_array_new(false, false, size);
-		g_hash_table_insert(conditions->tables[which], GUINT_TO_POINTER(id), array);
+	if (!tape) {
+		tape = tape_new(conditions->shelf, size);
+		g_hash_table_insert(conditions->tables[which], GUINT_TO_POINTER(id), tape);
 	}
-	g_array_append_vals(array, item, 1);
+	tape_add(conditions->shelf, &tape, item, size);
 	conditions->known[which] = true;
 }
 
 #define APPEND(conditions, which, id, item) append(conditions, which, id, item, sizeof(*(item)))
-
-static bool wanted(struct conditions *conditions, enum condition which, uint64_t start_ns,
-		   uint64_t end_ns)
-{
-	conditions->known[which] = true;
-	return intervals_touch(conditions->intervals, start_ns, end_ns);
-}
 
 static const char *keep(struct conditions *conditions, const char *text)
 {
@@ -90,10 +90,10 @@ static void on_theft(void *context, const struct theft *theft)
 static void on_gpu_frequency(void *context, const struct frequency *frequency)
 {
 	struct conditions *conditions = context;
-	GArray *clock = conditions_of(conditions, GPU_CLOCKS, 0);
 
-	if (!conditions->gpu_device &&
-	    (!clock->len || g_array_index(clock, struct frequency, 0).unit == frequency->unit))
+	if (!conditions->known[GPU_CLOCKS])
+		conditions->gpu_unit = frequency->unit;
+	if (!conditions->gpu_device && conditions->gpu_unit == frequency->unit)
 		APPEND(context, GPU_CLOCKS, 0, frequency);
 }
 
@@ -132,19 +132,36 @@ static void on_counter(void *context, const struct counter *counter)
 	}
 }
 
+static void settle_interruptions(struct conditions *conditions, GArray *latest, guint count)
+{
+	for (guint i = 0; i < count; i++) {
+		const struct interruption *one = &g_array_index(latest, struct interruption, i);
+
+		APPEND(conditions, CPU_INTERRUPTIONS, one->cpu, one);
+	}
+	g_array_remove_range(latest, 0, count);
+}
+
 static void add_interruption(struct conditions *conditions, struct interruption interruption)
 {
-	GArray *earlier = conditions_of(conditions, CPU_INTERRUPTIONS, interruption.cpu);
+	void *const cpu = GUINT_TO_POINTER(interruption.cpu);
+	GArray *earlier = g_hash_table_lookup(conditions->latest_interruptions, cpu);
 
-	if (!intervals_touch(conditions->intervals, interruption.start_ns, interruption.end_ns))
-		return;
+	if (!earlier) {
+		earlier = NEW_ARRAY(struct interruption);
+		g_hash_table_insert(conditions->latest_interruptions, cpu, earlier);
+	}
+
+	const bool any_settled = conditions_of(conditions, CPU_INTERRUPTIONS, interruption.cpu);
+
 	while (earlier->len) {
 		const struct interruption *last =
 			&g_array_index(earlier, struct interruption, earlier->len - 1);
 
 		/* A handler explains an absence, while one handler swallows another. */
 		if (last->start_ns < interruption.start_ns ||
-		    interruption.kind == INTERRUPTION_ABSENCE) {
+		    interruption.kind == INTERRUPTION_ABSENCE ||
+		    (any_settled && earlier->len == 1)) {
 			interruption.start_ns = MAX(interruption.start_ns, last->end_ns);
 			break;
 		}
@@ -152,7 +169,9 @@ static void add_interruption(struct conditions *conditions, struct interruption 
 	}
 	interruption.name = keep(conditions, interruption.name);
 	if (interruption.end_ns > interruption.start_ns)
-		APPEND(conditions, CPU_INTERRUPTIONS, interruption.cpu, &interruption);
+		g_array_append_val(earlier, interruption);
+	if (earlier->len > 2 * MOST_NESTED)
+		settle_interruptions(conditions, earlier, MOST_NESTED);
 }
 
 static void on_interruption(void *context, const struct interruption *interruption)
@@ -164,7 +183,6 @@ void conditions_feed(struct conditions *conditions, const struct event *event)
 {
 	if (conditions->event_ns && event->ts_ns - conditions->event_ns >= LATE_INTERRUPT_NS)
 		conditions->silence = (struct interval){ conditions->event_ns, event->ts_ns };
-	conditions->event = event;
 	conditions->event_ns = event->ts_ns;
 }
 
@@ -183,8 +201,8 @@ static void look_for_standstill(struct conditions *conditions, const struct vbla
 
 	const uint64_t due_ns = earlier.ts_ns + minus(vblank->ts_ns, earlier.ts_ns) / refreshes;
 	const struct interruption standstill = { MAX(due_ns, silence.start_ns), silence.end_ns,
-						 conditions->event->cpu, INTERRUPTION_ABSENCE,
-						 "vblank" };
+						 model_event(conditions->model)->cpu,
+						 INTERRUPTION_ABSENCE, "vblank" };
 
 	if (silence.start_ns < due_ns + NS_PER_MS && silence.end_ns > due_ns + LATE_INTERRUPT_NS &&
 	    silence.end_ns + LATE_INTERRUPT_NS > conditions->event_ns &&
@@ -195,8 +213,10 @@ static void look_for_standstill(struct conditions *conditions, const struct vbla
 static void on_vblank(void *context, const struct vblank *vblank)
 {
 	struct conditions *conditions = context;
-	const struct event *event = conditions->event;
+	const struct event *event = model_event(conditions->model);
 
+	/* The silence that this very event ends counts. */
+	conditions_feed(conditions, event);
 	if (vblank->precise &&
 	    (!conditions->vblank.precise || vblank->crtc == conditions->vblank.crtc))
 		look_for_standstill(conditions, vblank);
@@ -209,14 +229,12 @@ static void on_vblank(void *context, const struct vblank *vblank)
 
 static void on_reclaim(void *context, const struct reclaim *reclaim)
 {
-	if (wanted(context, THREAD_RECLAIMS, reclaim->start_ns, reclaim->end_ns))
-		APPEND(context, THREAD_RECLAIMS, reclaim->thread->tid, reclaim);
+	APPEND(context, THREAD_RECLAIMS, reclaim->thread->tid, reclaim);
 }
 
 static void on_binder_call(void *context, const struct binder_call *call)
 {
-	if (wanted(context, THREAD_CALLS, call->ts_ns, call->ts_ns))
-		APPEND(context, THREAD_CALLS, call->thread->tid, call);
+	APPEND(context, THREAD_CALLS, call->thread->tid, call);
 }
 
 static void on_stop(void *context, const struct stop *stop)
@@ -232,8 +250,6 @@ static void on_throttling(void *context, const struct throttling *throttling)
 	struct throttling kept = *throttling;
 	g_autofree char *pids = g_strconcat(" ", throttling->pids, " ", NULL);
 
-	if (!wanted(context, THROTTLINGS, kept.start_ns, kept.end_ns))
-		return;
 	kept.cgroup = keep(context, kept.cgroup);
 	kept.pids = keep(context, pids);
 	APPEND(context, THROTTLINGS, 0, &kept);
@@ -262,8 +278,7 @@ static void on_state_span(void *context, const struct state_span *span)
 
 	if ((span->state != THREAD_BLOCKED && span->state != THREAD_IO_WAIT) ||
 	    !g_hash_table_steal_extended(conditions->open_sites, span->thread, NULL,
-					 (void **)&site) ||
-	    !wanted(conditions, THREAD_SITES, span->start_ns, span->end_ns))
+					 (void **)&site))
 		return;
 
 	g_autoptr(GString) text = g_string_new(" ");
@@ -280,20 +295,21 @@ static void on_state_span(void *context, const struct state_span *span)
 		APPEND(conditions, THREAD_SITES, span->thread->tid, &named);
 }
 
-struct conditions *conditions_new(struct trace *trace, struct model *model, GArray *intervals)
+struct conditions *conditions_new(struct trace *trace, struct model *model, struct shelf *shelf)
 {
 	struct conditions *conditions = g_new(struct conditions, 1);
 
 	*conditions = (struct conditions){
 		.trace = trace,
-		.intervals = g_array_ref(intervals),
-		.none = NEW_ARRAY(char),
+		.model = model,
+		.shelf = shelf,
+		.latest_interruptions =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 		.open_sites = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.strings = g_string_chunk_new(1024),
 	};
 	for (size_t i = 0; i < CONDITION_COUNT; i++)
-		conditions->tables[i] =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+		conditions->tables[i] = g_hash_table_new(NULL, NULL);
 	model_add_sink(model, &(struct model_sink){ .context = conditions,
 						    .state_span = on_state_span,
 						    .cpu_frequency = on_cpu_frequency,
@@ -312,12 +328,22 @@ struct conditions *conditions_new(struct trace *trace, struct model *model, GArr
 	return conditions;
 }
 
+static void settle_all(UNUSED void *cpu, void *latest, void *conditions)
+{
+	settle_interruptions(conditions, latest, ((GArray *)latest)->len);
+}
+
+void conditions_finish(struct conditions *conditions)
+{
+	g_hash_table_foreach(conditions->latest_interruptions, settle_all, conditions);
+}
+
 void conditions_free(struct conditions *conditions)
 {
+	model_remove_sink(conditions->model, conditions);
 	for (size_t i = 0; i < CONDITION_COUNT; i++)
 		g_hash_table_unref(conditions->tables[i]);
-	g_array_unref(conditions->intervals);
-	g_array_unref(conditions->none);
+	g_hash_table_unref(conditions->latest_interruptions);
 	g_hash_table_unref(conditions->open_sites);
 	g_string_chunk_free(conditions->strings);
 	g_free(conditions);

@@ -6,6 +6,7 @@
 
 #include "analysis/model/holdups.h"
 #include "analysis/model/model.h"
+#include "analysis/read/bytes/tape.h"
 
 /* The kernel's functions in which a thread began an uninterruptible sleep. */
 struct named_site {
@@ -22,16 +23,16 @@ struct cooling {
 
 enum condition {
 	/* For each CPU. */
-	CPU_CLOCKS,        /* struct frequency: changes alone, of the whole trace */
-	CPU_LIMITS,        /* struct frequency, of the whole trace */
+	CPU_CLOCKS,        /* struct frequency: changes alone */
+	CPU_LIMITS,        /* struct frequency */
 	CPU_CAPACITIES,    /* struct cpu_capacity */
-	CPU_THEFTS,        /* struct theft, of the whole trace */
+	CPU_THEFTS,        /* struct theft */
 	CPU_INTERRUPTIONS, /* struct interruption; none overlap */
 	/* For each tid. */
 	THREAD_RECLAIMS, /* struct reclaim */
 	THREAD_SITES,    /* struct named_site */
 	THREAD_CALLS,    /* struct binder_call */
-	/* For the whole machine and trace, under the id 0. */
+	/* For the whole machine, under the id 0. */
 	GPU_CLOCKS,  /* struct frequency */
 	STANDSTILLS, /* struct interruption: no CPU did anything, though a vblank was due */
 	STOPS,       /* struct stop */
@@ -43,14 +44,14 @@ enum condition {
 struct conditions;
 struct trace_info;
 
-/* Listens to `model`, and keeps what touches `intervals`. */
-struct conditions *conditions_new(struct trace *trace, struct model *model, GArray *intervals);
-/* Give it each event before the model. */
+/* These go as those of a timeline. */
+struct conditions *conditions_new(struct trace *trace, struct model *model, struct shelf *shelf);
 void conditions_feed(struct conditions *conditions, const struct event *event);
+void conditions_finish(struct conditions *conditions);
 void conditions_free(struct conditions *conditions);
 
 /* In order of time, and possibly empty. */
-GArray *conditions_of(const struct conditions *conditions, enum condition which, uint32_t id);
+struct tape *conditions_of(const struct conditions *conditions, enum condition which, uint32_t id);
 /* Whether the trace has any, at whatever time. */
 bool conditions_known(const struct conditions *conditions, enum condition which);
 const struct trace_info *conditions_machine(const struct conditions *conditions);

@@ -6,15 +6,15 @@
  * uninterruptibly for the hardware. */
 const struct thread *committer_of(const struct timeline *timeline, const struct cue *flip)
 {
-	GArray *wakes = timeline->wakes;
+	struct tape *wakes = timeline->wakes;
 	const struct thread *reporter =
 		model_find_thread_at(timeline->model, flip->tid, flip->ts_ns);
 
 	if (flip->tid && !flip->in_interrupt && reporter &&
 	    !g_str_has_prefix(reporter->name, "irq/"))
 		return reporter;
-	for (size_t i = FIRST_FROM(wakes, struct wake, ts_ns, flip->ts_ns + 1); i-- > 0;) {
-		const struct wake *wake = &g_array_index(wakes, struct wake, i);
+	for (size_t i = TAPE_FIRST_FROM(wakes, struct wake, ts_ns, flip->ts_ns + 1); i-- > 0;) {
+		const struct wake *wake = TAPE_AT(wakes, struct wake, i);
 		const struct state_span *sleep;
 
 		if (flip->ts_ns - wake->ts_ns > LOOSELY_NEAR_NS)
@@ -32,7 +32,7 @@ const struct cue *disk_cue(const struct timeline *timeline, const struct state_s
 {
 	const struct thread *waker = waking_thread(sleep);
 	bool uninterruptible = sleep->state == THREAD_BLOCKED || sleep->state == THREAD_IO_WAIT;
-	GArray *cues = timeline->cues[CUE_DISK];
+	struct tape *cues = timeline->cues[CUE_DISK];
 	const struct named_site *site = site_of(timeline, sleep);
 
 	if (site && site->whole && site_kind(site) == STEP_SLEEP)
@@ -50,14 +50,14 @@ const struct cue *disk_cue(const struct timeline *timeline, const struct state_s
 	if (!uninterruptible || (waker && !thread_is_kernel(waker)))
 		return NULL;
 	/* A request may complete on one CPU and wake its thread from another. */
-	for (size_t i = FIRST_FROM(cues, struct cue, ts_ns, sleep->end_ns + 1); i-- > 0;) {
-		const struct cue *cue = &g_array_index(cues, struct cue, i);
+	for (size_t i = TAPE_FIRST_FROM(cues, struct cue, ts_ns, sleep->end_ns + 1); i-- > 0;) {
+		const struct cue *cue = TAPE_PEEK(cues, struct cue, i);
 
 		if (cue->ts_ns < sleep->start_ns)
 			break;
 		if (cue->request.issuer == sleep->thread->tid ||
 		    sleep->end_ns - cue->ts_ns <= NEAR_NS)
-			return cue;
+			return TAPE_AT(cues, struct cue, i);
 	}
 	return NULL;
 }
@@ -93,10 +93,11 @@ const struct cue *fence_cue(const struct timeline *timeline, const struct state_
 
 const struct thread *woken_by_flip(const struct timeline *timeline, const struct cue *flip)
 {
-	GArray *wakes = timeline->wakes, *spans = timeline_cpu_spans(timeline, flip->cpu);
+	struct tape *wakes = timeline->wakes, *spans = timeline_cpu_spans(timeline, flip->cpu);
 
-	for (size_t i = FIRST_FROM(wakes, struct wake, ts_ns, flip->ts_ns); i < wakes->len; i++) {
-		const struct wake *wake = &g_array_index(wakes, struct wake, i);
+	for (size_t i = TAPE_FIRST_FROM(wakes, struct wake, ts_ns, flip->ts_ns);
+	     i < tape_length(wakes); i++) {
+		const struct wake *wake = TAPE_AT(wakes, struct wake, i);
 
 		if (wake->ts_ns - flip->ts_ns > LOOSELY_NEAR_NS)
 			break;
@@ -105,9 +106,9 @@ const struct thread *woken_by_flip(const struct timeline *timeline, const struct
 	}
 	if (timeline->has.wakeups || !spans)
 		return NULL;
-	for (size_t i = FIRST_FROM(spans, struct cpu_span, start_ns, flip->ts_ns); i < spans->len;
-	     i++) {
-		const struct cpu_span *span = &g_array_index(spans, struct cpu_span, i);
+	for (size_t i = TAPE_FIRST_FROM(spans, struct cpu_span, start_ns, flip->ts_ns);
+	     i < tape_length(spans); i++) {
+		const struct cpu_span *span = TAPE_AT(spans, struct cpu_span, i);
 
 		if (span->start_ns - flip->ts_ns > LOOSELY_NEAR_NS)
 			break;

@@ -44,12 +44,13 @@ static bool can_have_job(const struct fence *fence)
 static const struct gpu_job *job_of_fence(const struct timeline *timeline,
 					  const struct fence *fence, uint64_t signal_ns)
 {
-	GArray *jobs = timeline->jobs;
+	struct tape *jobs = timeline->jobs;
 	const struct gpu_job *nearest = NULL;
-	size_t i = FIRST_FROM(jobs, struct gpu_job, end_ns, minus(signal_ns, JOB_TO_SIGNAL_NS));
+	size_t i =
+		TAPE_FIRST_FROM(jobs, struct gpu_job, end_ns, minus(signal_ns, JOB_TO_SIGNAL_NS));
 
-	for (; i < jobs->len; i++) {
-		const struct gpu_job *job = &g_array_index(jobs, struct gpu_job, i);
+	for (; i < tape_length(jobs); i++) {
+		const struct gpu_job *job = TAPE_AT(jobs, struct gpu_job, i);
 
 		if (minus(job->end_ns, signal_ns) > JOB_TO_SIGNAL_NS)
 			break;
@@ -78,10 +79,10 @@ const struct fence_wait *own_fence_wait(const struct timeline *timeline, const s
 
 	if (!history)
 		return NULL;
-	for (size_t i = FIRST_FROM(history->fence_waits, struct fence_wait, end_ns, step->start_ns);
-	     i < history->fence_waits->len; i++) {
-		const struct fence_wait *wait =
-			&g_array_index(history->fence_waits, struct fence_wait, i);
+	for (size_t i = TAPE_FIRST_FROM(history->fence_waits, struct fence_wait, end_ns,
+					step->start_ns);
+	     i < tape_length(history->fence_waits); i++) {
+		const struct fence_wait *wait = TAPE_AT(history->fence_waits, struct fence_wait, i);
 		uint64_t ns =
 			overlap_ns(wait->start_ns, wait->end_ns, step->start_ns, step->end_ns);
 
@@ -104,11 +105,12 @@ static bool beats(uint64_t ns, uint64_t best_ns)
 static const struct gpu_job *recent_job(const struct habits *habits, const struct step *step,
 					uint64_t since_ns, bool of_anyone, uint64_t *best_ns)
 {
-	GArray *jobs = habits->timeline->jobs;
+	struct tape *jobs = habits->timeline->jobs;
 	const struct gpu_job *best = NULL;
 
-	for (size_t i = FIRST_FROM(jobs, struct gpu_job, end_ns, since_ns); i < jobs->len; i++) {
-		const struct gpu_job *job = &g_array_index(jobs, struct gpu_job, i);
+	for (size_t i = TAPE_FIRST_FROM(jobs, struct gpu_job, end_ns, since_ns);
+	     i < tape_length(jobs); i++) {
+		const struct gpu_job *job = TAPE_AT(jobs, struct gpu_job, i);
 		uint64_t ns = overlap_ns(job->submit_ns, job->end_ns, step->start_ns, step->end_ns);
 
 		if (job->end_ns > step->end_ns)
@@ -126,12 +128,12 @@ static const struct fence_wait *recent_fence_wait(const struct habits *habits,
 						  const struct step *step, uint64_t since_ns,
 						  bool of_anyone, uint64_t *best_ns)
 {
-	GArray *waits = habits->timeline->fence_waits;
+	struct tape *waits = habits->timeline->fence_waits;
 	const struct fence_wait *best = NULL;
 
-	for (size_t i = FIRST_FROM(waits, struct fence_wait, end_ns, since_ns); i < waits->len;
-	     i++) {
-		const struct fence_wait *wait = &g_array_index(waits, struct fence_wait, i);
+	for (size_t i = TAPE_FIRST_FROM(waits, struct fence_wait, end_ns, since_ns);
+	     i < tape_length(waits); i++) {
+		const struct fence_wait *wait = TAPE_AT(waits, struct fence_wait, i);
 		uint64_t ns =
 			overlap_ns(wait->start_ns, wait->end_ns, step->start_ns, step->end_ns);
 

@@ -43,14 +43,13 @@ static const struct state_span *stalled_sibling(const struct timeline *timeline,
 	const struct state_span *best = NULL;
 
 	for (size_t n = 0; siblings && n < siblings->len; n++) {
-		GArray *states = ((const struct thread_history *)siblings->pdata[n])->states;
+		struct tape *states = ((const struct thread_history *)siblings->pdata[n])->states;
 		const size_t last =
-			FIRST_FROM(states, struct state_span, end_ns, within.end_ns + 1);
+			TAPE_FIRST_FROM(states, struct state_span, end_ns, within.end_ns + 1);
 
-		for (size_t i = FIRST_FROM(states, struct state_span, end_ns, within.start_ns);
+		for (size_t i = TAPE_FIRST_FROM(states, struct state_span, end_ns, within.start_ns);
 		     i < last; i++) {
-			const struct state_span *span =
-				&g_array_index(states, struct state_span, i);
+			const struct state_span *span = TAPE_AT(states, struct state_span, i);
 
 			if ((span->state == THREAD_BLOCKED || span->state == THREAD_IO_WAIT) &&
 			    span->thread != thread && (!best || length_ns(span) > length_ns(best)))

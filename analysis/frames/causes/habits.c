@@ -14,11 +14,12 @@ static const struct interval *on_time_at(const struct habits *habits, size_t ind
 	return &g_array_index(habits->on_time, struct interval, index);
 }
 
-static bool woken_during(GArray *states, const struct thread *waker, const struct interval *frame)
+static bool woken_during(struct tape *states, const struct thread *waker,
+			 const struct interval *frame)
 {
-	for (size_t i = FIRST_FROM(states, struct state_span, end_ns, frame->start_ns);
-	     i < states->len; i++) {
-		const struct state_span *span = &g_array_index(states, struct state_span, i);
+	for (size_t i = TAPE_FIRST_FROM(states, struct state_span, end_ns, frame->start_ns);
+	     i < tape_length(states); i++) {
+		const struct state_span *span = TAPE_AT(states, struct state_span, i);
 
 		if (span->end_ns > frame->end_ns)
 			break;
@@ -47,14 +48,14 @@ static bool ends_with_flip(const struct timeline *timeline, const struct state_s
 				    wake->ts_ns);
 }
 
-static struct routine routine_in(const struct timeline *timeline, GArray *states,
+static struct routine routine_in(const struct timeline *timeline, struct tape *states,
 				 const struct interval *frame)
 {
 	struct routine own = { 0 };
 
-	for (size_t i = FIRST_FROM(states, struct state_span, end_ns, frame->start_ns);
-	     i < states->len; i++) {
-		const struct state_span *span = &g_array_index(states, struct state_span, i);
+	for (size_t i = TAPE_FIRST_FROM(states, struct state_span, end_ns, frame->start_ns);
+	     i < tape_length(states); i++) {
+		const struct state_span *span = TAPE_AT(states, struct state_span, i);
 		const struct thread *waker = waking_thread(span);
 		const uint64_t ns =
 			overlap_ns(span->start_ns, span->end_ns, frame->start_ns, frame->end_ns);

@@ -12,6 +12,7 @@ struct habits {
 	GArray *on_time;                /* struct interval: frames to compare with */
 	uint64_t period_ns;
 	uint64_t refresh_ns;  /* the period, if that is unknown */
+	size_t steps_walked;  /* by all paths so far, with the steps that they dropped */
 	GHashTable *routines; /* private, and NULL at first */
 };
 

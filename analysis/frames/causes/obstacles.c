@@ -2,8 +2,6 @@
 
 #include "analysis/read/trace.h"
 
-/* A shorter wait on an idle CPU is the time that it takes to wake. */
-#define WAKE_UP_NS NS_PER_MS
 /* By then an idle CPU has pulled any thread that it may run from a busy one. */
 #define BALANCED_NS (20 * NS_PER_MS)
 
@@ -64,10 +62,10 @@ enum step_kind site_kind(const struct named_site *site)
 
 const struct named_site *site_of(const struct timeline *timeline, const struct state_span *sleep)
 {
-	GArray *sites = conditions_of(timeline->conditions, THREAD_SITES, sleep->thread->tid);
-	const size_t i = FIRST_FROM(sites, struct named_site, start_ns, sleep->start_ns);
+	struct tape *sites = conditions_of(timeline->conditions, THREAD_SITES, sleep->thread->tid);
+	const size_t i = TAPE_FIRST_FROM(sites, struct named_site, start_ns, sleep->start_ns);
 	const struct named_site *site =
-		i < sites->len ? &g_array_index(sites, struct named_site, i) : NULL;
+		i < tape_length(sites) ? TAPE_AT(sites, struct named_site, i) : NULL;
 
 	return site && site->start_ns == sleep->start_ns ? site : NULL;
 }
@@ -93,10 +91,10 @@ static void add_plain(UNUSED const struct timeline *timeline, GArray *path, stru
 
 static void add_with_reclaim(const struct timeline *timeline, GArray *path, struct step step)
 {
-	GArray *all = conditions_of(timeline->conditions, THREAD_RECLAIMS, step.thread->tid);
+	struct tape *all = conditions_of(timeline->conditions, THREAD_RECLAIMS, step.thread->tid);
 
-	for (size_t i = FIRST_FROM(all, struct reclaim, start_ns, step.end_ns); i-- > 0;) {
-		const struct reclaim *reclaim = &g_array_index(all, struct reclaim, i);
+	for (size_t i = TAPE_FIRST_FROM(all, struct reclaim, start_ns, step.end_ns); i-- > 0;) {
+		const struct reclaim *reclaim = TAPE_AT(all, struct reclaim, i);
 		struct step part = step;
 
 		if (reclaim->end_ns <= step.start_ns)
@@ -109,12 +107,13 @@ static void add_with_reclaim(const struct timeline *timeline, GArray *path, stru
 	path_add(path, step);
 }
 
-static void add_with_interrupts(const struct timeline *timeline, GArray *all, GArray *path,
+static void add_with_interrupts(const struct timeline *timeline, struct tape *all, GArray *path,
 				struct step step,
 				void (*add_rest)(const struct timeline *, GArray *, struct step))
 {
-	for (size_t i = FIRST_FROM(all, struct interruption, start_ns, step.end_ns); i-- > 0;) {
-		const struct interruption *one = &g_array_index(all, struct interruption, i);
+	for (size_t i = TAPE_FIRST_FROM(all, struct interruption, start_ns, step.end_ns);
+	     i-- > 0;) {
+		const struct interruption *one = TAPE_AT(all, struct interruption, i);
 		struct step part = step;
 
 		if (one->end_ns <= step.start_ns)
@@ -139,7 +138,11 @@ void path_add_running(const struct timeline *timeline, GArray *path, struct step
 
 GArray *path_with_standstills(const struct timeline *timeline, GArray *path)
 {
-	GArray *all = conditions_of(timeline->conditions, STANDSTILLS, 0);
+	struct tape *all = conditions_of(timeline->conditions, STANDSTILLS, 0);
+
+	if (!all)
+		return g_array_ref(path);
+
 	GArray *carved = NEW_ARRAY(struct step);
 
 	for (size_t i = 0; i < path->len; i++) {
@@ -154,46 +157,16 @@ GArray *path_with_standstills(const struct timeline *timeline, GArray *path)
 	return carved;
 }
 
-/* What a CPU did while a thread waited for one. */
-struct load {
-	uint64_t idle_ns, busy_ns;
-	bool chose_idle; /* it went idle, or stayed so after an interrupt, with the thread waiting
-			  */
-};
-
 static bool woke_anyone(const struct timeline *timeline, uint32_t cpu, uint64_t from_ns,
 			uint64_t to_ns)
 {
-	GArray *wakes = timeline->wakes;
+	struct tape *wakes = timeline->wakes;
 
-	for (size_t i = FIRST_FROM(wakes, struct wake, ts_ns, from_ns);
-	     i < wakes->len && g_array_index(wakes, struct wake, i).ts_ns < to_ns; i++)
-		if (g_array_index(wakes, struct wake, i).cpu == cpu)
+	for (size_t i = TAPE_FIRST_FROM(wakes, struct wake, ts_ns, from_ns);
+	     i < tape_length(wakes) && TAPE_PEEK(wakes, struct wake, i)->ts_ns < to_ns; i++)
+		if (TAPE_PEEK(wakes, struct wake, i)->cpu == cpu)
 			return true;
 	return false;
-}
-
-static struct load load_of(const struct timeline *timeline, uint32_t cpu,
-			   const struct state_span *wait)
-{
-	/* A wake-up is traced before the thread is queued. */
-	const uint64_t queued_ns = wait->start_ns + (wait->state == THREAD_RUNNABLE) * WAKE_UP_NS;
-	GArray *spans = timeline_cpu_spans(timeline, cpu);
-	struct load load = { 0 };
-
-	for (size_t i = spans ? FIRST_FROM(spans, struct cpu_span, end_ns, wait->start_ns) : 0;
-	     spans && i < spans->len; i++) {
-		const struct cpu_span *span = &g_array_index(spans, struct cpu_span, i);
-		const uint64_t ns =
-			overlap_ns(span->start_ns, span->end_ns, wait->start_ns, wait->end_ns);
-
-		if (span->start_ns >= wait->end_ns)
-			break;
-		*(span->thread->tid ? &load.busy_ns : &load.idle_ns) += ns;
-		if (!span->thread->tid && ns >= WAKE_UP_NS)
-			load.chose_idle |= span->start_ns >= queued_ns;
-	}
-	return load;
 }
 
 static bool any_cpu_was_busy(const struct timeline *timeline, const struct state_span *wait)
@@ -201,20 +174,20 @@ static bool any_cpu_was_busy(const struct timeline *timeline, const struct state
 	const uint64_t length_ns = wait->end_ns - wait->start_ns;
 
 	for (uint32_t cpu = 0; cpu < conditions_machine(timeline->conditions)->cpu_count; cpu++)
-		if (load_of(timeline, cpu, wait).busy_ns > length_ns - length_ns / 10)
+		if (timeline_load(timeline, cpu, wait).busy_ns > length_ns - length_ns / 10)
 			return true;
 	return false;
 }
 
 const struct throttling *throttling_of(const struct timeline *timeline, const struct step *step)
 {
-	GArray *all = conditions_of(timeline->conditions, THROTTLINGS, 0);
+	struct tape *all = conditions_of(timeline->conditions, THROTTLINGS, 0);
 	const struct throttling *best = NULL;
 	char pid[16];
 
 	snprintf(pid, sizeof(pid), " %d ", thread_pid(step->thread));
-	for (size_t i = 0; i < all->len; i++) {
-		const struct throttling *one = &g_array_index(all, struct throttling, i);
+	for (size_t i = 0; i < tape_length(all); i++) {
+		const struct throttling *one = TAPE_AT(all, struct throttling, i);
 
 		if (one->start_ns < step->span->end_ns && one->end_ns > step->span->start_ns &&
 		    strstr(one->pids, pid) && (!best || strlen(one->cgroup) > strlen(best->cgroup)))
@@ -260,8 +233,8 @@ void path_add_runnable(const struct timeline *timeline, GArray *path, struct ste
 	const uint32_t from =
 		wait->state == THREAD_RUNNABLE && previous ? previous->cpu : wait->cpu;
 	const uint32_t to = next ? next->cpu : wait->cpu;
-	const struct load first = load_of(timeline, from, wait);
-	const struct load last = from == to ? first : load_of(timeline, to, wait);
+	const struct load first = timeline_load(timeline, from, wait);
+	const struct load last = from == to ? first : timeline_load(timeline, to, wait);
 
 	/* A thread can be moved while it waits. It waited where there was something ahead of it. */
 	if (wait->state == THREAD_PREEMPTED)
@@ -275,16 +248,16 @@ void path_add_runnable(const struct timeline *timeline, GArray *path, struct ste
 			    step, add_plain);
 }
 
-static const struct stop *stop_at(GArray *stops, size_t index)
+static const struct stop *stop_at(struct tape *stops, size_t index)
 {
-	return &g_array_index(stops, struct stop, index);
+	return TAPE_AT(stops, struct stop, index);
 }
 
 /* The writing to a freezer by which the waker of `sleep` ended it, or NULL. */
-static const struct stop *freezer_behind(GArray *stops, const struct state_span *sleep,
+static const struct stop *freezer_behind(struct tape *stops, const struct state_span *sleep,
 					 enum stop_kind kind)
 {
-	for (size_t i = FIRST_FROM(stops, struct stop, ts_ns, sleep->end_ns + 1); i-- > 0;) {
+	for (size_t i = TAPE_FIRST_FROM(stops, struct stop, ts_ns, sleep->end_ns + 1); i-- > 0;) {
 		const struct stop *stop = stop_at(stops, i);
 
 		if (sleep->end_ns - stop->ts_ns > FREEZER_NS)
@@ -296,15 +269,22 @@ static const struct stop *freezer_behind(GArray *stops, const struct state_span 
 	return NULL;
 }
 
-static const struct stop *freezing_behind(const struct timeline *timeline, GArray *stops,
+static const struct stop *freezing_behind(const struct timeline *timeline, struct tape *stops,
 					  const struct state_span *sleep)
 {
 	const struct stop *thaw = freezer_behind(stops, sleep, STOP_THAW);
 
 	if (thaw) {
-		for (const struct stop *stop = thaw; stop-- > stop_at(stops, 0);)
+		size_t i = TAPE_FIRST_FROM(stops, struct stop, ts_ns, thaw->ts_ns);
+
+		while (stop_at(stops, i) != thaw)
+			i++;
+		while (i-- > 0) {
+			const struct stop *stop = stop_at(stops, i);
+
 			if (stop->kind == STOP_FREEZE && stop->name == thaw->name)
 				return stop->ts_ns <= sleep->start_ns ? stop : NULL;
+		}
 		return thaw;
 	}
 	if (sleep->waker)
@@ -316,21 +296,32 @@ static const struct stop *freezing_behind(const struct timeline *timeline, GArra
 	return sleep ? freezer_behind(stops, sleep, STOP_FREEZE) : NULL;
 }
 
+/* The thread's latest stop within a second before `span`, else its oldest state of that time. */
+static const struct state_span *look_back(const struct timeline *timeline,
+					  const struct state_span *span)
+{
+	const struct state_span *earlier = timeline_previous(timeline, span);
+
+	while (earlier && earlier->state != THREAD_STOPPED &&
+	       span->start_ns - earlier->start_ns < NS_PER_S &&
+	       timeline_previous(timeline, earlier))
+		earlier = timeline_previous(timeline, earlier);
+	return earlier;
+}
+
 const struct stop *stop_behind(const struct timeline *timeline, const struct state_span *span)
 {
-	GArray *stops = conditions_of(timeline->conditions, STOPS, 0);
+	struct tape *stops = conditions_of(timeline->conditions, STOPS, 0);
 
-	if (!stops->len)
+	if (!tape_length(stops))
 		return NULL;
 	if (span->state != THREAD_STOPPED)
 		return freezing_behind(timeline, stops, span);
 
-	const struct state_span *earlier = timeline_previous(timeline, span);
-
 	/* A signal from before an earlier stop is spent. */
-	while (earlier && earlier->state != THREAD_STOPPED && timeline_previous(timeline, earlier))
-		earlier = timeline_previous(timeline, earlier);
-	for (size_t i = FIRST_FROM(stops, struct stop, ts_ns, span->start_ns + 1); i-- > 0;) {
+	const struct state_span *earlier = look_back(timeline, span);
+
+	for (size_t i = TAPE_FIRST_FROM(stops, struct stop, ts_ns, span->start_ns + 1); i-- > 0;) {
 		const struct stop *stop = stop_at(stops, i);
 
 		if (stop->ts_ns < minus(earlier ? earlier->end_ns : span->start_ns,
@@ -345,9 +336,9 @@ const struct stop *stop_behind(const struct timeline *timeline, const struct sta
 static const struct reclaim *reclaim_around(const struct timeline *timeline,
 					    const struct state_span *sleep)
 {
-	GArray *all = conditions_of(timeline->conditions, THREAD_RECLAIMS, sleep->thread->tid);
-	const size_t next = FIRST_FROM(all, struct reclaim, start_ns, sleep->start_ns + 1);
-	const struct reclaim *reclaim = next ? &g_array_index(all, struct reclaim, next - 1) : NULL;
+	struct tape *all = conditions_of(timeline->conditions, THREAD_RECLAIMS, sleep->thread->tid);
+	const size_t next = TAPE_FIRST_FROM(all, struct reclaim, start_ns, sleep->start_ns + 1);
+	const struct reclaim *reclaim = next ? TAPE_AT(all, struct reclaim, next - 1) : NULL;
 
 	return reclaim && reclaim->end_ns >= sleep->end_ns ? reclaim : NULL;
 }

@@ -26,7 +26,8 @@ struct walk {
 	const struct thread *helper; /* a thread that is known to be such a stage, or NULL */
 };
 
-static void walk_back(const struct walk *walk, const struct thread *thread, uint64_t end_ns);
+static const struct thread *walk_back(const struct walk *walk, const struct thread *thread,
+				      uint64_t end_ns);
 
 /*
  * Adds `wait`, with those steps of `helper` in its place whose causes are in the mask `causes`.
@@ -291,10 +292,12 @@ static const struct thread *first_waker(const struct walk *walk, const struct th
 	return then && then->state == THREAD_RUNNING && then->end_ns >= ts_ns ? waker : NULL;
 }
 
-/* Adds steps from `end_ns` back to the start of the walk. */
-static void walk_back(const struct walk *walk, const struct thread *thread, uint64_t end_ns)
+/* Adds steps from `end_ns` back to the start of the walk. Returns the thread that it is in then. */
+static const struct thread *walk_back(const struct walk *walk, const struct thread *thread,
+				      uint64_t end_ns)
 {
 	const uint64_t start_ns = walk->start_ns;
+	const size_t before = walk->path->len;
 
 	while (end_ns > start_ns) {
 		const struct state_span *span =
@@ -328,14 +331,26 @@ static void walk_back(const struct walk *walk, const struct thread *thread, uint
 			}
 			/* What a helper did before it was last idle was for someone else. */
 			if (walk->depth && is_idle_worker(span))
-				return;
+				break;
 		}
 		/* A wait may have reached further back than its sleep. */
 		end_ns = step_at(walk->path, walk->path->len - 1)->start_ns;
 	}
+	walk->habits->steps_walked += walk->path->len - before;
+	return thread;
 }
 
-GArray *path_of_frame(struct habits *habits, uint64_t start_ns, const struct frame_mark *end)
+const struct thread *path_last_thread(const struct habits *habits, const struct frame_mark *end)
+{
+	const struct cue flip = cue_of_mark(end);
+
+	if (habits->displayed)
+		return committer_of(habits->timeline, &flip) ?: habits->presenter;
+	return model_find_thread_at(habits->timeline->model, end->tid, end->event_ns);
+}
+
+GArray *path_of_part(struct habits *habits, const struct frame_mark *end, struct interval part,
+		     const struct thread **thread)
 {
 	const struct timeline *timeline = habits->timeline;
 	g_autoptr(GArray) path = NEW_ARRAY(struct step);
@@ -343,25 +358,23 @@ GArray *path_of_frame(struct habits *habits, uint64_t start_ns, const struct fra
 		habits,
 		timeline,
 		path,
-		start_ns,
+		part.start_ns,
 		.follow = true,
 		.helper = habits->displayed ? NULL : thread_of_mark(timeline, end, end->helper),
 	};
-	const struct thread *thread =
-		model_find_thread_at(timeline->model, end->tid, end->event_ns);
 
-	if (habits->displayed) {
-		const struct cue flip = cue_of_mark(end);
-
-		thread = committer_of(timeline, &flip);
-		if (!thread)
-			thread = habits->presenter;
-	}
 	path_add_from(path,
-		      (struct step){ end->event_ns, end->ts_ns, STEP_DISPLAY, .thread = thread },
-		      start_ns);
-	walk_back(&walk, thread, MIN(end->event_ns, end->ts_ns));
+		      (struct step){ end->event_ns, part.end_ns, STEP_DISPLAY, .thread = *thread },
+		      part.start_ns);
+	*thread = walk_back(&walk, *thread, MIN(end->event_ns, part.end_ns));
 	return path_with_standstills(timeline, path);
+}
+
+GArray *path_of_frame(struct habits *habits, uint64_t start_ns, const struct frame_mark *end)
+{
+	const struct thread *thread = path_last_thread(habits, end);
+
+	return path_of_part(habits, end, (struct interval){ start_ns, end->ts_ns }, &thread);
 }
 
 GArray *path_of_thread(struct habits *habits, const struct thread *thread, uint64_t start_ns,

@@ -15,7 +15,7 @@ static inline struct cue cue_of_mark(const struct frame_mark *mark)
 			     .in_interrupt = mark->in_interrupt };
 }
 
-/* The threads of a mark are of the model that found it. Returns the timeline's own, or NULL. */
+/* The threads of a mark may be of another model. Returns the timeline's own, or NULL. */
 static inline const struct thread *thread_of_mark(const struct timeline *timeline,
 						  const struct frame_mark *mark,
 						  const struct thread *thread)
@@ -27,3 +27,9 @@ static inline const struct thread *thread_of_mark(const struct timeline *timelin
 GArray *path_of_frame(struct habits *habits, uint64_t start_ns, const struct frame_mark *end);
 GArray *path_of_thread(struct habits *habits, const struct thread *thread, uint64_t start_ns,
 		       uint64_t end_ns);
+
+/* The thread that ended the frame, or NULL. */
+const struct thread *path_last_thread(const struct habits *habits, const struct frame_mark *end);
+/* A part of a frame's path. Moves `*thread` from where that is at the part's end to its start. */
+GArray *path_of_part(struct habits *habits, const struct frame_mark *end, struct interval part,
+		     const struct thread **thread);

@@ -21,12 +21,11 @@ static void for_each_rival(const struct timeline *timeline, const struct subject
 {
 	for (size_t n = 0; n < subject->steps->len; n++) {
 		const struct step *step = step_at(subject->steps, n);
-		GArray *spans = timeline_cpu_spans(timeline, step->cpu);
+		struct tape *spans = timeline_cpu_spans(timeline, step->cpu);
 
-		for (size_t i = spans ? FIRST_FROM(spans, struct cpu_span, end_ns, step->start_ns)
-				      : 0;
-		     spans && i < spans->len; i++) {
-			const struct cpu_span *span = &g_array_index(spans, struct cpu_span, i);
+		for (size_t i = TAPE_FIRST_FROM(spans, struct cpu_span, end_ns, step->start_ns);
+		     i < tape_length(spans); i++) {
+			const struct cpu_span *span = TAPE_PEEK(spans, struct cpu_span, i);
 
 			if (span->start_ns >= step->end_ns)
 				break;

@@ -48,16 +48,17 @@ void say_disk(struct writer *writer, const struct subject *subject)
 
 static const struct cue *signal_of(const struct timeline *timeline, const struct step *wait)
 {
-	GArray *cues = timeline->cues[CUE_FENCE];
+	struct tape *cues = timeline->cues[CUE_FENCE];
 
-	for (size_t i = FIRST_FROM(cues, struct cue, ts_ns, wait->start_ns); i < cues->len; i++) {
-		const struct cue *cue = &g_array_index(cues, struct cue, i);
+	for (size_t i = TAPE_FIRST_FROM(cues, struct cue, ts_ns, wait->start_ns);
+	     i < tape_length(cues); i++) {
+		const struct cue *cue = TAPE_PEEK(cues, struct cue, i);
 
 		if (cue->ts_ns > wait->end_ns)
 			break;
 		if (cue->fence.context == wait->fence->context &&
 		    cue->fence.seqno == wait->fence->seqno)
-			return cue;
+			return TAPE_AT(cues, struct cue, i);
 	}
 	return NULL;
 }
@@ -88,11 +89,11 @@ void say_fence(struct writer *writer, const struct subject *subject)
 static void tally_jobs_ahead(const struct timeline *timeline, const struct step *step,
 			     struct tally *owners)
 {
-	GArray *jobs = timeline->jobs;
+	struct tape *jobs = timeline->jobs;
 
-	for (size_t i = FIRST_FROM(jobs, struct gpu_job, end_ns, step->start_ns); i < jobs->len;
-	     i++) {
-		const struct gpu_job *other = &g_array_index(jobs, struct gpu_job, i);
+	for (size_t i = TAPE_FIRST_FROM(jobs, struct gpu_job, end_ns, step->start_ns);
+	     i < tape_length(jobs); i++) {
+		const struct gpu_job *other = TAPE_PEEK(jobs, struct gpu_job, i);
 
 		if (other->end_ns > step->job->end_ns)
 			break;

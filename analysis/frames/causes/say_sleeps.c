@@ -85,10 +85,10 @@ static void say_lengths(struct writer *writer, const struct subject *subject, st
 static const struct binder_call *call_before(const struct timeline *timeline,
 					     const struct state_span *sleep)
 {
-	GArray *calls = conditions_of(timeline->conditions, THREAD_CALLS, sleep->thread->tid);
-	const size_t after = FIRST_FROM(calls, struct binder_call, ts_ns, sleep->start_ns + 1);
+	struct tape *calls = conditions_of(timeline->conditions, THREAD_CALLS, sleep->thread->tid);
+	const size_t after = TAPE_FIRST_FROM(calls, struct binder_call, ts_ns, sleep->start_ns + 1);
 	const struct binder_call *call =
-		after ? &g_array_index(calls, struct binder_call, after - 1) : NULL;
+		after ? TAPE_AT(calls, struct binder_call, after - 1) : NULL;
 	const struct thread *waker = waking_thread(sleep);
 
 	if (!call || sleep->state != THREAD_SLEEPING)
@@ -142,7 +142,7 @@ static void say_purpose(struct writer *writer, const struct subject *subject)
 		whereabouts_slice_named(timeline, step->thread, step, "*r contention with owner *")
 			?: whereabouts_slice_named(timeline, step->thread, step,
 						   "Lock contention on *");
-	const int32_t owner = contention ? owner_in(contention->name) : 0;
+	const int32_t owner = contention ? owner_in(timeline_slice_name(timeline, contention)) : 0;
 
 	if (owner) {
 		writer->by = model_add_thread_at(timeline->model, owner, step->end_ns);

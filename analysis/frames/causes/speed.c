@@ -21,28 +21,30 @@ static void running_deinit(struct running *running)
 	tally_deinit(&running->cpus);
 }
 
-static const struct frequency *frequency_at(GArray *clock, size_t index)
+static const struct frequency *frequency_at(struct tape *clock, size_t index)
 {
-	return &g_array_index(clock, struct frequency, index);
+	return TAPE_AT(clock, struct frequency, index);
 }
 
 /* Some kernels tell a change only for the first CPU of a cluster. */
-static GArray *clock_of(const struct conditions *conditions, enum condition which, uint32_t cpu)
+static struct tape *clock_of(const struct conditions *conditions, enum condition which,
+			     uint32_t cpu)
 {
-	while (cpu && !conditions_of(conditions, CPU_CLOCKS, cpu)->len)
+	while (cpu && !conditions_of(conditions, CPU_CLOCKS, cpu))
 		cpu--;
 	return conditions_of(conditions, which, cpu);
 }
 
-static void count_cycles(struct running *running, GArray *clock, const struct step *step)
+static void count_cycles(struct running *running, struct tape *clock, const struct step *step)
 {
 	const size_t first =
-		minus(FIRST_FROM(clock, struct frequency, ts_ns, step->start_ns + 1), 1);
+		minus(TAPE_FIRST_FROM(clock, struct frequency, ts_ns, step->start_ns + 1), 1);
 
-	for (size_t i = first; i < clock->len && frequency_at(clock, i)->ts_ns < step->end_ns;
-	     i++) {
+	for (size_t i = first;
+	     i < tape_length(clock) && frequency_at(clock, i)->ts_ns < step->end_ns; i++) {
 		const struct frequency *change = frequency_at(clock, i);
-		const uint64_t until_ns = i + 1 < clock->len ? change[1].ts_ns : UINT64_MAX;
+		const uint64_t until_ns =
+			i + 1 < tape_length(clock) ? frequency_at(clock, i + 1)->ts_ns : UINT64_MAX;
 		const double ns = overlap_ns(change->ts_ns, until_ns, step->start_ns, step->end_ns);
 
 		if (!change->khz)
@@ -50,10 +52,10 @@ static void count_cycles(struct running *running, GArray *clock, const struct st
 		running->ns += ns;
 		running->khz_ns += ns * change->khz;
 		/* A trace that begins with the drop shows the usual clock only when it returns. */
-		if (i + 1 < clock->len)
-			running->top_khz = MAX(running->top_khz, change[1].khz);
+		if (i + 1 < tape_length(clock))
+			running->top_khz = MAX(running->top_khz, frequency_at(clock, i + 1)->khz);
 		if (i)
-			running->top_khz = MAX(running->top_khz, change[-1].khz);
+			running->top_khz = MAX(running->top_khz, frequency_at(clock, i - 1)->khz);
 	}
 }
 
@@ -84,16 +86,19 @@ static uint32_t cpu_of(struct share share)
 }
 
 /* The CPUs of a cluster tell each change one after another. */
-static bool shares_clock(GArray *clock, GArray *other)
+static bool shares_clock(struct tape *clock, struct tape *other)
 {
 	return clock == other ||
-	       (clock->len > 1 && other->len > 1 && is_near(clock->len, other->len, 1) &&
-		is_near(frequency_at(clock, clock->len / 2)->ts_ns,
-			frequency_at(other,
-				     minus(FIRST_FROM(other, struct frequency, ts_ns,
-						      frequency_at(clock, clock->len / 2)->ts_ns +
-							      NS_PER_MS),
-					   1))
+	       (tape_length(clock) > 1 && tape_length(other) > 1 &&
+		is_near(tape_length(clock), tape_length(other), 1) &&
+		is_near(frequency_at(clock, tape_length(clock) / 2)->ts_ns,
+			frequency_at(
+				other,
+				minus(TAPE_FIRST_FROM(
+					      other, struct frequency, ts_ns,
+					      frequency_at(clock, tape_length(clock) / 2)->ts_ns +
+						      NS_PER_MS),
+				      1))
 				->ts_ns,
 			NS_PER_MS));
 }
@@ -120,9 +125,9 @@ static uint32_t cluster_of(const struct conditions *conditions, uint32_t cpu)
 
 static uint32_t capacity_of(const struct conditions *conditions, uint32_t cpu)
 {
-	GArray *stated = conditions_of(conditions, CPU_CAPACITIES, cpu);
+	struct tape *stated = conditions_of(conditions, CPU_CAPACITIES, cpu);
 
-	return stated->len ? g_array_index(stated, struct cpu_capacity, 0).capacity : 0;
+	return tape_length(stated) ? TAPE_AT(stated, struct cpu_capacity, 0)->capacity : 0;
 }
 
 static bool is_slower(const struct conditions *conditions, uint32_t cpu, uint32_t other)
@@ -154,11 +159,11 @@ static bool ran_on_little(const struct conditions *conditions, struct running *l
 static const struct cooling *cooling_at(const struct conditions *conditions, uint64_t ts_ns,
 					bool of_gpu)
 {
-	GArray *all = conditions_of(conditions, COOLINGS, 0);
+	struct tape *all = conditions_of(conditions, COOLINGS, 0);
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 
-	for (size_t i = FIRST_FROM(all, struct cooling, ts_ns, ts_ns); i-- > 0;) {
-		const struct cooling *cooling = &g_array_index(all, struct cooling, i);
+	for (size_t i = TAPE_FIRST_FROM(all, struct cooling, ts_ns, ts_ns); i-- > 0;) {
+		const struct cooling *cooling = TAPE_AT(all, struct cooling, i);
 		const bool is_gpus =
 			strcasestr(cooling->device, "gpu") || strstr(cooling->device, "devfreq");
 		const bool is_cpus =
@@ -174,14 +179,14 @@ static const struct cooling *cooling_at(const struct conditions *conditions, uin
 static uint64_t cap_at(const struct conditions *conditions, const struct slowdown *slowdown,
 		       uint64_t ts_ns)
 {
-	GArray *limits = conditions_of(conditions, CPU_LIMITS, slowdown->cpu);
+	struct tape *limits = conditions_of(conditions, CPU_LIMITS, slowdown->cpu);
 
-	for (uint32_t cpu = slowdown->cpu; !limits->len && cpu--;)
+	for (uint32_t cpu = slowdown->cpu; !tape_length(limits) && cpu--;)
 		if (shares_clock(clock_of(conditions, CPU_CLOCKS, cpu),
 				 clock_of(conditions, CPU_CLOCKS, slowdown->cpu)))
 			limits = conditions_of(conditions, CPU_LIMITS, cpu);
 
-	const size_t after = FIRST_FROM(limits, struct frequency, ts_ns, ts_ns);
+	const size_t after = TAPE_FIRST_FROM(limits, struct frequency, ts_ns, ts_ns);
 	const uint64_t khz = after ? frequency_at(limits, after - 1)->khz : 0;
 
 	return khz < slowdown->usual_khz ? khz : 0;
@@ -214,9 +219,9 @@ static bool ran_at_low_clock(const struct habits *habits, const struct expense *
 static const struct theft *theft_at(const struct conditions *conditions, uint32_t cpu,
 				    uint64_t ts_ns)
 {
-	GArray *all = conditions_of(conditions, CPU_THEFTS, cpu);
-	const size_t i = FIRST_FROM(all, struct theft, end_ns, ts_ns);
-	const struct theft *theft = i < all->len ? &g_array_index(all, struct theft, i) : NULL;
+	struct tape *all = conditions_of(conditions, CPU_THEFTS, cpu);
+	const size_t i = TAPE_FIRST_FROM(all, struct theft, end_ns, ts_ns);
+	const struct theft *theft = i < tape_length(all) ? TAPE_AT(all, struct theft, i) : NULL;
 
 	return theft && theft->start_ns < ts_ns ? theft : NULL;
 }

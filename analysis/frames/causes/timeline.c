@@ -11,9 +11,15 @@ struct request {
 	uint64_t issue_ns;
 };
 
-struct request_event {
-	const struct event_type *type;
-	const struct field *device, *sector;
+enum {
+	KNOWN_LOADS = 1024
+};
+
+/* The same waits are asked about for many frames, and a long one costs a long scan. */
+struct known_load {
+	uint64_t start_ns, queued_ns, end_ns;
+	uint32_t cpu;
+	struct load load;
 };
 
 static guint request_hash(const void *key)
@@ -28,56 +34,43 @@ static gboolean request_equal(const void *a, const void *b)
 	return left->sector == right->sector && left->device == right->device;
 }
 
-static void history_free(void *pointer)
-{
-	struct thread_history *history = pointer;
-
-	g_array_unref(history->states);
-	g_array_unref(history->wakes);
-	g_array_unref(history->fence_waits);
-	g_array_unref(history->slices);
-	g_array_unref(history->samples);
-	g_free(history);
-}
-
-static struct thread_history *history_of(struct timeline *timeline, int32_t tid)
+static struct thread_history *history_of_tid(struct timeline *timeline, int32_t tid)
 {
 	struct thread_history *history =
 		g_hash_table_lookup(timeline->threads, GINT_TO_POINTER(tid));
 
 	if (!history) {
-		history = g_new(struct thread_history, 1);
-		*history = (struct thread_history){
-			.states = NEW_ARRAY(struct state_span),
-			.wakes = NEW_ARRAY(struct wake),
-			.fence_waits = NEW_ARRAY(struct fence_wait),
-			.slices = NEW_ARRAY(struct named_span),
-			.samples = NEW_ARRAY(struct stack_sample),
-		};
+		history = g_new0(struct thread_history, 1);
 		g_hash_table_insert(timeline->threads, GINT_TO_POINTER(tid), history);
 	}
 	return history;
 }
 
-static void append_for_cpu(GHashTable *table, uint32_t cpu, const void *item, size_t size)
+static void **slot_at(GPtrArray *array, uint32_t index)
 {
-	GArray *array = g_hash_table_lookup(table, GUINT_TO_POINTER(cpu));
-
-	if (!array) {
-		array = g_array_new(false, false, size);
-		g_hash_table_insert(table, GUINT_TO_POINTER(cpu), array);
-	}
-	g_array_append_vals(array, item, 1);
+	if (index >= array->len)
+		g_ptr_array_set_size(array, (int)index + 1);
+	return &array->pdata[index];
 }
 
-static bool wanted(const struct timeline *timeline, uint64_t start_ns, uint64_t end_ns)
+static struct thread_history *history_of(struct timeline *timeline, const struct thread *thread)
 {
-	return intervals_touch(timeline->intervals, start_ns, end_ns);
+	void **history = slot_at(timeline->histories, thread->index);
+
+	return *history ?: (*history = history_of_tid(timeline, thread->tid));
 }
 
+/* For the names of drivers and queues, of which a few come again and again. */
 static const char *keep(struct timeline *timeline, const char *text)
 {
-	return g_string_chunk_insert_const(timeline->strings, text);
+	const char **recent = timeline->recent_strings;
+	const size_t count = ARRAY_SIZE(timeline->recent_strings);
+
+	for (size_t i = 0; i < count && recent[i]; i++)
+		if (strcmp(recent[i], text) == 0)
+			return recent[i];
+	memmove(recent + 1, recent, (count - 1) * sizeof(*recent));
+	return recent[0] = g_string_chunk_insert_const(timeline->strings, text);
 }
 
 static struct fence keep_fence(struct timeline *timeline, struct fence fence)
@@ -89,14 +82,13 @@ static struct fence keep_fence(struct timeline *timeline, struct fence fence)
 
 static void add_cue(struct timeline *timeline, enum cue_kind kind, struct cue cue)
 {
-	const struct event *event = timeline->event;
+	const struct event *event = model_event(timeline->model);
 
 	cue.ts_ns = event->ts_ns;
 	cue.cpu = event->cpu;
 	cue.tid = event->tid;
 	cue.in_interrupt = event->flags & (EVENT_HARDIRQ | EVENT_SOFTIRQ);
-	if (wanted(timeline, cue.ts_ns, cue.ts_ns))
-		g_array_append_val(timeline->cues[kind], cue);
+	TAPE_ADD(timeline->shelf, &timeline->cues[kind], &cue);
 }
 
 static void on_cpu_span(void *context, const struct cpu_span *span)
@@ -104,41 +96,44 @@ static void on_cpu_span(void *context, const struct cpu_span *span)
 	struct timeline *timeline = context;
 
 	timeline->has.switches = true;
-	if (wanted(timeline, span->start_ns, span->end_ns))
-		append_for_cpu(timeline->cpu_spans, span->cpu, span, sizeof(*span));
+	TAPE_ADD(timeline->shelf, (struct tape **)slot_at(timeline->cpu_spans, span->cpu), span);
 }
 
 static void on_state_span(void *context, const struct state_span *span)
 {
-	if (span->end_ns <= span->start_ns || !wanted(context, span->start_ns, span->end_ns))
+	struct timeline *timeline = context;
+
+	if (span->end_ns <= span->start_ns)
 		return;
 
-	struct thread_history *history = history_of(context, span->thread->tid);
+	struct thread_history *history = history_of(timeline, span->thread);
 
 	history->thread = span->thread;
-	g_array_append_vals(history->states, span, 1);
+	TAPE_ADD(timeline->shelf, &history->states, span);
 }
 
 static void on_wakeup(void *context, const struct wakeup *wakeup)
 {
 	struct timeline *timeline = context;
-	struct wake wake = { wakeup->ts_ns, timeline->event->cpu, wakeup->thread };
+	const struct wake wake = { wakeup->ts_ns, model_event(timeline->model)->cpu,
+				   wakeup->thread };
 
 	timeline->has.wakeups = true;
-	if (!wanted(timeline, wake.ts_ns, wake.ts_ns))
-		return;
-	g_array_append_val(timeline->wakes, wake);
-	g_array_append_val(history_of(timeline, wake.thread->tid)->wakes, wake);
+	TAPE_ADD(timeline->shelf, &timeline->wakes, &wake);
+	TAPE_ADD(timeline->shelf, &history_of(timeline, wake.thread)->wakes, &wake);
 }
 
 static void on_slice(void *context, const struct slice *slice)
 {
-	if (slice->kind != SLICE_THREAD || !wanted(context, slice->start_ns, slice->end_ns))
+	struct timeline *timeline = context;
+
+	if (slice->kind != SLICE_THREAD)
 		return;
 
-	struct named_span span = { slice->start_ns, slice->end_ns, keep(context, slice->name) };
+	const struct named_span span = { slice->start_ns, slice->end_ns,
+					 shelf_put_text(timeline->shelf, slice->name) };
 
-	g_array_append_val(history_of(context, slice->thread->tid)->slices, span);
+	TAPE_ADD(timeline->shelf, &history_of(timeline, slice->thread)->slices, &span);
 }
 
 static void on_flip(void *context, UNUSED const struct flip *flip)
@@ -148,9 +143,7 @@ static void on_flip(void *context, UNUSED const struct flip *flip)
 
 static void on_fence_signal(void *context, const struct fence_signal *signal)
 {
-	if (wanted(context, signal->ts_ns, signal->ts_ns))
-		add_cue(context, CUE_FENCE,
-			(struct cue){ .fence = keep_fence(context, signal->fence) });
+	add_cue(context, CUE_FENCE, (struct cue){ .fence = keep_fence(context, signal->fence) });
 }
 
 static void on_fence_wait(void *context, const struct fence_wait *wait)
@@ -159,11 +152,9 @@ static void on_fence_wait(void *context, const struct fence_wait *wait)
 	struct fence_wait kept = *wait;
 
 	timeline->has.fence_waits = true;
-	if (!wanted(timeline, wait->start_ns, wait->end_ns))
-		return;
 	kept.fence = keep_fence(timeline, wait->fence);
-	g_array_append_val(timeline->fence_waits, kept);
-	g_array_append_val(history_of(timeline, wait->thread->tid)->fence_waits, kept);
+	TAPE_ADD(timeline->shelf, &timeline->fence_waits, &kept);
+	TAPE_ADD(timeline->shelf, &history_of(timeline, wait->thread)->fence_waits, &kept);
 }
 
 static void on_gpu_job(void *context, const struct gpu_job *job)
@@ -172,21 +163,18 @@ static void on_gpu_job(void *context, const struct gpu_job *job)
 	struct gpu_job kept = *job;
 
 	timeline->has.gpu_jobs = true;
-	if (!wanted(timeline, job->submit_ns, job->end_ns))
-		return;
 	kept.driver = keep(timeline, job->driver);
 	kept.queue = keep(timeline, job->queue);
-	g_array_append_val(timeline->jobs, kept);
+	TAPE_ADD(timeline->shelf, &timeline->jobs, &kept);
 }
 
 static void on_sample(void *context, const struct sample *sample)
 {
 	struct timeline *timeline = context;
-	struct stack_sample kept = { sample->ts_ns, sample->stack };
+	const struct stack_sample kept = { sample->ts_ns, sample->stack };
 
 	timeline->has.samples = true;
-	if (wanted(timeline, sample->ts_ns, sample->ts_ns))
-		g_array_append_val(history_of(timeline, sample->tid)->samples, kept);
+	TAPE_ADD(timeline->shelf, &history_of_tid(timeline, sample->tid)->samples, &kept);
 }
 
 static struct request_event find_request_event(const struct trace *trace, const char *name)
@@ -219,137 +207,154 @@ static void complete_request(struct timeline *timeline, struct request done)
 	add_cue(timeline, CUE_DISK, cue);
 }
 
-static int compare_job_ends(const void *a, const void *b)
+struct timeline *timeline_new(struct trace *trace, struct model *model, struct shelf *shelf,
+			      const char *symfs)
 {
-	return compare_times(&((const struct gpu_job *)a)->end_ns,
-			     &((const struct gpu_job *)b)->end_ns);
+	struct timeline *timeline = g_new(struct timeline, 1);
+
+	*timeline = (struct timeline){
+		.model = model,
+		.milestones = NEW_ARRAY(uint64_t),
+		.shelf = shelf,
+		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.processes =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+		.requests = g_hash_table_new_full(request_hash, request_equal, g_free, NULL),
+		.histories = g_ptr_array_new(),
+		.cpu_spans = g_ptr_array_new(),
+		.strings = g_string_chunk_new(4096),
+		.samples = samples_new(trace, symfs,
+				       &(struct samples_sink){ timeline, .sample = on_sample }),
+		.issue = find_request_event(trace, "block_rq_issue"),
+		.complete = find_request_event(trace, "block_rq_complete"),
+		.loads = g_new0(struct known_load, KNOWN_LOADS),
+	};
+	model_add_sink(model, &(struct model_sink){ .context = timeline,
+						    .cpu_span = on_cpu_span,
+						    .state_span = on_state_span,
+						    .wakeup = on_wakeup,
+						    .slice = on_slice,
+						    .flip = on_flip,
+						    .fence_signal = on_fence_signal,
+						    .fence_wait = on_fence_wait,
+						    .gpu_job = on_gpu_job });
+	timeline->conditions = conditions_new(trace, model, shelf);
+	return timeline;
 }
 
-static int compare_span_ends(const void *a, const void *b)
+void timeline_feed(struct timeline *timeline, const struct event *event)
 {
-	return compare_times(&((const struct named_span *)a)->end_ns,
-			     &((const struct named_span *)b)->end_ns);
+	if (++timeline->events % EVENTS_PER_MILESTONE == 0)
+		g_array_append_val(timeline->milestones, event->ts_ns);
+	conditions_feed(timeline->conditions, event);
+	samples_feed(timeline->samples, event);
+	if (event->type == timeline->issue.type && timeline->complete.type) {
+		struct request request = read_request(event, &timeline->issue);
+
+		g_hash_table_add(timeline->requests, g_memdup2(&request, sizeof(request)));
+	} else if (event->type == timeline->complete.type) {
+		complete_request(timeline, read_request(event, &timeline->complete));
+	}
 }
 
 /* Only at the end of the trace is each thread's process known. */
-static void finish_histories(struct timeline *timeline)
+int timeline_finish(struct timeline *timeline, struct error *err)
 {
+	conditions_finish(timeline->conditions);
 	for (size_t i = 0; i < model_thread_count(timeline->model); i++) {
 		const struct thread *thread = model_thread_at(timeline->model, i);
-		const struct thread_history *history = timeline_thread(timeline, thread);
+		struct thread_history *history =
+			g_hash_table_lookup(timeline->threads, GINT_TO_POINTER(thread->tid));
 		GPtrArray *siblings = timeline_siblings(timeline, thread);
 
-		if (history)
-			g_array_sort(history->slices, compare_span_ends);
+		if (history && TAPE_SORT(&history->slices, struct named_span, end_ns, err) < 0)
+			return error_result(err);
 		if (!history || history->thread != thread)
 			continue;
 		if (!siblings) {
 			siblings = g_ptr_array_new();
 			g_hash_table_insert(timeline->processes, (void *)thread->process, siblings);
 		}
-		g_ptr_array_add(siblings, (void *)history);
+		g_ptr_array_add(siblings, history);
 	}
-}
-
-static struct timeline *timeline_new(struct trace *trace, GArray *intervals, const char *symfs)
-{
-	struct timeline *timeline = g_new(struct timeline, 1);
-	const struct model_sink sink = {
-		.context = timeline,
-		.cpu_span = on_cpu_span,
-		.state_span = on_state_span,
-		.wakeup = on_wakeup,
-		.slice = on_slice,
-		.flip = on_flip,
-		.fence_signal = on_fence_signal,
-		.fence_wait = on_fence_wait,
-		.gpu_job = on_gpu_job,
-	};
-	const struct samples_sink samples_sink = { .context = timeline, .sample = on_sample };
-	GDestroyNotify free_array = (GDestroyNotify)g_array_unref;
-
-	*timeline = (struct timeline){
-		.wakes = NEW_ARRAY(struct wake),
-		.fence_waits = NEW_ARRAY(struct fence_wait),
-		.jobs = NEW_ARRAY(struct gpu_job),
-		.intervals = g_array_ref(intervals),
-		.threads = g_hash_table_new_full(NULL, NULL, NULL, history_free),
-		.cpu_spans = g_hash_table_new_full(NULL, NULL, NULL, free_array),
-		.processes =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
-		.requests = g_hash_table_new_full(request_hash, request_equal, g_free, NULL),
-		.strings = g_string_chunk_new(4096),
-	};
-	for (size_t i = 0; i < CUE_KINDS; i++)
-		timeline->cues[i] = NEW_ARRAY(struct cue);
-	timeline->model = model_new(trace, &sink);
-	timeline->conditions = conditions_new(trace, timeline->model, intervals);
-	timeline->samples = samples_new(trace, symfs, &samples_sink);
-	return timeline;
-}
-
-int timeline_collect(struct trace *trace, GArray *intervals, const char *symfs,
-		     struct timeline **out, struct error *err)
-{
-	CLEANUP(timeline_freep) struct timeline *timeline = timeline_new(trace, intervals, symfs);
-	struct request_event issue = find_request_event(trace, "block_rq_issue");
-	struct request_event complete = find_request_event(trace, "block_rq_complete");
-	int result;
-
-	trace_rewind(trace);
-	while ((result = trace_next(trace, &timeline->event, err)) > 0) {
-		const struct event *event = timeline->event;
-
-		conditions_feed(timeline->conditions, event);
-		model_feed(timeline->model, event);
-		samples_feed(timeline->samples, event);
-		if (event->type == issue.type && complete.type) {
-			struct request request = read_request(event, &issue);
-
-			g_hash_table_add(timeline->requests, g_memdup2(&request, sizeof(request)));
-		} else if (event->type == complete.type) {
-			complete_request(timeline, read_request(event, &complete));
-		}
-	}
-	if (result < 0)
-		return result;
-	model_finish(timeline->model);
-	g_array_sort(timeline->jobs, compare_job_ends);
-	finish_histories(timeline);
-	*out = TAKE(timeline);
-	return 0;
+	return TAPE_SORT(&timeline->jobs, struct gpu_job, end_ns, err)
+		       ?: shelf_check(timeline->shelf, err);
 }
 
 void timeline_free(struct timeline *timeline)
 {
 	if (!timeline)
 		return;
-	model_free(timeline->model);
-	samples_free(timeline->samples);
-	for (size_t i = 0; i < CUE_KINDS; i++)
-		g_array_unref(timeline->cues[i]);
-	g_array_unref(timeline->wakes);
-	g_array_unref(timeline->fence_waits);
-	g_array_unref(timeline->jobs);
+	model_remove_sink(timeline->model, timeline);
 	conditions_free(timeline->conditions);
-	g_array_unref(timeline->intervals);
+	samples_free(timeline->samples);
+	g_array_unref(timeline->milestones);
 	g_hash_table_unref(timeline->threads);
-	g_hash_table_unref(timeline->cpu_spans);
 	g_hash_table_unref(timeline->processes);
 	g_hash_table_unref(timeline->requests);
+	g_ptr_array_unref(timeline->histories);
+	g_ptr_array_unref(timeline->cpu_spans);
 	g_string_chunk_free(timeline->strings);
+	g_free(timeline->loads);
 	g_free(timeline);
+}
+
+void timeline_tidy(const struct timeline *timeline)
+{
+	shelf_tidy(timeline->shelf);
+}
+
+const char *timeline_slice_name(const struct timeline *timeline, const struct named_span *slice)
+{
+	return shelf_text(timeline->shelf, slice->name);
 }
 
 const struct thread_history *timeline_thread(const struct timeline *timeline,
 					     const struct thread *thread)
 {
+	const GPtrArray *histories = timeline->histories;
+
+	if (thread && thread->index < histories->len && histories->pdata[thread->index])
+		return histories->pdata[thread->index];
 	return thread ? g_hash_table_lookup(timeline->threads, GINT_TO_POINTER(thread->tid)) : NULL;
 }
 
-GArray *timeline_cpu_spans(const struct timeline *timeline, uint32_t cpu)
+struct tape *timeline_cpu_spans(const struct timeline *timeline, uint32_t cpu)
 {
-	return g_hash_table_lookup(timeline->cpu_spans, GUINT_TO_POINTER(cpu));
+	return cpu < timeline->cpu_spans->len ? timeline->cpu_spans->pdata[cpu] : NULL;
+}
+
+static void measure_load(struct tape *spans, struct known_load *wait)
+{
+	struct load *load = &wait->load;
+
+	for (size_t i = TAPE_FIRST_FROM(spans, struct cpu_span, end_ns, wait->start_ns);
+	     i < tape_length(spans); i++) {
+		const struct cpu_span *span = TAPE_PEEK(spans, struct cpu_span, i);
+		const uint64_t ns =
+			overlap_ns(span->start_ns, span->end_ns, wait->start_ns, wait->end_ns);
+
+		if (span->start_ns >= wait->end_ns)
+			break;
+		*(span->thread->tid ? &load->busy_ns : &load->idle_ns) += ns;
+		if (!span->thread->tid && ns >= WAKE_UP_NS)
+			load->chose_idle |= span->start_ns >= wait->queued_ns;
+	}
+}
+
+struct load timeline_load(const struct timeline *timeline, uint32_t cpu,
+			  const struct state_span *wait)
+{
+	/* A wake-up is traced before the thread is queued. */
+	const uint64_t queued_ns = wait->start_ns + (wait->state == THREAD_RUNNABLE) * WAKE_UP_NS;
+	struct known_load *known = &timeline->loads[(wait->start_ns / 1000 + cpu) % KNOWN_LOADS];
+
+	if (known->start_ns != wait->start_ns || known->queued_ns != queued_ns ||
+	    known->end_ns != wait->end_ns || known->cpu != cpu) {
+		*known = (struct known_load){ wait->start_ns, queued_ns, wait->end_ns, cpu };
+		measure_load(timeline_cpu_spans(timeline, cpu), known);
+	}
+	return known->load;
 }
 
 GPtrArray *timeline_siblings(const struct timeline *timeline, const struct thread *thread)
@@ -360,10 +365,10 @@ GPtrArray *timeline_siblings(const struct timeline *timeline, const struct threa
 const struct cue *timeline_cue(const struct timeline *timeline, enum cue_kind kind, uint32_t cpu,
 			       uint64_t from_ns, uint64_t to_ns)
 {
-	GArray *cues = timeline->cues[kind];
+	struct tape *cues = timeline->cues[kind];
 
-	for (size_t i = FIRST_FROM(cues, struct cue, ts_ns, to_ns + 1); i-- > 0;) {
-		const struct cue *cue = &g_array_index(cues, struct cue, i);
+	for (size_t i = TAPE_FIRST_FROM(cues, struct cue, ts_ns, to_ns + 1); i-- > 0;) {
+		const struct cue *cue = TAPE_AT(cues, struct cue, i);
 
 		if (cue->ts_ns < from_ns)
 			break;
@@ -377,9 +382,10 @@ const struct state_span *timeline_state_before(const struct timeline *timeline,
 					       const struct thread *thread, uint64_t ts_ns)
 {
 	const struct thread_history *history = timeline_thread(timeline, thread);
-	size_t next = history ? FIRST_FROM(history->states, struct state_span, start_ns, ts_ns) : 0;
+	const size_t next =
+		history ? TAPE_FIRST_FROM(history->states, struct state_span, start_ns, ts_ns) : 0;
 
-	return next ? &g_array_index(history->states, struct state_span, next - 1) : NULL;
+	return next ? TAPE_AT(history->states, struct state_span, next - 1) : NULL;
 }
 
 const struct state_span *timeline_previous(const struct timeline *timeline,
@@ -402,9 +408,9 @@ const struct state_span *timeline_next(const struct timeline *timeline,
 
 const struct wake *timeline_wake_of(const struct timeline *timeline, const struct state_span *sleep)
 {
-	GArray *wakes = timeline_thread(timeline, sleep->thread)->wakes;
-	size_t next = FIRST_FROM(wakes, struct wake, ts_ns, sleep->end_ns + 1);
-	const struct wake *wake = next ? &g_array_index(wakes, struct wake, next - 1) : NULL;
+	struct tape *wakes = timeline_thread(timeline, sleep->thread)->wakes;
+	size_t next = TAPE_FIRST_FROM(wakes, struct wake, ts_ns, sleep->end_ns + 1);
+	const struct wake *wake = next ? TAPE_AT(wakes, struct wake, next - 1) : NULL;
 
 	return wake && wake->ts_ns >= sleep->start_ns ? wake : NULL;
 }

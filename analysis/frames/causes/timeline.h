@@ -1,6 +1,6 @@
 /*
- * The second walk of a trace: what threads, CPUs, disks and GPUs did during chosen intervals.
- * Whatever does not touch one of those is dropped, which is what bounds the memory.
+ * What threads, CPUs, disks and GPUs did throughout a trace. It is kept on tapes, so only the parts
+ * that are looked at take memory. Pointers to its items last until timeline_tidy().
  */
 #pragma once
 
@@ -9,10 +9,18 @@
 #include "analysis/frames/causes/conditions.h"
 #include "analysis/frames/find/activity.h"
 #include "analysis/samples/samples.h"
+#include "common/util/units.h"
+
+enum {
+	EVENTS_PER_MILESTONE = 1 << 16
+};
+
+/* A shorter wait on an idle CPU is the time that it takes to wake. */
+#define WAKE_UP_NS NS_PER_MS
 
 struct named_span {
 	uint64_t start_ns, end_ns;
-	const char *name;
+	uint64_t name; /* for timeline_slice_name() */
 };
 
 struct stack_sample {
@@ -20,14 +28,14 @@ struct stack_sample {
 	const struct call_stack *stack;
 };
 
-/* Each array is in the order of its items' ends. */
+/* Each tape is in the order of its items' ends. */
 struct thread_history {
 	const struct thread *thread; /* that of the latest state */
-	GArray *states;              /* struct state_span */
-	GArray *wakes;               /* struct wake */
-	GArray *fence_waits;         /* struct fence_wait */
-	GArray *slices;              /* struct named_span */
-	GArray *samples;             /* struct stack_sample */
+	struct tape *states;         /* struct state_span */
+	struct tape *wakes;          /* struct wake */
+	struct tape *fence_waits;    /* struct fence_wait */
+	struct tape *slices;         /* struct named_span */
+	struct tape *samples;        /* struct stack_sample */
 };
 
 struct wake {
@@ -64,33 +72,59 @@ struct coverage {
 	bool switches, wakeups, disk, fence_waits, gpu_jobs, samples;
 };
 
+/* What a CPU did while a thread waited for one. */
+struct load {
+	uint64_t idle_ns, busy_ns;
+	bool chose_idle; /* it went idle, or stayed so after an interrupt, with the thread waiting
+			  */
+};
+
 struct timeline {
 	struct model *model;
 	struct coverage has;
-	GArray *wakes;           /* struct wake */
-	GArray *cues[CUE_KINDS]; /* struct cue */
-	GArray *fence_waits;     /* struct fence_wait, by end */
-	GArray *jobs;            /* struct gpu_job, by end */
+	struct tape *wakes;           /* struct wake */
+	struct tape *cues[CUE_KINDS]; /* struct cue */
+	struct tape *fence_waits;     /* struct fence_wait, by end */
+	struct tape *jobs;            /* struct gpu_job, by end */
 	struct conditions *conditions;
+	GArray *milestones; /* uint64_t: the time of one event in EVENTS_PER_MILESTONE */
 	/* Private. */
-	GArray *intervals;
-	GHashTable *threads, *processes, *cpu_spans, *requests;
+	struct shelf *shelf;
+	GHashTable *threads, *processes, *requests;
+	GPtrArray *histories; /* by thread.index; those of `threads`, or NULL */
+	GPtrArray *cpu_spans;
 	GStringChunk *strings;
+	const char *recent_strings[4];
 	struct samples *samples;
-	const struct event *event;
+	struct request_event {
+		const struct event_type *type;
+		const struct field *device, *sector;
+	} issue, complete;
+	uint64_t events;
+	struct known_load *loads;
 };
 
-/* `intervals` is a merged array of struct interval. */
-int timeline_collect(struct trace *trace, GArray *intervals, const char *symfs,
-		     struct timeline **out, struct error *err);
+/*
+ * Rides on a walk of `model`, until it is freed: give each event to the model, and then to the
+ * timeline. Call timeline_finish() after model_finish(), and before any of the rest.
+ */
+struct timeline *timeline_new(struct trace *trace, struct model *model, struct shelf *shelf,
+			      const char *symfs);
+void timeline_feed(struct timeline *timeline, const struct event *event);
+int timeline_finish(struct timeline *timeline, struct error *err);
 void timeline_free(struct timeline *timeline);
-DEFINE_CLEANUP(struct timeline *, timeline_free)
+
+void timeline_tidy(const struct timeline *timeline);
+
+const char *timeline_slice_name(const struct timeline *timeline, const struct named_span *slice);
+struct load timeline_load(const struct timeline *timeline, uint32_t cpu,
+			  const struct state_span *wait);
 
 /* These three are NULL where the timeline has nothing. */
 const struct thread_history *timeline_thread(const struct timeline *timeline,
 					     const struct thread *thread);
 /* struct cpu_span */
-GArray *timeline_cpu_spans(const struct timeline *timeline, uint32_t cpu);
+struct tape *timeline_cpu_spans(const struct timeline *timeline, uint32_t cpu);
 /* struct thread_history of each thread of the same process */
 GPtrArray *timeline_siblings(const struct timeline *timeline, const struct thread *thread);
 

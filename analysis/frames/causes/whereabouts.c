@@ -31,15 +31,17 @@ const struct named_span *whereabouts_slice_named(const struct timeline *timeline
 {
 	const struct thread_history *history = timeline_thread(timeline, thread);
 	const uint64_t middle_ns = step->start_ns + step_duration_ns(step) / 2;
-	GArray *slices = history ? history->slices : NULL;
-	const size_t first = slices ? FIRST_FROM(slices, struct named_span, end_ns, middle_ns) : 0;
+	struct tape *slices = history ? history->slices : NULL;
+	const size_t first =
+		slices ? TAPE_FIRST_FROM(slices, struct named_span, end_ns, middle_ns) : 0;
 
-	for (size_t i = first; slices && i < MIN(slices->len, first + SEARCHED_SLICES); i++) {
-		const struct named_span *slice = &g_array_index(slices, struct named_span, i);
+	for (size_t i = first; slices && i < MIN(tape_length(slices), first + SEARCHED_SLICES);
+	     i++) {
+		const struct named_span *slice = TAPE_AT(slices, struct named_span, i);
 
 		if (overlap_ns(slice->start_ns, slice->end_ns, step->start_ns, step->end_ns) >
 			    step_duration_ns(step) / 2 &&
-		    g_pattern_match_simple(glob, slice->name))
+		    g_pattern_match_simple(glob, timeline_slice_name(timeline, slice)))
 			return slice;
 	}
 	return NULL;
@@ -60,10 +62,9 @@ char *whereabouts_slices(const struct timeline *timeline, GArray *steps, uint64_
 
 	/* In the order of their ends, a slice comes before those that hold it. One that outlasts
 	 * the steps by as much again is a program's main loop, and says nothing. */
-	for (size_t i = FIRST_FROM(history->slices, struct named_span, end_ns, start_ns);
-	     i < history->slices->len && shown < SHOWN_SLICES; i++) {
-		const struct named_span *slice =
-			&g_array_index(history->slices, struct named_span, i);
+	for (size_t i = TAPE_FIRST_FROM(history->slices, struct named_span, end_ns, start_ns);
+	     i < tape_length(history->slices) && shown < SHOWN_SLICES; i++) {
+		const struct named_span *slice = TAPE_PEEK(history->slices, struct named_span, i);
 
 		if (minus(slice->end_ns, end_ns) > end_ns - start_ns)
 			break;
@@ -73,8 +74,8 @@ char *whereabouts_slices(const struct timeline *timeline, GArray *steps, uint64_
 			continue;
 		if (shown++)
 			g_string_prepend(text, " > ");
-		g_string_prepend(text, slice->name);
-		inner = slice;
+		inner = TAPE_AT(history->slices, struct named_span, i);
+		g_string_prepend(text, timeline_slice_name(timeline, inner));
 	}
 	return shown ? g_strdup(text->str) : NULL;
 }
@@ -102,14 +103,15 @@ char *whereabouts_functions(const struct timeline *timeline, GArray *steps)
 	CLEANUP(tally_deinit) struct tally functions = { 0 }, stacks = { 0 };
 
 	for (size_t n = 0; history && n < steps->len; n++) {
-		GArray *samples = history->samples;
+		struct tape *samples = history->samples;
 		const struct step *step = step_at(steps, n);
-		size_t last = FIRST_FROM(samples, struct stack_sample, ts_ns, step->end_ns);
+		size_t last = TAPE_FIRST_FROM(samples, struct stack_sample, ts_ns, step->end_ns);
 
-		for (size_t i = FIRST_FROM(samples, struct stack_sample, ts_ns, step->start_ns);
+		for (size_t i =
+			     TAPE_FIRST_FROM(samples, struct stack_sample, ts_ns, step->start_ns);
 		     i < last; i++) {
 			const struct call_stack *stack =
-				g_array_index(samples, struct stack_sample, i).stack;
+				TAPE_PEEK(samples, struct stack_sample, i)->stack;
 
 			tally_add(&functions, stack->function, 1);
 			tally_add(&stacks, stack, 1);
@@ -138,15 +140,15 @@ char *whereabouts_functions(const struct timeline *timeline, GArray *steps)
 }
 
 /* Counts each sample of that time for its stack, and for every caller's. */
-static uint64_t count_paths(struct tally *paths, GArray *samples, uint64_t start_ns,
+static uint64_t count_paths(struct tally *paths, struct tape *samples, uint64_t start_ns,
 			    uint64_t end_ns)
 {
-	const size_t first = FIRST_FROM(samples, struct stack_sample, ts_ns, start_ns);
-	const size_t last = FIRST_FROM(samples, struct stack_sample, ts_ns, end_ns);
+	const size_t first = TAPE_FIRST_FROM(samples, struct stack_sample, ts_ns, start_ns);
+	const size_t last = TAPE_FIRST_FROM(samples, struct stack_sample, ts_ns, end_ns);
 
 	for (size_t i = first; i < last; i++)
 		for (const struct call_stack *stack =
-			     g_array_index(samples, struct stack_sample, i).stack;
+			     TAPE_PEEK(samples, struct stack_sample, i)->stack;
 		     stack; stack = stack->caller)
 			tally_add(paths, stack, 1);
 	return minus(last, first);

@@ -18,7 +18,7 @@ enum {
 };
 
 struct moment {
-	uint64_t ts_ns, order;
+	uint64_t ts_ns;
 	const struct thread *thread;
 	uint64_t ran_ns; /* since the thread woke */
 	bool prompted;   /* by the compositor */
@@ -30,8 +30,8 @@ struct moment {
  */
 struct client {
 	const struct thread *process;
-	GArray *wakes, *jobs, *chances; /* struct moment */
-	GArray *commit_runs;            /* uint64_t: the lengths of the runs that woke it */
+	struct tape *wakes, *jobs, *chances; /* struct moment */
+	GArray *commit_runs;                 /* uint64_t: the lengths of the runs that woke it */
 };
 
 /* A thread, since it last woke. */
@@ -47,16 +47,13 @@ struct client_finder {
 	GPtrArray *clients;
 	GHashTable *by_process;
 	GArray *runners; /* by thread.index */
-	uint64_t order;
+	struct shelf *shelf;
 };
 
 static void client_free(void *pointer)
 {
 	struct client *client = pointer;
 
-	g_array_unref(client->wakes);
-	g_array_unref(client->jobs);
-	g_array_unref(client->chances);
 	g_array_unref(client->commit_runs);
 	g_free(client);
 }
@@ -67,10 +64,7 @@ static struct client *client_of(struct client_finder *finder, const struct threa
 
 	if (!client) {
 		client = g_new(struct client, 1);
-		*client = (struct client){ thread->process, .wakes = NEW_ARRAY(struct moment),
-					   .jobs = NEW_ARRAY(struct moment),
-					   .chances = NEW_ARRAY(struct moment),
-					   .commit_runs = NEW_ARRAY(uint64_t) };
+		*client = (struct client){ thread->process, .commit_runs = NEW_ARRAY(uint64_t) };
 		g_ptr_array_add(finder->clients, client);
 		g_hash_table_insert(finder->by_process, (void *)thread->process, client);
 	}
@@ -101,18 +95,18 @@ static void on_wakeup(void *context, const struct wakeup *wakeup)
 	struct runner *runner = runner_of(finder, thread);
 
 	if (answers && runner->is_chance)
-		g_array_append_val(client_of(finder, thread)->chances, runner->run);
+		TAPE_ADD(finder->shelf, &client_of(finder, thread)->chances, &runner->run);
 	*runner = (struct runner){ answers ? waker : runner->server,
 				   .run = { .thread = thread, .prompted = answers } };
 	if (wakeup->by_interrupt || !serves(finder, thread, waker))
 		return;
 
-	const struct moment moment = { wakeup->ts_ns, finder->order, .thread = waker };
+	const struct moment moment = { wakeup->ts_ns, .thread = waker };
 
 	runner = runner_of(finder, waker);
 	runner->server = thread;
 	runner->woke_server = true;
-	g_array_append_val(client_of(finder, waker)->wakes, moment);
+	TAPE_ADD(finder->shelf, &client_of(finder, waker)->wakes, &moment);
 }
 
 static void on_cpu_span(void *context, const struct cpu_span *span)
@@ -126,7 +120,6 @@ static void on_cpu_span(void *context, const struct cpu_span *span)
 	if (span->end_state != THREAD_SLEEPING)
 		return;
 	runner->slept_ns = runner->run.ts_ns = span->end_ns;
-	runner->run.order = finder->order;
 	runner->run.thread = span->thread;
 	if (runner->woke_server)
 		g_array_append_val(client_of(finder, span->thread)->commit_runs,
@@ -140,16 +133,16 @@ static void on_cpu_span(void *context, const struct cpu_span *span)
 static void on_gpu_job(void *context, const struct gpu_job *job)
 {
 	struct client_finder *finder = context;
-	const struct moment moment = { job->submit_ns, finder->order, .thread = job->submitter };
+	const struct moment moment = { job->submit_ns, .thread = job->submitter };
 
 	if (job->submitter && job->submitter->tid && !thread_is_kernel(job->submitter))
-		g_array_append_val(client_of(finder, job->submitter)->jobs, moment);
+		TAPE_ADD(finder->shelf, &client_of(finder, job->submitter)->jobs, &moment);
 }
 
 static struct frame_mark mark_at(const struct moment *moment)
 {
-	return (struct frame_mark){ moment->ts_ns, moment->ts_ns, moment->order,
-				    .thread = moment->thread, .tid = moment->thread->tid };
+	return (struct frame_mark){ moment->ts_ns, moment->ts_ns, .thread = moment->thread,
+				    .tid = moment->thread->tid };
 }
 
 static size_t next_flip(const struct draft *display, uint64_t ts_ns)
@@ -158,39 +151,60 @@ static size_t next_flip(const struct draft *display, uint64_t ts_ns)
 }
 
 /* What reaches the display with one flip is one frame, and what no flip follows is none. */
-static void add_frames(struct draft *draft, GArray *moments, const struct draft *display)
+static void add_frames(struct draft *draft, struct tape *moments, const struct draft *display)
 {
-	size_t latest_flip = SIZE_MAX;
+	size_t flip = 0, latest_flip = SIZE_MAX;
+	uint64_t latest_ns = 0;
 
-	g_array_sort(moments, compare_times);
-	for (size_t i = 0; i < moments->len; i++) {
-		const struct moment *moment = &g_array_index(moments, struct moment, i);
-		const struct frame_mark mark = mark_at(moment);
-		const size_t flip = display ? next_flip(display, moment->ts_ns) : 0;
+	for (size_t i = 0; i < tape_length(moments); i++) {
+		const struct moment *moment = TAPE_PEEK(moments, struct moment, i);
+		const uint64_t ts_ns = moment->ts_ns, earlier_ns = TAKE_VALUE(latest_ns, ts_ns);
 
+		if (display && flip < display->marks->len &&
+		    draft_mark(display, flip)->ts_ns < ts_ns)
+			flip = next_flip(display, ts_ns);
 		if (display && (flip == display->marks->len || flip == latest_flip ||
-				draft_mark(display, flip)->ts_ns - mark.ts_ns > LONGEST_LATENCY_NS))
+				draft_mark(display, flip)->ts_ns - ts_ns > LONGEST_LATENCY_NS))
 			continue;
-		if (!display && i && moment->ts_ns - moment[-1].ts_ns < JOB_BURST_NS)
+		if (!display && i && ts_ns - earlier_ns < JOB_BURST_NS)
 			continue;
 		latest_flip = flip;
+
+		const struct frame_mark mark = mark_at(moment);
+
 		g_array_append_val(draft->marks, mark);
 	}
 }
 
 /* The compositor also wakes a client for input, and to say that a frame was shown: short runs. */
-static void add_silent_commits(const struct client *client)
+static void add_silent_commits(struct shelf *shelf, struct client *client)
 {
 	const uint64_t least_ns = client->commit_runs->len >= FEWEST_COMMITS
 					  ? MIN(median_of(client->commit_runs) / 2, LONG_RUN_NS)
 					  : LONG_RUN_NS;
 
-	for (size_t i = 0; i < client->chances->len; i++) {
-		const struct moment *chance = &g_array_index(client->chances, struct moment, i);
+	for (size_t i = 0; i < tape_length(client->chances); i++) {
+		const struct moment *chance = TAPE_PEEK(client->chances, struct moment, i);
 
 		if (!chance->prompted || chance->ran_ns >= least_ns)
-			g_array_append_vals(client->wakes, chance, 1);
+			TAPE_ADD(shelf, &client->wakes, chance);
 	}
+}
+
+int client_finder_finish(struct client_finder *finder, struct error *err)
+{
+	for (size_t i = 0; i < finder->clients->len; i++) {
+		struct client *client = finder->clients->pdata[i];
+
+		if (shelf_check(finder->shelf, err) < 0)
+			return error_result(err);
+		add_silent_commits(finder->shelf, client);
+		if (TAPE_SORT(&client->wakes, struct moment, ts_ns, err) < 0 ||
+		    TAPE_SORT(&client->jobs, struct moment, ts_ns, err) < 0 ||
+		    shelf_check(finder->shelf, err) < 0)
+			return error_result(err);
+	}
+	return 0;
 }
 
 void client_finder_draft(struct client_finder *finder, const struct draft *display, bool infer,
@@ -203,8 +217,7 @@ void client_finder_draft(struct client_finder *finder, const struct draft *displ
 		if (drafts_have(drafts, client->process) ||
 		    display_finder_is_compositor(finder->displays, client->process))
 			continue;
-		add_silent_commits(client);
-		if (display && client->wakes->len * 8 >= client->jobs->len) {
+		if (display && tape_length(client->wakes) * 8 >= tape_length(client->jobs)) {
 			draft = draft_add(drafts, DRAFT_WITNESS, client->process, "sched_waking",
 					  "its exchanges with the compositor");
 			add_frames(draft, client->wakes, display);
@@ -218,12 +231,14 @@ void client_finder_draft(struct client_finder *finder, const struct draft *displ
 	}
 }
 
-struct client_finder *client_finder_new(struct model *model, const struct display_finder *displays)
+struct client_finder *client_finder_new(struct model *model, struct shelf *shelf,
+					const struct display_finder *displays)
 {
 	struct client_finder *finder = g_new(struct client_finder, 1);
 
 	*finder = (struct client_finder){
 		.displays = displays,
+		.shelf = shelf,
 		.clients = g_ptr_array_new_with_free_func(client_free),
 		.by_process = g_hash_table_new(NULL, NULL),
 		.runners = g_array_new(false, true, sizeof(struct runner)),
@@ -235,9 +250,9 @@ struct client_finder *client_finder_new(struct model *model, const struct displa
 	return finder;
 }
 
-void client_finder_set_order(struct client_finder *finder, uint64_t order)
+bool client_finder_has_clients(const struct client_finder *finder)
 {
-	finder->order = order;
+	return finder->clients->len;
 }
 
 void client_finder_free(struct client_finder *finder)

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "analysis/frames/find/displays.h"
+#include "analysis/read/bytes/tape.h"
 
 struct client_finder;
 
-struct client_finder *client_finder_new(struct model *model, const struct display_finder *displays);
+struct client_finder *client_finder_new(struct model *model, struct shelf *shelf,
+					const struct display_finder *displays);
 void client_finder_free(struct client_finder *finder);
-/* How many events have come so far. */
-void client_finder_set_order(struct client_finder *finder, uint64_t order);
+bool client_finder_has_clients(const struct client_finder *finder);
+/* Call it once, after model_finish() and before drafting. */
+int client_finder_finish(struct client_finder *finder, struct error *err);
 
 /*
  * Drafts each client that has no draft yet: as DRAFT_INFERRED if it is regular and `infer` is set,

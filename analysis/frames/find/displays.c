@@ -14,6 +14,15 @@ struct recent {
 	size_t report; /* 1 more than the index of a flip that has woken nobody yet, or 0 */
 };
 
+/* What a frame_mark takes from the event that reported its flip. */
+struct report {
+	uint64_t event_ns;
+	const struct thread *thread, *helper;
+	uint32_t cpu;
+	int32_t tid;
+	bool in_interrupt;
+};
+
 struct found_display {
 	const struct flip_event *driver;
 	uint32_t crtc;
@@ -23,7 +32,7 @@ struct found_display {
 struct display_finder {
 	struct model *model;
 	struct flip_tracker tracker;
-	GArray *reports;     /* struct frame_mark; a cookie is an index */
+	GArray *reports;     /* struct report; a cookie is an index */
 	GArray *displays;    /* struct found_display, by number */
 	GArray *cpus;        /* struct recent */
 	GHashTable *readers; /* process to how many flips woke it */
@@ -56,7 +65,18 @@ static void on_wakeup(void *context, const struct wakeup *wakeup)
 static void on_shown(void *context, const struct shown_flip *flip)
 {
 	struct display_finder *finder = context;
-	struct frame_mark mark = g_array_index(finder->reports, struct frame_mark, flip->cookie);
+	const struct report *report = &g_array_index(finder->reports, struct report, flip->cookie);
+	const struct frame_mark mark = {
+		.ts_ns = flip->ts_ns,
+		.event_ns = report->event_ns,
+		.refresh_ns = flip->refresh_ns,
+		.thread = report->thread,
+		.helper = report->helper,
+		.cpu = report->cpu,
+		.sequence = flip->sequence,
+		.tid = report->tid,
+		.in_interrupt = report->in_interrupt,
+	};
 
 	if (flip->display >= finder->displays->len)
 		g_array_set_size(finder->displays, flip->display + 1);
@@ -67,9 +87,6 @@ static void on_shown(void *context, const struct shown_flip *flip)
 	if (!display->marks)
 		*display = (struct found_display){ flip->driver, flip->crtc,
 						   NEW_ARRAY(struct frame_mark) };
-	mark.ts_ns = flip->ts_ns;
-	mark.sequence = flip->sequence;
-	mark.refresh_ns = flip->refresh_ns;
 	if (!display->marks->len ||
 	    g_array_index(display->marks, struct frame_mark, display->marks->len - 1).ts_ns <
 		    mark.ts_ns)
@@ -87,27 +104,26 @@ static void count_reader(struct display_finder *finder, const struct thread *thr
 
 /* A flip wakes its committer just before it is reported. One that blocks is the compositor. */
 static void add_report(struct display_finder *finder, const struct flip *flip,
-		       const struct event *event, uint64_t order)
+		       const struct event *event)
 {
 	struct recent *recent = &g_array_index(finder->cpus, struct recent, event->cpu);
-	struct frame_mark mark = {
+	struct report report = {
 		.event_ns = flip->ts_ns,
-		.order = order,
 		.cpu = event->cpu,
 		.tid = event->tid,
 		.in_interrupt = event->flags & (EVENT_HARDIRQ | EVENT_SOFTIRQ),
 	};
 
-	if (event->tid && !mark.in_interrupt)
-		mark.helper = model_find_thread(finder->model, event->tid);
+	if (event->tid && !report.in_interrupt)
+		report.helper = model_find_thread(finder->model, event->tid);
 	else if (recent->wakeup.by_interrupt &&
 		 flip->ts_ns - recent->wakeup.ts_ns < SAME_INTERRUPT_NS)
-		mark.helper = recent->wakeup.thread;
-	if (mark.helper && !thread_is_kernel(mark.helper)) {
-		mark.thread = TAKE(mark.helper);
-		count_reader(finder, mark.thread);
+		report.helper = recent->wakeup.thread;
+	if (report.helper && !thread_is_kernel(report.helper)) {
+		report.thread = TAKE(report.helper);
+		count_reader(finder, report.thread);
 	}
-	g_array_append_val(finder->reports, mark);
+	g_array_append_val(finder->reports, report);
 	recent->report = finder->reports->len;
 	flip_tracker_report(&finder->tracker,
 			    &(struct flip_report){ flip->ts_ns, finder->reports->len - 1,
@@ -124,17 +140,17 @@ static void add_wakeup(struct display_finder *finder, struct recent *recent)
 	if (!recent->report || thread_is_kernel(wakeup->thread))
 		return;
 
-	struct frame_mark *mark = &g_array_index(finder->reports, struct frame_mark,
-						 TAKE_VALUE(recent->report, 0) - 1);
+	struct report *report =
+		&g_array_index(finder->reports, struct report, TAKE_VALUE(recent->report, 0) - 1);
 
-	if (wakeup->ts_ns - mark->event_ns < SAME_INTERRUPT_NS && wakeup->waker->tid == mark->tid &&
-	    wakeup->by_interrupt == mark->in_interrupt) {
-		mark->thread = wakeup->thread;
-		count_reader(finder, mark->thread);
+	if (wakeup->ts_ns - report->event_ns < SAME_INTERRUPT_NS &&
+	    wakeup->waker->tid == report->tid && wakeup->by_interrupt == report->in_interrupt) {
+		report->thread = wakeup->thread;
+		count_reader(finder, report->thread);
 	}
 }
 
-void display_finder_feed(struct display_finder *finder, const struct event *event, uint64_t order)
+void display_finder_feed(struct display_finder *finder, const struct event *event)
 {
 	const struct vblank *vblank = &finder->new_vblank;
 
@@ -152,13 +168,18 @@ void display_finder_feed(struct display_finder *finder, const struct event *even
 	if (!finder->new_flips->len)
 		return;
 	for (size_t i = 0; i < finder->new_flips->len; i++)
-		add_report(finder, &g_array_index(finder->new_flips, struct flip, i), event, order);
+		add_report(finder, &g_array_index(finder->new_flips, struct flip, i), event);
 	g_array_set_size(finder->new_flips, 0);
 }
 
 bool display_finder_is_compositor(const struct display_finder *finder, const struct thread *process)
 {
 	return GPOINTER_TO_SIZE(g_hash_table_lookup(finder->readers, process)) > finder->woken / 5;
+}
+
+bool display_finder_has_flips(const struct display_finder *finder)
+{
+	return finder->reports->len;
 }
 
 size_t display_finder_vblanks(const struct display_finder *finder)
@@ -186,6 +207,7 @@ static void fill_in_compositor(const struct display_finder *finder, struct draft
 void display_finder_draft(struct display_finder *finder, GPtrArray *drafts)
 {
 	flip_tracker_flush(&finder->tracker, UINT64_MAX);
+	g_free(g_array_steal(finder->reports, NULL));
 
 	const struct flip_event *driver = flip_tracker_source(&finder->tracker);
 	const char *source = driver ? driver->name : "drm_vblank_event_delivered";
@@ -218,7 +240,7 @@ struct display_finder *display_finder_new(struct model *model)
 	finder->model = model;
 	finder->tracker.shown = on_shown;
 	finder->tracker.context = finder;
-	finder->reports = NEW_ARRAY(struct frame_mark);
+	finder->reports = NEW_ARRAY(struct report);
 	finder->displays = g_array_new(false, true, sizeof(struct found_display));
 	finder->cpus = g_array_new(false, true, sizeof(struct recent));
 	finder->readers = g_hash_table_new(NULL, NULL);

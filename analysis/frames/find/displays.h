@@ -8,8 +8,9 @@ struct display_finder;
 
 struct display_finder *display_finder_new(struct model *model);
 void display_finder_free(struct display_finder *finder);
-/* Give it each event after the model. `order` is how many came before. */
-void display_finder_feed(struct display_finder *finder, const struct event *event, uint64_t order);
+/* Give it each event after the model. */
+void display_finder_feed(struct display_finder *finder, const struct event *event);
+bool display_finder_has_flips(const struct display_finder *finder);
 
 /* Whether most flips so far have woken a thread of this process, as they do a compositor. */
 bool display_finder_is_compositor(const struct display_finder *finder,

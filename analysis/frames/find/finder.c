@@ -38,12 +38,13 @@ static void on_suspend(void *context, const struct slice *suspend)
 	g_array_append_val(finder->found.suspends, interval);
 }
 
-struct frame_finder *frame_finder_new(struct trace *trace, struct model *model, const char *slice)
+struct frame_finder *frame_finder_new(struct trace *trace, struct model *model, struct shelf *shelf,
+				      const char *slice)
 {
 	struct frame_finder *finder = g_new(struct frame_finder, 1);
 
 	*finder = (struct frame_finder){
-		.found = { trace, g_ptr_array_new_with_free_func(draft_free),
+		.found = { trace, g_ptr_array_new_with_free_func(draft_free), .shelf = shelf,
 			   .losses = NEW_ARRAY(struct interval),
 			   .suspends = NEW_ARRAY(struct interval) },
 		.by_slice = slice,
@@ -53,7 +54,7 @@ struct frame_finder *frame_finder_new(struct trace *trace, struct model *model, 
 		.marker_losses = NEW_ARRAY(struct interval),
 		.trigger_type = trace_own_type(trace, RINGTAP_TRIGGER),
 	};
-	finder->clients = client_finder_new(model, finder->displays);
+	finder->clients = client_finder_new(model, shelf, finder->displays);
 	model_add_sink(model, &(struct model_sink){
 				      .context = finder, .loss = on_loss, .suspend = on_suspend });
 	return finder;
@@ -61,8 +62,6 @@ struct frame_finder *frame_finder_new(struct trace *trace, struct model *model, 
 
 void frame_finder_free(struct frame_finder *finder)
 {
-	if (!finder)
-		return;
 	g_ptr_array_unref(finder->found.drafts);
 	g_array_unref(finder->found.losses);
 	g_array_unref(finder->found.suspends);
@@ -90,9 +89,14 @@ void frame_finder_feed(struct frame_finder *finder, const struct event *event)
 	if (event->type == finder->trigger_type && !finder->found.trigger)
 		note_trigger(&finder->found, event);
 	finder->events++;
-	display_finder_feed(finder->displays, event, finder->events);
+	display_finder_feed(finder->displays, event);
 	notebook_feed(finder->notebook, event, finder->events);
-	client_finder_set_order(finder->clients, finder->events);
+}
+
+bool frame_finder_has_signs(const struct frame_finder *finder)
+{
+	return display_finder_has_flips(finder->displays) || notebook_has_notes(finder->notebook) ||
+	       client_finder_has_clients(finder->clients);
 }
 
 static const struct draft *busiest_display(const GPtrArray *drafts)
@@ -154,6 +158,8 @@ int frame_finder_finish(struct frame_finder *finder, const struct found_frames *
 
 	if (result < 0)
 		return result;
+	if (client_finder_finish(finder->clients, err) < 0)
+		return error_result(err);
 	found->end_ns = MIN(summary->covered_end_ns ?: UINT64_MAX, summary->end_ns);
 	found->vblanks = display_finder_vblanks(finder->displays);
 	found->slices = notebook_suggest_slices(finder->notebook);

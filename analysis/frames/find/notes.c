@@ -277,7 +277,16 @@ void notebook_draft(struct notebook *notebook, GPtrArray *drafts)
 	for (size_t i = 0; notebook->adapters[i]; i++) {
 		g_array_sort(notebook->notes[i], compare_notes);
 		notebook->adapters[i]->find(notebook->notes[i], drafts);
+		g_free(g_array_steal(notebook->notes[i], NULL));
 	}
+}
+
+bool notebook_has_notes(const struct notebook *notebook)
+{
+	for (size_t i = 0; notebook->adapters[i]; i++)
+		if (notebook->notes[i]->len)
+			return true;
+	return false;
 }
 
 static bool sounds_like_frame(const char *name)

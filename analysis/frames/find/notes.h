@@ -12,6 +12,8 @@ void notebook_free(struct notebook *notebook);
 /* `order` is how many events came before. */
 void notebook_feed(struct notebook *notebook, const struct event *event, uint64_t order);
 
+bool notebook_has_notes(const struct notebook *notebook);
+
 /* Runs the adapters, once. */
 void notebook_draft(struct notebook *notebook, GPtrArray *drafts);
 /* The slices most likely to mark frames, for g_strfreev(). */

@@ -24,7 +24,7 @@ def test_the_track_agrees_with_the_report(saved, tmp_path, flags, track):
         for late, cause in zip(report["late"], ["preempted", "io"], strict=True)]
 
 
-def test_a_long_trace_has_its_longest_late_frames_explained(saved, tmp_path):
+def test_a_long_trace_has_all_its_late_frames_explained(saved, tmp_path):
     trace = Display().flips([count for n in range(13) for count in [1] * 7 + [2 + n]])
     trace.define("test:filler", "u32 number")
     record = (1000 + len(trace.formats) - 1).to_bytes(12, "little")
@@ -33,9 +33,7 @@ def test_a_long_trace_has_its_longest_late_frames_explained(saved, tmp_path):
     (rows,) = trace_processor.load(
         analysis.convert(saved(trace), tmp_path / "frames.pftrace"),
         "SELECT name FROM slice WHERE name GLOB 'late*' ORDER BY dur")
-    names = [name for (name,) in rows]
-    assert len(names) == 13 and names == sorted(names)
-    assert (names[0], names[-1]) == ("late", "late: unknown")
+    assert rows == [("late: unknown",)] * 13
 
 
 def test_the_display_keeps_its_causes_beside_a_slice(saved, tmp_path):

@@ -1,7 +1,6 @@
 """Bombs, absurd counts and deep nesting are refused under a cap on memory and on CPU time."""
 import gzip
 import io
-import resource
 import struct
 import subprocess
 import zipfile
@@ -12,21 +11,11 @@ import pytest
 from support.game_trace import game
 from support.analysis import report, run
 from support.busy_trace import write_busy_trace
+from support.caps import MIB, capped
 from support.paths import scaled
 from support.tracedat import TraceBuilder
 
-MIB = 1 << 20
 TEXT_START = b"# tracer: nop\n"
-
-
-def capped(cpu_s=10):
-    """Unlike a timeout, these hold on a loaded machine. RLIMIT_DATA counts all of the heap."""
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (64 * MIB, 64 * MIB))
-        resource.setrlimit(resource.RLIMIT_CPU, (cpu_s, cpu_s))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1024 * MIB, 1024 * MIB))
-
-    return dict(preexec_fn=cap)
 
 
 def zstd_bomb(gib=64):

@@ -77,7 +77,7 @@ static struct frame_mark drawn_mark(const struct draft *found, const struct note
 		found ? FIRST_FROM(found->marks, struct frame_mark, event_ns, end_ns + NS_PER_MS)
 		      : 0;
 	const struct frame_mark *near = found ? draft_mark(found, minus(after, 1)) : NULL;
-	struct frame_mark mark = { .event_ns = end_ns, .order = actual->order };
+	struct frame_mark mark = { .event_ns = end_ns };
 
 	if (after && near->event_ns >= actual->start_ns) {
 		mark = *near;
@@ -137,7 +137,6 @@ static void conclude(UNUSED void *thread, void *value, void *drafts)
 		struct frame_mark *mark = draft_mark(draft, i);
 
 		mark->ts_ns = MAX(mark->ts_ns, mark[-1].ts_ns);
-		mark->order = MAX(mark->order, mark[-1].order);
 	}
 	draft->refresh_ns = draft_usual_refresh_ns(draft);
 	if (process->found &&
