@@ -13,7 +13,8 @@ from pathlib import PurePath
 LAYERS = {
     "daemon": "main.c bus capture fetch sources helper store pack tracefs sandbox util",
     "client": "main.c compat commands record save adb link agent symbols protocol util",
-    "analysis": "main.c commands compare hitches export query frames samples model read report",
+    "analysis": "main.c out_of_memory.c commands compare hitches export query frames samples "
+                "model read report",
     "common": "static options redact frames symbols trace util",
 }
 SHARED = {"daemon": ("common", "dbus"), "client": ("common", "dbus"), "analysis": ("common",),

@@ -3,13 +3,15 @@
 ANALYSIS_PACKAGES := glib-2.0 icu-uc libarchive libzstd zlib libdw libelf -liberty
 PACKAGES += $(ANALYSIS_PACKAGES)
 
-ANALYSIS_SOURCES := $(filter-out analysis/main.c,$(call sources_under,analysis))
+# These stay out of the archive, which tests link with their own main() and allocators.
+ANALYSIS_PROGRAM := analysis/main.c analysis/out_of_memory.c
+ANALYSIS_SOURCES := $(filter-out $(ANALYSIS_PROGRAM),$(call sources_under,analysis))
 
 all: $(BUILD)/ringtap-analysis
 
 $(BUILD)/libanalysis.a: $(call objects,$(ANALYSIS_SOURCES))
 
-$(BUILD)/ringtap-analysis: $(call objects,analysis/main.c) $(BUILD)/libanalysis.a \
+$(BUILD)/ringtap-analysis: $(call objects,$(ANALYSIS_PROGRAM)) $(BUILD)/libanalysis.a \
 		$(BUILD)/libcommon.a
 	$(LINK) $(call libs,$(ANALYSIS_PACKAGES) $(COMMON_PACKAGES)) -lm
 

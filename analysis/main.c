@@ -1,5 +1,4 @@
 /* The commands that read traces. `ringtap` runs this program with the command as argv[1]. */
-#include <glib.h>
 #include <string.h>
 
 #include "analysis/commands/command.h"
@@ -8,17 +7,6 @@ static int print_version(UNUSED int argc, UNUSED const char **argv)
 {
 	puts("ringtap " RINGTAP_VERSION);
 	return EXIT_SUCCESS;
-}
-
-/* GLib reports a failed allocation as an error, and would then abort. */
-static void on_glib_error(UNUSED const char *domain, UNUSED GLogLevelFlags level,
-			  const char *message, UNUSED void *context)
-{
-	fprintf(stderr, "ringtap: %s\n",
-		strstr(message, "allocat")
-			? "out of memory; take a part of the trace, with --from and --to"
-			: message);
-	_exit(EXIT_FAILURE);
 }
 
 static const struct {
@@ -41,8 +29,6 @@ int main(int argc, const char **argv)
 {
 	const struct cli cli = { .name = "ringtap" };
 
-	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION,
-			  on_glib_error, NULL);
 	if (argc < 2)
 		return cli_usage_error(&cli, "a command is missing");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)

@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "common/util/random.h"
 #include "common/util/terminal.h"
+
+static char latest_temporary[PATH_MAX];
 
 int write_all(int fd, const void *data, size_t size)
 {
@@ -31,7 +34,14 @@ static int name_temporary(struct output_file *file)
 		file->temporary = NULL;
 		return -1;
 	}
+	snprintf(latest_temporary, sizeof(latest_temporary), "%s", file->temporary);
 	return 0;
+}
+
+void output_file_discard_latest(void)
+{
+	if (*latest_temporary)
+		unlink(latest_temporary);
 }
 
 static int open_unnamed(struct output_file *file)

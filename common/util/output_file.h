@@ -26,5 +26,8 @@ int output_file_commit(struct output_file *file, struct error *err);
 /* Discards the file unless it was committed. Suits CLEANUP. */
 void output_file_deinit(struct output_file *file);
 
+/* For a program that must end at once: discards the last file that got a temporary name. */
+void output_file_discard_latest(void);
+
 /* Writes all of `data` to a blocking descriptor. Returns 0, or -1 with errno set. */
 int write_all(int fd, const void *data, size_t size);

@@ -1,0 +1,53 @@
+/*
+ * Ends the program with one clear message when memory runs out, wherever that happens. Left to
+ * themselves, GLib would abort, and json-c would put `null` in place of a value. So these take the
+ * place of the C library's allocators, for every library in the process, and never return NULL.
+ */
+#include <malloc.h>
+#include <stdlib.h>
+
+#include "common/util/output_file.h"
+
+/* A sanitizer has allocators of its own. */
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
+
+/* glibc exports its own under these names too. */
+void *libc_malloc(size_t size) __asm__("__libc_malloc");
+void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
+void *libc_realloc(void *memory, size_t size) __asm__("__libc_realloc");
+void *libc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
+
+static void *checked(void *memory)
+{
+	static const char message[] =
+		"ringtap: out of memory; take a part of the trace, with --from and --to\n";
+
+	if (memory)
+		return memory;
+	output_file_discard_latest();
+	write_all(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(EXIT_FAILURE);
+}
+
+void *malloc(size_t size)
+{
+	return checked(libc_malloc(size));
+}
+
+void *calloc(size_t count, size_t size)
+{
+	return checked(libc_calloc(count, size));
+}
+
+void *realloc(void *memory, size_t size)
+{
+	return size ? checked(libc_realloc(memory, size)) : libc_realloc(memory, 0);
+}
+
+int posix_memalign(void **memory, size_t alignment, size_t size)
+{
+	*memory = checked(libc_memalign(alignment, size));
+	return 0;
+}
+
+#endif
