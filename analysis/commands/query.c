@@ -76,10 +76,10 @@ static int print_found(struct trace *trace, struct search *search, struct error 
 	    forest_walk(forest, wants, request->whole_trees && !stats ? BY_THREAD : BY_TIME, take,
 			search, err) < 0)
 		return error_result(err);
-	if (stats)
-		stats_print(stats, request->json);
-	else
+	if (!stats)
 		printer_finish(&search->printer);
+	else if (stats_print(stats, request->json, err) < 0)
+		return error_result(err);
 	if (search->found || request->json)
 		return 0;
 	if (search->found_below)

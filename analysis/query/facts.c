@@ -34,6 +34,9 @@ static void set_waker(struct json_object *args, const struct thread *waker, bool
 
 static void on_state(void *forest, const struct state_span *span)
 {
+	if (!forest_takes(forest, span->start_ns, span->end_ns))
+		return;
+
 	struct json_object *args = args_with("cpu", span->cpu);
 
 	set_waker(args, span->waker, span->woken_by_interrupt);
@@ -47,6 +50,9 @@ static void on_state(void *forest, const struct state_span *span)
 
 static void on_cpu_span(void *forest, const struct cpu_span *span)
 {
+	if (!forest_takes(forest, span->start_ns, span->end_ns))
+		return;
+
 	struct json_object *args = args_with("cpu", span->cpu);
 	struct node node = span_node("cpu", "run", span->thread, span->start_ns, span->end_ns);
 
@@ -65,6 +71,9 @@ static void on_filtered_span(void *forest, const struct filtered_span *span)
 
 static void on_wakeup(void *forest, const struct wakeup *wakeup)
 {
+	if (!forest_takes(forest, wakeup->ts_ns, wakeup->ts_ns))
+		return;
+
 	struct json_object *args = args_with("cpu", wakeup->target_cpu);
 
 	set_waker(args, wakeup->waker, wakeup->by_interrupt);
@@ -73,6 +82,9 @@ static void on_wakeup(void *forest, const struct wakeup *wakeup)
 
 static void on_idle(void *forest, const struct cpu_idle *idle)
 {
+	if (!forest_takes(forest, idle->ts_ns, idle->ts_ns))
+		return;
+
 	const bool enters = idle->state != CPU_IDLE_EXIT;
 	struct json_object *args = args_with("cpu", idle->cpu);
 
@@ -103,6 +115,9 @@ static void on_gpu_frequency(void *forest, const struct frequency *frequency)
 
 static void on_counter(void *forest, const struct counter *counter)
 {
+	if (!forest_takes(forest, counter->ts_ns, counter->ts_ns))
+		return;
+
 	struct json_object *args = json_object_new_object();
 
 	if (fabs(counter->value) < 0x1p63 && counter->value == trunc(counter->value))

@@ -42,9 +42,14 @@ static struct node *load(const struct sorted_record *record)
 	return node;
 }
 
+bool forest_takes(const struct forest *forest, uint64_t start_ns, uint64_t end_ns)
+{
+	return end_ns >= forest->window.from_ns && start_ns < forest->window.to_ns;
+}
+
 void forest_add(struct forest *forest, struct node node, struct json_object *args)
 {
-	if (node.end_ns >= forest->window.from_ns && node.start_ns < forest->window.to_ns) {
+	if (forest_takes(forest, node.start_ns, node.end_ns)) {
 		node.args = args ? json_compact(args) : NULL;
 		store(forest->nodes, node.start_ns, &node);
 	}

@@ -47,6 +47,8 @@ enum node_order {
 int forest_walk(struct forest *forest, node_filter *wants, enum node_order order,
 		node_visitor *visit, void *context, struct error *err);
 
+/* Whether forest_add() would keep a node of these times, which saves making its args. */
+bool forest_takes(const struct forest *forest, uint64_t start_ns, uint64_t end_ns);
 /* Copies the node's strings. Releases `args`, which may be NULL. */
 void forest_add(struct forest *forest, struct node node, struct json_object *args);
 

@@ -24,7 +24,7 @@ struct stats *stats_new(void);
 void stats_free(struct stats *stats);
 DEFINE_CLEANUP(struct stats *, stats_free)
 void stats_add(struct stats *stats, const struct node *node);
-void stats_print(struct stats *stats, bool json);
+int stats_print(struct stats *stats, bool json, struct error *err);
 
 /* `category:name`, safe for a terminal. */
 void print_label(const char *category, const char *name);

@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <glib.h>
 
+#include "common/util/turns.h"
 #include "common/util/units.h"
 
-#define BATCH_BYTES (16 * MIB)
-#define READ_AHEAD (64 * KIB)
+#define BATCH_BYTES (8 * MIB)
+#define READ_AHEAD (32 * KIB)
 
 struct place {
 	uint64_t ts_ns;
@@ -30,8 +31,7 @@ struct sorter {
 
 	struct spool spool;
 	GArray *runs;
-	struct run **heap; /* those with a next record, the earliest first */
-	size_t heap_size;
+	struct turns turns; /* of the runs that have a next record */
 	bool is_primed, has_failed;
 	struct error failure;
 };
@@ -59,7 +59,7 @@ void sorter_free(struct sorter *sorter)
 	g_array_unref(sorter->runs);
 	g_array_unref(sorter->places);
 	spool_deinit(&sorter->spool);
-	g_free(sorter->heap);
+	g_free(sorter->turns.heap);
 	g_free(sorter->batch);
 	g_free(sorter);
 }
@@ -126,7 +126,7 @@ int sorter_finish(struct sorter *sorter, struct error *err)
 		spill(sorter);
 		g_free(TAKE(sorter->batch));
 		g_array_unref(TAKE_VALUE(sorter->places, g_array_new(false, false, 1)));
-		sorter->heap = g_new(struct run *, sorter->runs->len);
+		sorter->turns.heap = g_new(struct turn, sorter->runs->len);
 	}
 	g_array_sort(sorter->places, by_time);
 	*err = sorter->has_failed ? sorter->failure : *err;
@@ -179,29 +179,10 @@ static int load_head(struct run *run, struct error *err)
 	return 1;
 }
 
-static bool precedes(const struct run *a, const struct run *b)
-{
-	return head_of(a)->ts_ns < head_of(b)->ts_ns ||
-	       (head_of(a)->ts_ns == head_of(b)->ts_ns && a < b);
-}
-
-static void sift_down(struct sorter *sorter, size_t at)
-{
-	struct run **heap = sorter->heap, *moving = heap[at];
-
-	for (size_t child; (child = 2 * at + 1) < sorter->heap_size; at = child) {
-		child += child + 1 < sorter->heap_size && precedes(heap[child + 1], heap[child]);
-		if (!precedes(heap[child], moving))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moving;
-}
-
 static int prime(struct sorter *sorter, struct error *err)
 {
 	sorter->is_primed = true;
-	sorter->heap_size = 0;
+	sorter->turns.count = 0;
 	for (guint i = 0; i < sorter->runs->len; i++) {
 		struct run *run = &g_array_index(sorter->runs, struct run, i);
 		int result;
@@ -210,23 +191,21 @@ static int prime(struct sorter *sorter, struct error *err)
 		if ((result = load_head(run, err)) < 0)
 			return result;
 		if (result)
-			sorter->heap[sorter->heap_size++] = run;
+			turns_add(&sorter->turns, (struct turn){ head_of(run)->ts_ns, run });
 	}
-	for (size_t i = sorter->heap_size / 2; i-- > 0;)
-		sift_down(sorter, i);
 	return 0;
 }
 
 static int advance(struct sorter *sorter, struct error *err)
 {
-	struct run *run = sorter->heap[0];
+	struct run *run = sorter->turns.heap[0].source;
 	int result;
 
 	run->taken += whole_size(head_of(run));
 	if ((result = load_head(run, err)) == 0)
-		sorter->heap[0] = sorter->heap[--sorter->heap_size];
-	if (result >= 0)
-		sift_down(sorter, 0);
+		turns_remove_first(&sorter->turns);
+	else if (result > 0)
+		turns_replace_first(&sorter->turns, (struct turn){ head_of(run)->ts_ns, run });
 	return MIN(result, 0);
 }
 
@@ -238,11 +217,11 @@ int sorter_next(struct sorter *sorter, const struct sorted_record **record, stru
 		*record = record_in_batch(sorter, sorter->position++);
 		return 1;
 	}
-	if ((!sorter->is_primed  ? prime(sorter, err)
-	     : sorter->heap_size ? advance(sorter, err)
-				 : 0) < 0)
+	if ((!sorter->is_primed    ? prime(sorter, err)
+	     : sorter->turns.count ? advance(sorter, err)
+				   : 0) < 0)
 		return error_result(err);
-	if (sorter->heap_size)
-		*record = head_of(sorter->heap[0]);
-	return sorter->heap_size > 0;
+	if (sorter->turns.count)
+		*record = head_of(sorter->turns.heap[0].source);
+	return sorter->turns.count > 0;
 }
