@@ -218,6 +218,7 @@ struct tape *gaps_judge(const struct found_frames *found, const struct draft *dr
 	struct frame_mark *items = (struct frame_mark *)marks->data;
 	const size_t last = marks->len - 2; /* the gap from the last frame to the trace's end */
 	g_autofree uint64_t *durations_ns = g_new(uint64_t, last + 1);
+	struct pace_window window = { 0 };
 
 	series->frames = g_new(struct frame, last + 1);
 	for (size_t i = 0; i <= last; i++)
@@ -226,8 +227,8 @@ struct tape *gaps_judge(const struct found_frames *found, const struct draft *dr
 		const uint64_t refresh_ns = draft->kind == DRAFT_DISPLAY
 						    ? items[i + 1].refresh_ns
 						    : items[i + 1].refresh_ns ?: draft->refresh_ns;
-		const struct neighbourhood around = { durations_ns, MAX(last, i + 1), i,
-						      refresh_ns };
+		const struct neighbourhood around = { durations_ns, MAX(last, i + 1), i, refresh_ns,
+						      &window };
 		struct frame *frame = &series->frames[i];
 
 		*frame = draft->on_demand

@@ -25,16 +25,36 @@ struct grid {
 	size_t count, at;
 };
 
+static void insert_in_order(uint64_t *sorted, size_t count, uint64_t value)
+{
+	for (; count && sorted[count - 1] > value; count--)
+		sorted[count] = sorted[count - 1];
+	sorted[count] = value;
+}
+
 void sort_durations(uint64_t *values, size_t count)
 {
-	for (size_t sorted = 1; sorted < count; sorted++) {
-		const uint64_t value = values[sorted];
-		size_t i = sorted;
+	for (size_t sorted = 1; sorted < count; sorted++)
+		insert_in_order(values, sorted, values[sorted]);
+}
 
-		for (; i && values[i - 1] > value; i--)
-			values[i] = values[i - 1];
-		values[i] = value;
+static void slide(struct pace_window *window, const uint64_t *durations_ns, size_t first,
+		  size_t end)
+{
+	uint64_t *const sorted = window->sorted;
+
+	if (first >= window->end)
+		window->first = window->end = first;
+	for (; window->first < first; window->first++) {
+		const size_t count = window->end - window->first;
+		size_t at = 0;
+
+		while (sorted[at] != durations_ns[window->first])
+			at++;
+		memmove(sorted + at, sorted + at + 1, (count - at - 1) * sizeof(*sorted));
 	}
+	for (; window->end < end; window->end++)
+		insert_in_order(sorted, window->end - first, durations_ns[window->end]);
 }
 
 /* Fills `grid`. Returns whether nearly all the intervals are multiples of `unit_ns`. */
@@ -44,7 +64,10 @@ static bool fit_grid(struct grid *grid, const uint64_t *durations_ns, uint64_t u
 	size_t fitting = 0;
 
 	for (size_t i = 0; unit_ns && i < grid->count; i++) {
-		grid->steps[i] = refreshes_in(durations_ns[i], unit_ns);
+		/* Most take one, which needs no division. */
+		grid->steps[i] = durations_ns[i] + unit_ns / 2 - unit_ns < unit_ns
+					 ? 1
+					 : refreshes_in(durations_ns[i], unit_ns);
 		fitting += grid->steps[i] &&
 			   is_near(durations_ns[i], grid->steps[i] * unit_ns, tolerance_ns);
 	}
@@ -126,10 +149,10 @@ struct pace pace_of(const struct neighbourhood *around)
 	const size_t count = MIN(around->count, around->at + PACE_NEIGHBOURS + 1) - first;
 	const uint64_t *durations_ns = around->durations_ns + first;
 	struct grid grid = { .count = count, .at = around->at - first };
-	uint64_t sorted[WINDOW];
+	struct pace_window own = { 0 }, *window = around->window ?: &own;
+	const uint64_t *sorted = window->sorted;
 
-	memcpy(sorted, durations_ns, count * sizeof(*sorted));
-	sort_durations(sorted, count);
+	slide(window, around->durations_ns, first, first + count);
 
 	/* Without a refresh, the shorter intervals may show one, if the rest fit it closely. */
 	const uint64_t unit_ns = around->refresh_ns ?: percentile(sorted, count, 15);

@@ -9,12 +9,21 @@ enum {
 	PACE_NEIGHBOURS = 20 /* on each side; further ones are not looked at */
 };
 
+/* The intervals [first, end) in rising order. It begins zeroed, and only pace_of() changes it. */
+struct pace_window {
+	size_t first, end;
+	uint64_t sorted[2 * PACE_NEIGHBOURS + 1];
+};
+
 /* Successive intervals of one series. A stream that cannot wait gives none after `at`. */
 struct neighbourhood {
 	const uint64_t *durations_ns;
 	size_t count;
 	size_t at;           /* the one to be judged */
 	uint64_t refresh_ns; /* 0 if unknown or variable */
+	/* Optional. Saves sorting anew, while `durations_ns` stay as they are and `at` never falls.
+	 */
+	struct pace_window *window;
 };
 
 struct pace {

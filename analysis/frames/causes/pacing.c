@@ -25,7 +25,7 @@ static bool uses_timers(struct habits *habits, const struct thread *thread)
 static bool waits_for_buffer(const struct habits *habits, const struct step *step)
 {
 	const struct named_span *slice = whereabouts_slice_named(
-		habits->timeline, step->waiter ?: step->thread, step, "dequeueBuffer");
+		habits->timeline, step->waiter ?: step->thread, step, BUFFER_WAIT_SLICE);
 
 	return slice && slice->end_ns - slice->start_ns <= with_slack(habits->refresh_ns);
 }
@@ -48,7 +48,8 @@ void pacing_mark(struct habits *habits, GArray *path)
 
 		if (step->kind == STEP_DISPLAY)
 			step->paced = step_duration_ns(step) <= with_slack(habits->period_ns);
-		else if (is_wait(step) && waits_for_buffer(habits, step))
+		else if (habits->timeline->has.buffer_waits && is_wait(step) &&
+			 waits_for_buffer(habits, step))
 			step->paced = true;
 		else if (step->kind == STEP_TIMER && uses_timers(habits, step->thread))
 			step->paced |= tally_amount(&timers, step->thread) <=

@@ -133,6 +133,7 @@ static void on_slice(void *context, const struct slice *slice)
 	const struct named_span span = { slice->start_ns, slice->end_ns,
 					 shelf_put_text(timeline->shelf, slice->name) };
 
+	timeline->has.buffer_waits |= strcmp(slice->name, BUFFER_WAIT_SLICE) == 0;
 	TAPE_ADD(timeline->shelf, &history_of(timeline, slice->thread)->slices, &span);
 }
 

@@ -18,6 +18,9 @@ enum {
 /* A shorter wait on an idle CPU is the time that it takes to wake. */
 #define WAKE_UP_NS NS_PER_MS
 
+/* The slice in which a program of Android waits for a free buffer. */
+#define BUFFER_WAIT_SLICE "dequeueBuffer"
+
 struct named_span {
 	uint64_t start_ns, end_ns;
 	uint64_t name; /* for timeline_slice_name() */
@@ -69,7 +72,7 @@ enum cue_kind {
 
 /* The kinds of event that the trace has anywhere. */
 struct coverage {
-	bool switches, wakeups, disk, fence_waits, gpu_jobs, samples;
+	bool switches, wakeups, disk, fence_waits, gpu_jobs, samples, buffer_waits;
 };
 
 /* What a CPU did while a thread waited for one. */

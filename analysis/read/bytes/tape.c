@@ -109,7 +109,7 @@ const void *tape_unpack(struct tape *tape, size_t block, bool must_last)
 static size_t find_block(struct tape *tape, size_t key, uint64_t ts_ns)
 {
 	const struct tape_block *blocks = tape->blocks;
-	size_t low = 0, high = tape->length / TAPE_BLOCK_ITEMS, at = tape->found_block;
+	size_t low = 0, high = tape->length / TAPE_BLOCK_ITEMS, at = tape->found / TAPE_BLOCK_ITEMS;
 
 	if ((at == high || blocks[at].keys[key] >= ts_ns) &&
 	    (at == 0 || blocks[at - 1].keys[key] < ts_ns))
@@ -121,7 +121,7 @@ static size_t find_block(struct tape *tape, size_t key, uint64_t ts_ns)
 		else
 			high = at;
 	}
-	return tape->found_block = low;
+	return low;
 }
 
 static uint64_t key_of(const char *item, size_t key)
@@ -142,13 +142,20 @@ size_t tape_search(struct tape *tape, size_t key, uint64_t ts_ns)
 	size_t count = items_in(tape, first / TAPE_BLOCK_ITEMS), at = 0;
 
 	if (!count)
-		return first;
+		return tape->found = first;
 
 	const char *items = tape_item(tape, first, size, false);
 
+	/* A walk along the tape asks for the same item again, or for one next to it. */
+	for (size_t near = tape->found - first - 1, tries = 3; tries--; near++)
+		if (near && near < count && key_of(items + near * size, key) >= ts_ns) {
+			if (key_of(items + (near - 1) * size, key) < ts_ns)
+				return tape->found = first + near;
+			break;
+		}
 	for (; count > 1; count -= count / 2)
 		at += key_of(items + (at + count / 2) * size, key) < ts_ns ? count / 2 : 0;
-	return first + at + (key_of(items + at * size, key) < ts_ns);
+	return tape->found = first + at + (key_of(items + at * size, key) < ts_ns);
 }
 
 int tape_sort_by(struct tape **tape, size_t key, struct error *err)

@@ -33,7 +33,7 @@ struct tape {
 	bool is_unsorted[TAPE_KEYS];
 	struct shelf *shelf;
 	struct tape_block *blocks; /* the full ones, and one more */
-	size_t found_block;        /* by the latest search */
+	size_t found;              /* by the latest search */
 	size_t peeked_block;
 	void *peeked;
 	uint64_t latest[]; /* the words of the last item */
