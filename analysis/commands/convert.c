@@ -49,7 +49,7 @@ int command_convert(int argc, const char **argv)
 		return cli_usage_error(&cli, "name the output with -o FILE");
 	if (trace_format_choose(format_name, output, &format, &err) < 0)
 		return cli_usage_error(&cli, "%s", err.message);
-	if (trace_open(cli.arguments[0], &trace, &err) < 0)
+	if (trace_open(cli.arguments[0], export_use(format), &trace, &err) < 0)
 		return cli_fail(&err);
 	status = window_options_resolve(&times, &cli, trace, &window);
 	if (status)

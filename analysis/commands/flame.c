@@ -254,7 +254,7 @@ int command_flame(int argc, const char **argv)
 	cli_parse(&cli, &syntax, argc, argv);
 	if (understand(&request, &err) < 0)
 		return cli_usage_error(&cli, "%s", err.message);
-	if (trace_open(cli.arguments[0], &trace, &err) < 0)
+	if (trace_open(cli.arguments[0], TRACE_USE_THREADS, &trace, &err) < 0)
 		return cli_fail(&err);
 	status = window_options_resolve(&request.window, &cli, trace, &window);
 	if (status != 0)

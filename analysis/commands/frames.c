@@ -134,7 +134,7 @@ static int run(struct job *job, const char *path)
 	struct window window;
 	struct error err;
 
-	if (trace_open(path, &trace, &err) < 0)
+	if (trace_open(path, TRACE_USE_THREADS, &trace, &err) < 0)
 		return cli_fail(&err);
 
 	const int status = window_options_resolve(&flags->window, job->cli, trace, &window);

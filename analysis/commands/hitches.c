@@ -42,7 +42,7 @@ int command_digest_save(int argc, const char **argv)
 					  is_kept ? basename(word[PAGE]) : NULL,
 					  strtoull(word[SAVED_AT_MS], NULL, 10) };
 
-	if (trace_open(word[TRACE], &trace, &err) < 0 ||
+	if (trace_open(word[TRACE], TRACE_USE_THREADS, &trace, &err) < 0 ||
 	    (is_kept && export_trace(&trace, TRACE_FORMAT_HTML, &(struct export_options){ 0 },
 				     word[PAGE], &err) < 0) ||
 	    digest_make(trace, &facts, &digest, &err) < 0 ||

@@ -212,7 +212,7 @@ int command_info(int argc, const char **argv)
 	struct error err;
 
 	cli_parse(&cli, &syntax, argc, argv);
-	if (trace_open(cli.arguments[0], &trace, &err) < 0 ||
+	if (trace_open(cli.arguments[0], TRACE_USE_EVENTS, &trace, &err) < 0 ||
 	    trace_summarize(trace, &summary, &err) < 0)
 		return cli_fail(&err);
 	counts = sorted_counts(trace, summary);

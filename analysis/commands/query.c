@@ -100,7 +100,7 @@ static int answer(const struct cli *cli, const struct request *request)
 	if (selector_parse(cli->arguments[1] ?: EVERY_ROOT, &selector, &err) < 0)
 		return cli_usage_error(cli, "%s", err.message);
 	search.selector = selector;
-	if (trace_open(cli->arguments[0], &trace, &err) < 0)
+	if (trace_open(cli->arguments[0], TRACE_USE_THREADS, &trace, &err) < 0)
 		return cli_fail(&err);
 	/* The window picks slices by their start. Cutting the trace would shorten them. */
 	status = window_options_resolve(&request->times, cli, trace, &search.window);

@@ -173,7 +173,7 @@ static int add_trace(struct side *side, const char *path, const struct frame_opt
 {
 	CLEANUP(trace_closep) struct trace *trace = NULL;
 
-	if (trace_open(path, &trace, err) < 0)
+	if (trace_open(path, TRACE_USE_THREADS, &trace, err) < 0)
 		return error_result(err);
 
 	g_autoptr(GHashTable) by_thread = g_hash_table_new_full(NULL, NULL, NULL, g_free);

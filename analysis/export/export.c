@@ -1,6 +1,7 @@
 #include "analysis/export/export.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio_ext.h>
 
 #include "analysis/read/bytes/spool.h"
@@ -16,6 +17,14 @@ static exporter *const exporters[TRACE_FORMAT_COUNT] = {
 	[TRACE_FORMAT_HTML] = export_html,
 };
 
+enum trace_use export_use(enum trace_format format)
+{
+	return format == TRACE_FORMAT_DAT || format == TRACE_FORMAT_DAT_ZST ||
+			       format == TRACE_FORMAT_DAT7
+		       ? TRACE_USE_EVENTS
+		       : TRACE_USE_THREADS;
+}
+
 exporter *export_find(enum trace_format format)
 {
 	return exporters[format];
@@ -24,6 +33,7 @@ exporter *export_find(enum trace_format format)
 /* Behind the exporter's stream. It keeps the cause of the first failure, which stdio would lose. */
 struct destination {
 	struct output_file *file;
+	size_t unsynced; /* written since the disk was last told to begin */
 	bool failed;
 	struct error failure;
 };
@@ -34,6 +44,12 @@ static ssize_t destination_write(void *cookie, const char *data, size_t size)
 
 	if (!to->failed && output_file_write(to->file, data, size, &to->failure) < 0)
 		to->failed = true;
+	/* The commit waits for the disk, which had better work meanwhile. It also reports errors.
+	 */
+	if (to->file->target && (to->unsynced += size) >= 8 * MIB) {
+		(void)sync_file_range(to->file->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+		to->unsynced = 0;
+	}
 	return to->failed ? 0 : (ssize_t)size;
 }
 
@@ -53,17 +69,16 @@ static int merge_first(struct trace **trace, const struct export_options *option
 {
 	CLEANUP(spool_deinit) struct spool spool = { 0 };
 	struct trace *merged;
-	struct extent unused;
-	char path[32];
+	struct extent written;
 
 	if (spool_write(&spool, "", 0, err) < 0 ||
 	    export_perfetto(*trace, options, spool.file, err) < 0 ||
-	    spool_extent(&spool, 0, &unused, err) < 0)
+	    spool_extent(&spool, 0, &written, err) < 0)
 		return error_result(err);
-	if (ferror(spool.file))
+	if (ferror(spool.file) || lseek(written.fd, 0, SEEK_SET) < 0)
 		return error_set(err, EIO, "writing a temporary file failed");
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(spool.file));
-	if (trace_open_as(path, trace_info(*trace)->path, &merged, err) < 0)
+	if (trace_open_fd(written.fd, trace_info(*trace)->path, TRACE_USE_THREADS, &merged, err) <
+	    0)
 		return error_result(err);
 	trace_close(TAKE_VALUE(*trace, merged));
 	return 0;

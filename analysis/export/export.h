@@ -21,6 +21,8 @@ typedef int exporter(struct trace *trace, const struct export_options *options, 
 		     struct error *err);
 
 exporter *export_find(enum trace_format format);
+/* How to open a trace that is to be written in that format. */
+enum trace_use export_use(enum trace_format format);
 
 /* Writes the file at `path` whole or not at all. It may replace `*trace` by what was written. */
 int export_trace(struct trace **trace, enum trace_format format,

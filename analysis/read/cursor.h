@@ -15,9 +15,9 @@ struct cursor {
 	int (*next)(struct cursor *cursor, struct error *err);
 	/*
 	 * Optional. Takes the place of `next` in one whole walk, at opening. It adds the gaps that
-	 * only a walk finds, and need keep no order but that of each CPU.
+	 * only a walk finds. Unless `in_order`, it need keep no order but that of each CPU.
 	 */
-	int (*inspect)(struct cursor *cursor, struct error *err);
+	int (*inspect)(struct cursor *cursor, bool in_order, struct error *err);
 	void (*rewind)(struct cursor *cursor);
 	void (*free)(struct cursor *cursor);
 	struct event event;
@@ -156,7 +156,7 @@ bool trace_read_gap_line(struct trace *trace, struct span text);
 void trace_read_note(struct trace *trace, struct span note);
 
 /* The last step of opening: a walk that completes the gaps, the coverage and the summary. */
-int trace_inspect(struct trace *trace, struct error *err);
+int trace_inspect(struct trace *trace, enum trace_use use, struct error *err);
 void trace_add_marked_gap(struct trace *trace, const struct event *after);
 void trace_sort_gaps(struct trace *trace);
 

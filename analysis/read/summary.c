@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/read/rings.h"
+#include "analysis/read/survey.h"
 #include "common/util/scan.h"
 
 struct summary_line trace_summary_line(const struct trace_summary *summary)
@@ -132,12 +133,13 @@ static void finish_counting(struct trace *trace)
 }
 
 /* As trace_next() without a window, but one cursor after another. */
-static int next_in_any_order(struct trace *trace, guint *at, const struct event **event,
-			     struct error *err)
+static int inspect_next(struct trace *trace, bool in_order, guint *at, const struct event **event,
+			struct error *err)
 {
 	for (; *at < trace->cursors->len; ++*at) {
 		struct cursor *cursor = trace->cursors->pdata[*at];
-		const int result = (cursor->inspect ?: cursor->next)(cursor, err);
+		const int result = cursor->inspect ? cursor->inspect(cursor, in_order, err)
+						   : cursor->next(cursor, err);
 
 		*event = &cursor->event;
 		if (result)
@@ -173,7 +175,21 @@ static void note_redaction(struct trace *trace, const struct event *event)
 		string_list_add(&trace->dropped, phrase);
 }
 
-int trace_inspect(struct trace *trace, struct error *err)
+/* As trace_next() would give it: no earlier than the one before. */
+static void give_to_survey(struct survey *survey, const struct event *event, uint64_t *latest_ns)
+{
+	if (event->ts_ns < *latest_ns) {
+		struct event raised = *event;
+
+		raised.ts_ns = *latest_ns;
+		survey_feed(survey, &raised);
+	} else {
+		*latest_ns = event->ts_ns;
+		survey_feed(survey, event);
+	}
+}
+
+int trace_inspect(struct trace *trace, enum trace_use use, struct error *err)
 {
 	const uint32_t cpus = trace->info.cpu_count;
 	const size_t ring_count = (size_t)trace->info.buffer_count * cpus;
@@ -182,12 +198,17 @@ int trace_inspect(struct trace *trace, struct error *err)
 						? g_new0(struct ring, ring_count)
 						: NULL;
 	const struct event *event;
-	uint64_t kernel_events = 0;
+	/* That saves it a walk of its own. */
+	struct survey *survey =
+		use == TRACE_USE_THREADS && trace->cursors->len == 1 ? survey_begin(trace) : NULL;
+	uint64_t kernel_events = 0, latest_ns = 0;
 	guint cursor = 0;
 	int result;
 
 	begin_counting(trace);
-	while ((result = next_in_any_order(trace, &cursor, &event, err)) > 0) {
+	while ((result = inspect_next(trace, survey, &cursor, &event, err)) > 0) {
+		if (survey)
+			give_to_survey(survey, event, &latest_ns);
 		count_event(trace, event);
 		if (type_of(event->type)->own == &ringtap_events[RINGTAP_REDACTION])
 			note_redaction(trace, event);
@@ -198,6 +219,8 @@ int trace_inspect(struct trace *trace, struct error *err)
 			kernel_events++;
 		}
 	}
+	if (survey)
+		survey_end(survey);
 	weigh_statistics(&trace->coverage, kernel_events);
 	if (result < 0 || (rings && rings_judge(trace, rings, err) < 0))
 		return error_result(err);

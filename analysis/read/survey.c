@@ -2,6 +2,8 @@
  * A walk of the whole trace that completes its table of threads. A file's own tables have one row
  * for each tid, which describes its last holder; births and deaths tell where the others lived.
  */
+#include "analysis/read/survey.h"
+
 #include <sched.h>
 
 #include "analysis/read/cursor.h"
@@ -231,11 +233,12 @@ static void on_change(struct survey *survey, const struct binding *binding, stru
 		pid_filter_note_followed(survey->filter, life->thread);
 }
 
-static void feed(struct survey *survey)
+void survey_feed(struct survey *survey, const struct event *event)
 {
-	const struct event *event = survey->event;
 	const struct binding *binding = &survey->bindings[event->type->index];
 	struct life *writer;
+
+	survey->event = event;
 
 	if (event->after_loss)
 		pid_filter_note_loss(survey->filter, event);
@@ -320,40 +323,58 @@ static void describe_threads(struct survey *survey)
 	}
 }
 
-static void walk(struct survey *survey)
+static void survey_free(struct survey *survey)
 {
-	struct trace *trace = survey->trace;
-	const struct window window = TAKE_VALUE(trace->window, WINDOW_ALL);
-	struct error unreported; /* the caller's own walk meets it again */
-
-	trace_rewind(trace);
-	while (trace_next(trace, &survey->event, &unreported) > 0)
-		feed(survey);
-	trace->window = window;
-	trace_rewind(trace);
-	describe_threads(survey);
-	pid_filter_conclude(survey->filter);
+	pid_filter_free(survey->filter);
+	g_ptr_array_unref(survey->births);
+	g_ptr_array_unref(survey->lives);
+	g_free(survey->bindings);
+	g_free(survey);
 }
 
-void trace_survey(struct trace *trace)
+struct survey *survey_begin(struct trace *trace)
 {
 	/* In a gap, the daemon may have missed births. */
 	const bool tells_all = trace->lifetimes_stated && trace->info.kind == TRACE_DAT &&
 			       !trace_own_type(trace, RINGTAP_GAP) && !trace->info.filter_stated;
-	g_autofree struct survey *survey = NULL;
 
 	if (TAKE_VALUE(trace->surveyed, true) || tells_all)
-		return;
-	survey = g_new0(struct survey, 1);
+		return NULL;
+
+	struct survey *survey = g_new0(struct survey, 1);
+
 	survey->trace = trace;
 	survey->bindings = g_new0(struct binding, trace_type_count(trace) + 1);
 	survey->lives = g_ptr_array_new_with_free_func(g_free);
 	survey->births = g_ptr_array_new();
 	survey->filter = pid_filter_new(trace);
-	if (bind(survey))
-		walk(survey);
-	pid_filter_free(survey->filter);
-	g_ptr_array_unref(survey->births);
-	g_ptr_array_unref(survey->lives);
-	g_free(survey->bindings);
+	if (!bind(survey))
+		survey_free(TAKE(survey));
+	return survey;
+}
+
+void survey_end(struct survey *survey)
+{
+	describe_threads(survey);
+	pid_filter_conclude(survey->filter);
+	survey_free(survey);
+}
+
+void trace_survey(struct trace *trace)
+{
+	struct survey *survey = survey_begin(trace);
+	struct error unreported; /* the caller's own walk meets it again */
+	const struct event *event;
+
+	if (!survey)
+		return;
+
+	const struct window window = TAKE_VALUE(trace->window, WINDOW_ALL);
+
+	trace_rewind(trace);
+	while (trace_next(trace, &event, &unreported) > 0)
+		survey_feed(survey, event);
+	trace->window = window;
+	trace_rewind(trace);
+	survey_end(survey);
 }

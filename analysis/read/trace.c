@@ -81,6 +81,15 @@ static int step(struct trace *trace, struct error *err)
 {
 	struct cursor *earliest = NULL;
 
+	/* Most traces have one. */
+	if (trace->current && trace->cursors->len == 1) {
+		const int result = trace->current->next(trace->current, err);
+
+		if (result == 0)
+			TAKE(trace->current)->ended = true;
+		return result < 0 ? error_prefix(err, "%s", trace->info.path) : result;
+	}
+
 	for (guint i = 0; i < trace->cursors->len; i++) {
 		struct cursor *cursor = trace->cursors->pdata[i];
 

@@ -12,10 +12,17 @@
 
 struct trace;
 
+/* What a trace is opened for. Either allows everything, but the right one is faster. */
+enum trace_use {
+	TRACE_USE_EVENTS,
+	TRACE_USE_THREADS, /* trace_survey() will be called, as the model does */
+};
+
 /* "-" is standard input. Damage that leaves something to read is a warning, not a failure. */
-int trace_open(const char *path, struct trace **out, struct error *err);
-/* The same for a file that messages are to call by another `name`. */
-int trace_open_as(const char *path, const char *name, struct trace **out, struct error *err);
+int trace_open(const char *path, enum trace_use use, struct trace **out, struct error *err);
+/* The same from the position of `fd`, which stays the caller's. Messages call it `name`. */
+int trace_open_fd(int fd, const char *name, enum trace_use use, struct trace **out,
+		  struct error *err);
 void trace_close(struct trace *trace);
 DEFINE_CLEANUP(struct trace *, trace_close)
 

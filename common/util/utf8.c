@@ -1,5 +1,7 @@
 #include "common/util/utf8.h"
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,22 +24,34 @@ size_t utf8_character_length(const char *text, size_t size)
 	return length;
 }
 
+/* Whether the next 8 bytes are all ASCII, and none is NUL. */
+static bool is_plain_word(const char *text)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word;
+
+	memcpy(&word, text, sizeof(word));
+	return !((word | (word - ones)) & ones << 7);
+}
+
 char *utf8_make_valid(const char *text, size_t size)
 {
-	char *valid = calloc(size + 1, strlen(UTF8_REPLACEMENT)), *at = valid;
+	char *valid = reallocarray(NULL, size + 1, strlen(UTF8_REPLACEMENT)), *at = valid;
 
 	if (!valid)
 		return NULL;
 	for (size_t i = 0; i < size;) {
 		size_t length;
 
-		if ((signed char)text[i] > 0) {
-			*at++ = text[i++];
+		if (size - i >= sizeof(uint64_t) && is_plain_word(text + i)) {
+			at = mempcpy(at, text + i, sizeof(uint64_t));
+			i += sizeof(uint64_t);
 			continue;
 		}
 		length = text[i] ? utf8_character_length(text + i, size - i) : 0;
 		at = length ? mempcpy(at, text + i, length) : stpcpy(at, UTF8_REPLACEMENT);
 		i += length ? length : 1;
 	}
+	*at = '\0';
 	return valid;
 }

@@ -179,19 +179,22 @@ static void put_metadata(const struct trace_summary *summary, FILE *out)
 }
 
 /* Each batch becomes a string, and the strings are joined by leaving out their quotes. */
-static bool put_lines(void *out, struct span lines)
+static struct span quote_lines(struct span lines, void **owner)
 {
-	CLEANUP(json_object_putp)
-	struct json_object *string = json_text_sized(lines.data, lines.length);
-	const char *quoted = json_compact(string);
+	const char *quoted = json_compact(*owner = json_text_sized(lines.data, lines.length));
 
-	fwrite(quoted + 1, 1, strlen(quoted) - 2, out);
-	return !ferror(out);
+	return (struct span){ quoted + 1, strlen(quoted) - 2 };
+}
+
+static void release_quoted(void *string)
+{
+	json_object_put(string);
 }
 
 int export_json(struct trace *trace, UNUSED const struct export_options *options, FILE *out,
 		struct error *err)
 {
+	const struct text_route route = { quote_lines, release_quoted, text_write_to_stream, out };
 	const struct trace_summary *summary;
 
 	if (trace_summarize(trace, &summary, err) < 0)
@@ -200,7 +203,7 @@ int export_json(struct trace *trace, UNUSED const struct export_options *options
 	if (put_events(trace, out, err) < 0)
 		return error_result(err);
 	fputs("\n],\n\"systemTraceEvents\":\"", out);
-	if (text_lines_write(trace, TEXT_ARC, put_lines, out, err) < 0)
+	if (text_lines_write(trace, TEXT_ARC, &route, err) < 0)
 		return error_result(err);
 	fputs("\",\n", out);
 	put_metadata(summary, out);

@@ -74,14 +74,16 @@ struct span body_thread_name(const struct body *body, const struct event *event)
 	return event_string(event, body->fields[PREV_THREAD]);
 }
 
-static void add_key(struct text *text, const char *prefix, const char *key)
+static inline void add_key(struct text *text, const char *prefix, const char *key)
 {
 	text_add_string(text, prefix);
 	text_add_string(text, key);
 }
 
-static void add_thread(struct text *text, const char *prefix, const struct event *event,
-		       const struct field *const fields[3], enum text_dialect dialect)
+static inline __attribute__((always_inline)) void add_thread(struct text *text, const char *prefix,
+							     const struct event *event,
+							     const struct field *const fields[3],
+							     enum text_dialect dialect)
 {
 	/* ARC takes the first of these that it finds. */
 	const char *sought = *prefix ? " next_pid=" : " pid=";
@@ -91,7 +93,7 @@ static void add_thread(struct text *text, const char *prefix, const struct event
 	comm = text->at;
 	text_add(text, event_string(event, fields[0]));
 	for (char *at = comm; dialect == TEXT_ARC && at < text->at; at++)
-		if (span_starts_with(span_between(at, text->at), sought))
+		if (*at == ' ' && span_starts_with(span_between(at, text->at), sought))
 			*at = '_';
 	text_add_char(text, ' ');
 	add_key(text, prefix, "pid=");

@@ -13,6 +13,7 @@
 
 enum {
 	BATCH_SIZE = 256 << 10,
+	BATCH_LINES = 4096,
 	LINE_ROOM = LIMIT_LINE - 1, /* so that every line can be read again */
 	COMM_WIDTH = 16,
 	CACHED_THREADS = 4096,
@@ -30,8 +31,7 @@ struct thread_column {
 struct writer {
 	struct trace *trace;
 	enum text_dialect dialect;
-	text_consumer *consume;
-	void *context;
+	struct relay *relay;
 	bool ended;
 	struct body *bodies; /* by the type's index */
 	size_t tid_width;
@@ -41,15 +41,10 @@ struct writer {
 	struct thread_column threads[CACHED_THREADS];
 	bool is_vacant[LIMIT_CPUS]; /* under a pid filter: its last switch was to tid 0 */
 	size_t filled;
-	char batch[BATCH_SIZE + LINE_ROOM + 1];
+	char *batch; /* the relay's */
+	size_t lines;
+	uint32_t line_ends[BATCH_LINES]; /* each holds a blank until the batch is closed */
 };
-
-static void flush(struct writer *writer)
-{
-	const struct span lines = { writer->batch, TAKE_VALUE(writer->filled, 0) };
-
-	writer->ended |= !writer->consume(writer->context, lines);
-}
 
 static struct text begin_line(struct writer *writer)
 {
@@ -63,13 +58,30 @@ static void blank_out(char *start, char *end, char c)
 		*start++ = ' ';
 }
 
-static void end_line(struct writer *writer, struct text *line)
+/* Users' text may break no line. One search of a batch costs far less than one of each line. */
+static size_t close_batch(struct writer *writer)
 {
-	blank_out(writer->batch + writer->filled, line->at, '\n');
-	blank_out(writer->batch + writer->filled, line->at, '\r');
-	*line->at = '\n';
+	char *const batch = writer->batch;
+
+	blank_out(batch, batch + writer->filled, '\n');
+	blank_out(batch, batch + writer->filled, '\r');
+	for (size_t i = TAKE_VALUE(writer->lines, 0); i-- > 0;)
+		batch[writer->line_ends[i]] = '\n';
+	return TAKE_VALUE(writer->filled, 0);
+}
+
+static void flush(struct writer *writer)
+{
+	writer->ended = !relay_pass(writer->relay, close_batch(writer));
+	writer->batch = relay_batch(writer->relay);
+}
+
+static inline void end_line(struct writer *writer, struct text *line)
+{
+	*line->at = ' ';
+	writer->line_ends[writer->lines++] = line->at - writer->batch;
 	writer->filled = line->at + 1 - writer->batch;
-	if (writer->filled >= BATCH_SIZE)
+	if (writer->filled >= BATCH_SIZE || writer->lines == BATCH_LINES)
 		flush(writer);
 }
 
@@ -172,7 +184,9 @@ static void add_columns(const struct thread_column *thread, const struct event *
 	struct text copy = *line, *text = &copy;
 	const uint64_t us = event->ts_ns / NS_PER_US + (event->ts_ns % NS_PER_US >= NS_PER_US / 2);
 
-	text_add(text, (struct span){ thread->text, thread->length });
+	/* A line has room for far more, and a constant size is copied several times as fast. */
+	memcpy(text->at, thread->text, sizeof(thread->text));
+	text->at += thread->length;
 	text_add_number(text, event->cpu, 10, '0', 3);
 	text_add_string(text, "] ");
 	add_flags(event, text);
@@ -319,8 +333,8 @@ static void writer_free(struct writer *writer)
 
 DEFINE_CLEANUP(struct writer *, writer_free)
 
-int text_lines_write(struct trace *trace, enum text_dialect dialect, text_consumer *consume,
-		     void *context, struct error *err)
+int text_lines_write(struct trace *trace, enum text_dialect dialect, const struct text_route *route,
+		     struct error *err)
 {
 	CLEANUP(writer_freep) struct writer *writer = g_new0(struct writer, 1);
 	const struct trace_summary *summary;
@@ -332,8 +346,6 @@ int text_lines_write(struct trace *trace, enum text_dialect dialect, text_consum
 	trace_survey(trace);
 	writer->trace = trace;
 	writer->dialect = dialect;
-	writer->consume = consume;
-	writer->context = context;
 	if (trace_summarize(trace, &summary, err) < 0)
 		return error_result(err);
 	lines = prepare(writer, summary, &has_chrome);
@@ -341,6 +353,8 @@ int text_lines_write(struct trace *trace, enum text_dialect dialect, text_consum
 	    chrome_markers_collect(trace, &writer->chrome_markers, err) < 0)
 		return error_result(err);
 
+	writer->relay = relay_new(BATCH_SIZE + LINE_ROOM + 1, route);
+	writer->batch = relay_batch(writer->relay);
 	write_header(writer, summary, lines);
 	trace_rewind(trace);
 	while (!writer->ended && (result = trace_next(trace, &event, err)) > 0) {
@@ -350,6 +364,6 @@ int text_lines_write(struct trace *trace, enum text_dialect dialect, text_consum
 	}
 	if (writer->chrome_markers)
 		write_chrome_markers(writer, UINT64_MAX);
-	flush(writer);
+	relay_finish(writer->relay, close_batch(writer));
 	return MIN(result, 0);
 }

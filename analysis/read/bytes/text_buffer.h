@@ -42,6 +42,8 @@ static inline size_t digit_count(uint64_t value, unsigned int base)
 {
 	size_t count = 1;
 
+	if (base == 10 && value < 100000)
+		return 1 + (value >= 10) + (value >= 100) + (value >= 1000) + (value >= 10000);
 	for (uint64_t power = base; value >= power; count++)
 		if (__builtin_mul_overflow(power, base, &power))
 			return count + 1;
@@ -52,11 +54,17 @@ static inline size_t digit_count(uint64_t value, unsigned int base)
 static inline void text_add_digits(struct text *text, uint64_t value, unsigned int base,
 				   size_t count)
 {
+	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+				    "25262728293031323334353637383940414243444546474849"
+				    "50515253545556575859606162636465666768697071727374"
+				    "75767778798081828384858687888990919293949596979899";
 	char *const start = text->at;
 
 	if (count > (size_t)(text->end - start))
 		return;
 	text->at += count;
+	for (; base == 10 && count >= 2; value /= 100)
+		memcpy(start + (count -= 2), pairs + value % 100 * 2, 2);
 	for (; count; value /= base)
 		start[--count] = "0123456789abcdef"[value % base];
 }

@@ -1,6 +1,7 @@
 /* The events of a trace.dat: the pages of every CPU of every buffer, merged by time. */
 #include "analysis/read/dat/file.h"
 #include "common/trace/record.h"
+#include "common/util/turns.h"
 
 enum {
 	COMMON_FIELDS_SIZE = 8,
@@ -23,22 +24,17 @@ struct stream {
 	uint64_t damage_ts;
 };
 
-/* A stream with the time of its next event. */
-struct turn {
-	uint64_t ts;
-	struct stream *stream;
-};
-
 struct dat_cursor {
 	struct cursor cursor;
 	struct trace *trace;
 	struct dat_scale scale;
 	const struct event_type **types, *unknown; /* by id */
+	/* Those of ringtap's own events come first, since at equal times they describe the rest. */
 	struct stream *streams;
-	struct turn *heap; /* those with a next event, the earliest first */
-	size_t stream_count, heap_size;
+	size_t stream_count;
+	struct turns turns; /* of the streams that have a next event */
 	bool primed, met_unknown;
-	bool is_inspecting;
+	bool is_inspecting, skips_merging;
 };
 
 static uint64_t to_ns(const struct dat_cursor *cursor, uint64_t ts)
@@ -217,29 +213,10 @@ static inline int advance(struct dat_cursor *cursor, struct stream *stream, stru
 	}
 }
 
-/* Of equal times ringtap's own events come first, since they describe the rest. */
-static bool precedes(struct turn a, struct turn b)
-{
-	return (a.ts < b.ts) | ((a.ts == b.ts) & (a.stream < b.stream));
-}
-
-static inline void sift_down(struct dat_cursor *cursor, size_t at)
-{
-	struct turn *heap = cursor->heap, moving = heap[at];
-
-	for (size_t child; (child = 2 * at + 1) < cursor->heap_size; at = child) {
-		child += child + 1 < cursor->heap_size && precedes(heap[child + 1], heap[child]);
-		if (!precedes(heap[child], moving))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moving;
-}
-
 static int prime(struct dat_cursor *cursor, struct error *err)
 {
 	cursor->primed = true;
-	cursor->heap_size = 0;
+	cursor->turns.count = 0;
 	for (size_t i = 0; i < cursor->stream_count; i++) {
 		struct stream *stream = &cursor->streams[i];
 		int result;
@@ -250,11 +227,8 @@ static int prime(struct dat_cursor *cursor, struct error *err)
 		if (result < 0)
 			return result;
 		if (result)
-			cursor->heap[cursor->heap_size++] =
-				(struct turn){ stream->next.ts, stream };
+			turns_add(&cursor->turns, (struct turn){ stream->next.ts, stream });
 	}
-	for (size_t i = cursor->heap_size / 2; i-- > 0;)
-		sift_down(cursor, i);
 	return 0;
 }
 
@@ -300,35 +274,37 @@ static void give(struct dat_cursor *cursor, struct stream *stream)
 static int dat_next(struct cursor *base, struct error *err)
 {
 	struct dat_cursor *cursor = (struct dat_cursor *)base;
+	struct turns *turns = &cursor->turns;
 
 	if (!cursor->primed) {
 		if (prime(cursor, err) < 0)
 			return error_result(err);
-	} else if (cursor->heap_size) {
-		struct stream *stream = cursor->heap[0].stream;
+	} else if (turns->count) {
+		struct stream *stream = turns->heap[0].source;
 		const int result = advance(cursor, stream, err);
 
 		if (result < 0)
 			return result;
-		cursor->heap[0] = result ? (struct turn){ stream->next.ts, stream }
-					 : cursor->heap[--cursor->heap_size];
-		if (!cursor->is_inspecting)
-			sift_down(cursor, 0);
+		if (!result)
+			turns_remove_first(turns);
+		else if (!cursor->skips_merging)
+			turns_replace_first(turns, (struct turn){ stream->next.ts, stream });
 	}
-	if (cursor->heap_size == 0)
+	if (turns->count == 0)
 		return 0;
-	give(cursor, cursor->heap[0].stream);
+	give(cursor, turns->heap[0].source);
 	return 1;
 }
 
-static int dat_inspect(struct cursor *base, struct error *err)
+static int dat_inspect(struct cursor *base, bool in_order, struct error *err)
 {
 	struct dat_cursor *cursor = (struct dat_cursor *)base;
 	int result;
 
 	cursor->is_inspecting = true;
+	cursor->skips_merging = !in_order;
 	result = dat_next(base, err);
-	cursor->is_inspecting = false;
+	cursor->is_inspecting = cursor->skips_merging = false;
 	return result;
 }
 
@@ -344,7 +320,7 @@ static void dat_free(struct cursor *base)
 	for (size_t i = 0; i < cursor->stream_count; i++)
 		g_free(cursor->streams[i].block);
 	g_free(cursor->streams);
-	g_free(cursor->heap);
+	g_free(cursor->turns.heap);
 	g_free(cursor->types);
 	g_free(cursor);
 }
@@ -378,7 +354,7 @@ struct cursor *dat_cursor_new(const struct dat_file *file, bool own_buffer_only)
 		.types = g_new0(const struct event_type *, UINT16_MAX + 1),
 		.unknown = file->unknown,
 		.streams = g_new(struct stream, file->pages->len),
-		.heap = g_new(struct turn, file->pages->len),
+		.turns.heap = g_new(struct turn, file->pages->len),
 	};
 	for (uint32_t i = 0; i < trace_type_count(trace); i++) {
 		const struct event_type *type = trace_type_at(trace, i);

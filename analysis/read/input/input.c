@@ -46,13 +46,12 @@ static int spool_stream(struct trace *trace, struct extent *file, struct error *
 	return spool_extent(&trace->spool, 0, file, err);
 }
 
-static int open_path(struct trace *trace, const char *path, struct error *err)
+static int open_file(struct trace *trace, int fd, struct error *err)
 {
 	struct extent file = { 0 };
 	struct stat status;
 
-	trace->fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
-				      : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	trace->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (trace->fd < 0 || fstat(trace->fd, &status) < 0)
 		return error_set(err, errno, "%s", strerror(errno));
 	if (S_ISDIR(status.st_mode))
@@ -67,16 +66,22 @@ static int open_path(struct trace *trace, const char *path, struct error *err)
 	return open_content(trace, file, err);
 }
 
-int trace_open(const char *path, struct trace **out, struct error *err)
+int trace_open(const char *path, enum trace_use use, struct trace **out, struct error *err)
 {
-	return trace_open_as(path, path, out, err);
+	if (strcmp(path, "-") == 0)
+		return trace_open_fd(STDIN_FILENO, path, use, out, err);
+
+	CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? error_errno(err, "%s", path) : trace_open_fd(fd, path, use, out, err);
 }
 
-int trace_open_as(const char *path, const char *name, struct trace **out, struct error *err)
+int trace_open_fd(int fd, const char *name, enum trace_use use, struct trace **out,
+		  struct error *err)
 {
 	CLEANUP(trace_closep) struct trace *trace = trace_new(name);
 
-	if (open_path(trace, path, err) < 0)
+	if (open_file(trace, fd, err) < 0)
 		return error_prefix(err, "%s", trace->info.path);
 	trace->info.buffers = (const char *const *)trace->buffers->pdata;
 	trace->info.buffer_count = trace->buffers->len;
@@ -84,7 +89,7 @@ int trace_open_as(const char *path, const char *name, struct trace **out, struct
 	if (trace_counts_ticks(trace))
 		trace_warn(trace, "its clock counts ticks of unknown length; each is shown as a "
 				  "nanosecond, and no frame rate can be given");
-	if (trace_inspect(trace, err) < 0)
+	if (trace_inspect(trace, use, err) < 0)
 		return error_prefix(err, "%s", trace->info.path);
 	*out = TAKE(trace);
 	return 0;

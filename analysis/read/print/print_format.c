@@ -3,11 +3,26 @@
 #include "analysis/read/print/conversion.h"
 #include "common/util/scan.h"
 
+enum {
+	SHORT_BYTES = 16, /* so many are copied at once, whatever part of them counts */
+	SHORTCUT_ROOM = 4 * SHORT_BYTES,
+};
+
+/* Most steps are a few words and a field, and need nothing of a conversion's generality. */
+enum shortcut {
+	SHORTCUT_NONE,
+	SHORTCUT_SIGNED,   /* %d of 32 bits */
+	SHORTCUT_UNSIGNED, /* %u of 32 bits */
+	SHORTCUT_NAME,     /* %s of an array of SHORT_BYTES characters, as a task's name is */
+};
+
 struct step {
 	struct span literal;
 	struct conversion conversion;
 	const struct expression *stars[2];
 	const struct expression *argument; /* NULL for a literal alone */
+	enum shortcut shortcut;
+	char padded_literal[SHORT_BYTES]; /* if it fits */
 };
 
 struct print_format {
@@ -45,6 +60,26 @@ static bool compile_arguments(struct expression_parser *parser, struct step *ste
 	return step->argument != NULL;
 }
 
+static enum shortcut find_shortcut(const struct step *step)
+{
+	const struct conversion *conversion = &step->conversion;
+	const struct field *field = step->argument && step->argument->operation == OP_FIELD
+					    ? step->argument->field
+					    : NULL;
+
+	if (!field || step->literal.length > SHORT_BYTES || conversion->width != CONVERSION_UNSET ||
+	    conversion->precision != CONVERSION_UNSET || conversion->plus || conversion->space)
+		return SHORTCUT_NONE;
+	if (conversion->letter == 's')
+		return field->kind == FIELD_STRING && field->place == PLACE_FIXED &&
+				       field->size == SHORT_BYTES
+			       ? SHORTCUT_NAME
+			       : SHORTCUT_NONE;
+	if (conversion->size != 4 || !strchr("diu", conversion->letter))
+		return SHORTCUT_NONE;
+	return conversion->letter == 'u' ? SHORTCUT_UNSIGNED : SHORTCUT_SIGNED;
+}
+
 static GArray *compile_steps(struct print_format *format, struct expression_parser *parser)
 {
 	g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
@@ -65,6 +100,9 @@ static GArray *compile_steps(struct print_format *format, struct expression_pars
 			return NULL;
 		if (!format->flags)
 			format->flags = find_flags(step.argument);
+		step.shortcut = find_shortcut(&step);
+		if (step.shortcut)
+			memcpy(step.padded_literal, step.literal.data, step.literal.length);
 		g_array_append_val(steps, step);
 	}
 	return TAKE(steps);
@@ -166,6 +204,24 @@ static void add_step(const struct step *step, const struct event *event, struct 
 		add_argument(conversion, step->argument, event, text);
 }
 
+/* Writes at most SHORTCUT_ROOM bytes. Returns the end of those that count. */
+static inline char *take_shortcut(const struct step *step, const struct event *event, char *at)
+{
+	const struct field *field = step->argument->field;
+	struct text text = { at + step->literal.length, at + SHORTCUT_ROOM };
+
+	memcpy(at, step->padded_literal, SHORT_BYTES);
+	if (step->shortcut == SHORTCUT_SIGNED) {
+		text_add_signed(&text, (int32_t)expression_number(step->argument, event));
+	} else if (step->shortcut == SHORTCUT_UNSIGNED) {
+		text_add_unsigned(&text, (uint32_t)expression_number(step->argument, event));
+	} else if (field->offset + SHORT_BYTES <= event->size) {
+		memcpy(text.at, event->data + field->offset, SHORT_BYTES);
+		text.at += event_string(event, field).length;
+	}
+	return text.at;
+}
+
 static void add_packed(const struct print_format *format, const struct event *event,
 		       struct text *text)
 {
@@ -184,8 +240,14 @@ void print_format_render(const struct print_format *format, const struct event *
 		text_add_string(text, i ? " " : "");
 		add_field(event, &event->type->fields[i], text);
 	}
-	for (guint i = 0; format->steps && i < format->steps->len; i++)
-		add_step(&g_array_index(format->steps, struct step, i), event, text);
+	for (guint i = 0, count = format->steps ? format->steps->len : 0; i < count; i++) {
+		const struct step *step = &g_array_index(format->steps, struct step, i);
+
+		if (step->shortcut && text->end - text->at >= SHORTCUT_ROOM)
+			text->at = take_shortcut(step, event, text->at);
+		else
+			add_step(step, event, text);
+	}
 	if (format->packed_format)
 		add_packed(format, event, text);
 }

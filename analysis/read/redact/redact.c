@@ -105,7 +105,7 @@ static int redacting_next(struct cursor *cursor, struct error *err)
 	return next_kept((struct redacting_cursor *)cursor, false, err);
 }
 
-static int redacting_inspect(struct cursor *cursor, struct error *err)
+static int redacting_inspect(struct cursor *cursor, UNUSED bool in_order, struct error *err)
 {
 	return next_kept((struct redacting_cursor *)cursor, true, err);
 }
@@ -373,7 +373,7 @@ int trace_redact(struct trace **trace, enum redaction level, const char *policy_
 		add_statement_type(cursor, summary->start_ns);
 	cursor->trace->info.buffers = (const char *const *)cursor->trace->buffers->pdata;
 	cursor->trace->info.buffer_count = cursor->trace->buffers->len;
-	if (trace_inspect(cursor->trace, err) < 0)
+	if (trace_inspect(cursor->trace, TRACE_USE_EVENTS, err) < 0)
 		return error_result(err);
 	list_symbols(cursor);
 	trace_set_window(cursor->trace, window);

@@ -61,7 +61,7 @@ static inline void export_and_read(struct trace *trace, enum trace_format format
 	if (format == TRACE_FORMAT_PERFETTO || format == TRACE_FORMAT_HTML)
 		return;
 	REQUIRE(fflush(out) == 0);
-	if (trace_open(file.path, &again, &err) == 0)
+	if (trace_open(file.path, TRACE_USE_EVENTS, &again, &err) == 0)
 		REQUIRE(walk(again) == events ||
 			!(format == TRACE_FORMAT_DAT || format == TRACE_FORMAT_DAT7));
 	else
@@ -104,7 +104,7 @@ static inline void exercise(const void *data, size_t size, unsigned int choice)
 	const struct trace_summary *summary;
 	struct error err;
 
-	if (trace_open(file.path, &trace, &err) < 0) {
+	if (trace_open(file.path, TRACE_USE_THREADS, &trace, &err) < 0) {
 		REQUIRE(*err.message);
 		return;
 	}

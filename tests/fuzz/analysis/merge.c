@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(fclosep) FILE *out = fopen("/dev/null", "w");
 	struct error err;
 
-	REQUIRE(trace_open(ours.path, &trace, &err) == 0);
+	REQUIRE(trace_open(ours.path, TRACE_USE_THREADS, &trace, &err) == 0);
 	if (export_perfetto(trace, &(struct export_options){ .merge = other.path }, out, &err) < 0)
 		REQUIRE(*err.message);
 	return 0;
