@@ -2,7 +2,7 @@
 // thousands share a row, and could not show how much of a pixel's time they fill.
 
 import { darken, fade } from 'viewer/colors.js';
-import { firstAbove } from 'viewer/lanes.js';
+import { NO_ROWS, firstAbove, groupRows } from 'viewer/lanes.js';
 
 /** @import {Found, Kind} from 'viewer/kinds.js' */
 /** @import {Chart, Intervals, Lane} from 'viewer/lanes.js' */
@@ -26,6 +26,8 @@ export class Raster {
   #step = 1;
   /** @type {Found | null} */
   #found = null;
+  /** The indices of a lane's matches, as no paint has time to look at every item. @type {Map<Lane, Uint32Array>} */
+  #matching = new Map();
   #clip = 0;
   /** The items with room for text, for the caller to take. @type {Label[]} */
   labels = [];
@@ -45,6 +47,7 @@ export class Raster {
     this.#pixels.fill(0);
     this.#from = from;
     this.#step = (to - from) / width;
+    if (found !== this.#found) this.#matching.clear();
     this.#found = found;
     this.labels = [];
   }
@@ -100,6 +103,16 @@ export class Raster {
     return !found || (kind.matches?.(rows[index], found) ?? false);
   }
 
+  /** @param {Lane} lane */
+  #matchingOf(lane) {
+    let indices = this.#matching.get(lane);
+    if (!indices) {
+      indices = groupRows(lane.rows, (i) => (this.#matches(lane, i) ? 0 : -1)).get(0) ?? NO_ROWS;
+      this.#matching.set(lane, indices);
+    }
+    return indices;
+  }
+
   /** @param {Kind} kind */
   #foundOf(kind) {
     return (this.#found?.only ?? kind) === kind ? this.#found : null;
@@ -119,7 +132,9 @@ export class Raster {
    */
   #representative(lane, first, after) {
     if (this.#foundOf(lane.kind) && lane.kind.matches) {
-      for (let i = first; i < after; i++) if (this.#matches(lane, i)) return i;
+      const matching = this.#matchingOf(lane);
+      const next = matching[firstAbove(matching, first - 1)];
+      if (next < after) return next;
     }
     const { start, end } = lane;
     let best = first;
