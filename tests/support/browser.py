@@ -1,10 +1,12 @@
 """The viewer in a browser, as a user works it: by mouse, keys and what shows."""
 from abc import ABC, abstractmethod
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 ALT, SHIFT = 1, 8
 Point = tuple[float, float]
+_LOADS = count()
 
 READY = """
     const done = arguments[0];
@@ -53,7 +55,7 @@ class Browser(ABC):
 
     @abstractmethod
     def errors(self) -> list[str]:
-        """Exceptions, refused loads, and requests for anything but a page, since the last call."""
+        """Since the last call: exceptions, and requests, as the page's policy refuses each."""
 
     @abstractmethod
     def mouse(self, kind: str, point: Point, modifiers: int = 0) -> None:
@@ -71,9 +73,8 @@ class Browser(ABC):
 
     def open(self, page: Path, position: str = "") -> str:
         """Loads it afresh. Returns "ready" or "failed"."""
-        if position:
-            self.visit("about:blank")
-        self.visit(page.resolve().as_uri() + position)
+        # An address that differs only after its "#" would not load anything.
+        self.visit(f"{page.resolve().as_uri()}?{next(_LOADS)}{position}")
         state = str(self.wait_for(READY))
         self.painted()
         return state

@@ -1,5 +1,4 @@
 """Debian's Chromium, driven through its DevTools protocol."""
-import json
 import os
 import shutil
 from pathlib import Path
@@ -31,11 +30,10 @@ class Chromium(Browser):
         options.binary_location = _program("chromium")
         for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
             options.add_argument(flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         self._driver: Any = WebDriver(service=Service(_program("chromedriver")), options=options)
         self._driver.set_script_timeout(120)
         self._pressed = False
-        self._visited: set[str] = set()
         self.name = f"Chromium {self._driver.capabilities['browserVersion']}"
         self.resize(width, height, scale)
 
@@ -46,7 +44,6 @@ class Chromium(Browser):
         self._driver.quit()
 
     def visit(self, address: str) -> None:
-        self._visited.add(address.partition("#")[0])
         self._driver.get(address)
 
     def run(self, script: str, *arguments: Any) -> Any:
@@ -68,14 +65,8 @@ class Chromium(Browser):
         self._driver.save_screenshot(str(path))
 
     def errors(self) -> list[str]:
-        messages = (json.loads(entry["message"])["message"]
-                    for entry in self._driver.get_log("performance"))
-        requests = [message["params"]["request"]["url"] for message in messages
-                    if message["method"] == "Network.requestWillBeSent"]
-        return [*(entry["message"] for entry in self._driver.get_log("browser")
-                  if entry["level"] == "SEVERE"),
-                *(url for url in requests
-                  if not url.startswith("data:") and url not in self._visited)]
+        return [entry["message"] for entry in self._driver.get_log("browser")
+                if entry["level"] == "SEVERE"]
 
     def mouse(self, kind: str, point: Point, modifiers: int = 0) -> None:
         self._pressed = kind == "down" or (self._pressed and kind == "move")

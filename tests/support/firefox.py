@@ -138,7 +138,6 @@ class Firefox(Browser):
         path.write_bytes(base64.b64decode(picture["value"]))
 
     def errors(self) -> list[str]:
-        """The page's policy refuses every request, so each is an error."""
         return list(self._run_in_browser(TAKE_ERRORS))
 
     def mouse(self, kind: str, point: Point, modifiers: int = 0) -> None:

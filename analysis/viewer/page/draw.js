@@ -86,13 +86,14 @@ function drawLabels({ context, theme }, labels) {
 /** @param {Scene} scene @param {Chart} chart @param {number} y */
 function drawScale({ context, theme, width }, chart, y) {
   const text = `↑ ${shortQuantity(chart.most, chart.unit)}`.trim();
+  const room = Math.ceil(context.measureText(text).width) + 8;
   context.globalAlpha = 0.75;
   context.fillStyle = theme.surface;
-  context.fillRect(0, y, context.measureText(text).width + 8, 13);
+  context.fillRect(0, y, room, 13);
   context.fillStyle = theme.dim;
   if (chart.usual && chart.usual <= chart.most) {
     const level = Math.round(y + chart.height * (1 - chart.usual / chart.most));
-    for (let x = 0; x < width; x += 8) context.fillRect(x, level, 4, 1);
+    for (let x = room; x < width; x += 8) context.fillRect(x, level, 4, 1);
   }
   context.globalAlpha = 1;
   context.fillText(text, 4, y + 7);

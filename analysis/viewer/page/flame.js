@@ -3,6 +3,7 @@
 import { Color, colorOfName, css } from 'viewer/colors.js';
 import { element, rove } from 'viewer/dom.js';
 import { count, number, percent } from 'viewer/format.js';
+import { culpritsOf } from 'viewer/path.js';
 import { Table } from 'viewer/table.js';
 import { rangeHeading } from 'viewer/totals.js';
 
@@ -78,7 +79,14 @@ function nameOf({ stacks, strings }, { stack }) {
 /** @param {View} view @param {Lit | null} lit */
 function light(view, lit) {
   view.light(lit);
-  if (lit) view.changed('reveal');
+  const { range, highlighted, trace } = view;
+  if (!lit || !range) return;
+  const { start, stack } = trace.data.samples;
+  const isInView = samplesIn(view, range).some(
+    (row) => highlighted?.stacks[stack[row]] && start[row] >= view.from && start[row] <= view.to,
+  );
+  if (!isInView) view.zoomToSelection();
+  view.changed('reveal');
 }
 
 /** @param {View} view @param {Call[]} calls */
@@ -233,8 +241,29 @@ export class Flame {
   }
 }
 
+/** A frame's time, on the sample tracks of its culprits. @param {View} view @param {number} frame */
+export function culpritsRange({ trace }, frame) {
+  const { start, end } = trace.data.frames;
+  const tracks = culpritsOf(trace, frame).flatMap(
+    (each) => trace.threadSampleTracks.get(each) ?? [],
+  );
+  return { from: start[frame], to: end[frame], tracks };
+}
+
+/** Selects the samples that say most about the selected item, if it has any. @param {View} view */
+export function selectSamples(view) {
+  const { item, selected, trace } = view;
+  const ranges = [
+    ...(item?.kind === trace.kinds.frame ? [culpritsRange(view, item.row)] : []),
+    ...(selected ? [{ from: selected[0], to: selected[1], tracks: trace.tracks }] : []),
+  ];
+  const range = ranges.find((each) => each.from < each.to && samplesIn(view, each).length);
+  if (range) view.selectRange(range);
+  else selectLastSampledProcess(view);
+}
+
 /** @param {View} view */
-export function selectLastSampledProcess(view) {
+function selectLastSampledProcess(view) {
   const {
     data: { samples, threads },
     sampleTracks,

@@ -48,14 +48,9 @@ function goToTime(view, text) {
     return `The trace runs from ${trace.clock(0, 6)} to ${trace.clock(trace.duration, 6)}`;
   }
   const item = from === to && itemStartingAt(trace, from);
-  if (item) {
-    view.zoomTo(item);
-  } else if (from === to) {
-    view.showMoment(from);
-  } else {
-    view.selectRange({ from, to, tracks: trace.tracks });
-    view.zoomToSelection();
-  }
+  if (item) view.zoomTo(item);
+  else if (from === to) view.showMoment(from);
+  else view.showRange(from, to);
   return '';
 }
 

@@ -28,9 +28,11 @@ export function showHeader(view) {
   const loss = lost ? `${count(lost, 'event')} lost` : count(gaps, 'gap');
   document.title = `${trace.title} – ringtap`;
   byId('title').textContent = trace.title;
+  const lossChip = troubleChip(loss, 'Go to the next loss', () => showNextLoss(view));
+  lossChip.classList.add('loss');
   byId('facts').replaceChildren(
     element('span', 'note', `${duration(trace.duration)} · ${count(events, 'event')}`),
-    lost || gaps ? troubleChip(loss, 'Go to the next loss', () => showNextLoss(view)) : '',
+    lost || gaps ? lossChip : '',
     ...argsOf(trace.data, trace.data.trace, 0)
       .filter(([key]) => key === 'Warning')
       .slice(0, 1)

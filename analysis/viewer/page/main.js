@@ -3,7 +3,7 @@
 import { followAddress } from 'viewer/address.js';
 import { loadData } from 'viewer/data.js';
 import { byId } from 'viewer/dom.js';
-import { selectLastSampledProcess } from 'viewer/flame.js';
+import { selectSamples } from 'viewer/flame.js';
 import { followGoTo } from 'viewer/go_to.js';
 import { showHeader } from 'viewer/header.js';
 import { followKeys } from 'viewer/keys.js';
@@ -41,7 +41,7 @@ function offerHelp() {
 function openOnTheAnswer(view) {
   const { late, data } = view.trace;
   if (late.first >= 0) return view.showFrame(late.first);
-  selectLastSampledProcess(view);
+  selectSamples(view);
   // Frames, which are at the top, say more at first sight.
   if (!data.frames.length) view.changed('reveal');
   else if (!view.range || late.trigger) view.openTab('late');

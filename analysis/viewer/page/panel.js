@@ -4,7 +4,7 @@ import { STATES, css } from 'viewer/colors.js';
 import { argsOf } from 'viewer/data.js';
 import { itemDetails } from 'viewer/details.js';
 import { button, byId, element, fieldList, followDrag, swatch } from 'viewer/dom.js';
-import { Flame, samplesIn, selectLastSampledProcess } from 'viewer/flame.js';
+import { Flame, samplesIn, selectSamples } from 'viewer/flame.js';
 import { count, duration, number } from 'viewer/format.js';
 import { showNextLoss } from 'viewer/header.js';
 import { Report } from 'viewer/report.js';
@@ -103,7 +103,7 @@ export function showPanel(view) {
   const tabs = all.filter(({ label }) => label);
   const buttons = tabs.map(({ id, label }) =>
     button('tab', label, () => {
-      if (id === 'flame' && !view.range) selectLastSampledProcess(view);
+      if (id === 'flame' && !view.range) selectSamples(view);
       view.openTab(id);
     }),
   );

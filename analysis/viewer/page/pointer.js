@@ -55,13 +55,14 @@ function dragToSelect(timeline, press, everyTrack) {
       if (!dragging) return;
       const last = timeline.locate(event);
       const head = snappedTime(timeline, event);
+      const crossed = everyTrack
+        ? []
+        : timeline.tracksBetween(Math.min(first.y, last.y), Math.max(first.y, last.y));
       view.item = null;
       view.range = {
         from: Math.min(anchor, head),
         to: Math.max(anchor, head),
-        tracks: everyTrack
-          ? view.trace.tracks
-          : timeline.tracksBetween(Math.min(first.y, last.y), Math.max(first.y, last.y)),
+        tracks: crossed.length ? crossed : view.trace.tracks,
       };
       view.changed('paint');
     },

@@ -63,6 +63,7 @@ export function positionOf({ view, topRow }) {
   if (path) {
     const series = strings[frameSeries.name[frames.series[path.frame]]];
     position.set('path', `${timesText(trace, frames.start[path.frame])}_${series}`);
+    if (!path.open) position.set('fold', 'path');
   }
   for (const [key, value] of selectionOf(view)) position.append(key, value);
   for (const id of INPUTS) {
@@ -104,8 +105,8 @@ export class Restoration {
   run() {
     const [view, position] = [this.#view, this.#position];
     for (const id of INPUTS) setInput(id, position.get(id) ?? '');
-    this.#rows();
     view.showPath(this.#frame());
+    this.#rows();
     this.#selection();
     this.#light();
     view.list({ grouped: position.get('list') !== 'frames', sort: position.get('sort') ?? '' });
@@ -153,6 +154,7 @@ export class Restoration {
         .includes(group.key);
       group.open = group.openAtFirst !== turned;
     }
+    if (this.#view.path) this.#view.path.open = !this.#position.has('fold');
     this.#view.changed('layout');
   }
 

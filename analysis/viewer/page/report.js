@@ -2,9 +2,8 @@
 
 import { argsOf } from 'viewer/data.js';
 import { button, element, fieldList } from 'viewer/dom.js';
-import { samplesIn } from 'viewer/flame.js';
+import { culpritsRange, samplesIn } from 'viewer/flame.js';
 import { count, milliseconds } from 'viewer/format.js';
-import { culpritsOf } from 'viewer/path.js';
 import { Table } from 'viewer/table.js';
 
 /** @import {Child} from 'viewer/dom.js' */
@@ -102,7 +101,7 @@ function seriesFigures({ trace: { data } }) {
 
 /** What `ringtap frames` says of one frame. @param {View} view @param {number} row */
 function verdictOf(view, row) {
-  const { data, late, kinds, threadSampleTracks } = view.trace;
+  const { data, late, kinds } = view.trace;
   const { frames, frameSeries, strings } = data;
   /** @param {number} frame */
   const seriesOf = (frame) => strings[frameSeries.name[frames.series[frame]]];
@@ -114,17 +113,15 @@ function verdictOf(view, row) {
     (frames.open[row] ? ", and on past the trace's end" : '');
   const args = argsOf(data, frames, row);
   const budget = late.findings.find(({ frame }) => frame === row)?.budget ?? [];
-  const tracks = culpritsOf(view.trace, row).flatMap((each) => threadSampleTracks.get(each) ?? []);
+  const sampled = culpritsRange(view, row);
   const twin = late.twins.get(row) ?? -1;
   const links = [
     twin >= 0 &&
       button('link', `Counted with frame ${frames.number[twin]} of ${seriesOf(twin)}`, () =>
         view.goTo({ kind: kinds.frame, row: twin }),
       ),
-    samplesIn(view, { from, to, tracks }).length > 0 &&
-      button('link', 'Flame graph of these threads in this frame', () =>
-        view.selectRange({ from, to, tracks }),
-      ),
+    samplesIn(view, sampled).length > 0 &&
+      button('link', 'Flame graph of these threads in this frame', () => view.selectRange(sampled)),
   ].filter((link) => !!link);
   return [
     element(

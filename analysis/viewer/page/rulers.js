@@ -15,9 +15,10 @@ export class Overview {
 
   /** @param {Trace} trace */
   constructor(trace) {
-    const { slices, frames } = trace.data;
+    const { slices, jobs, frames } = trace.data;
     const cpus = trace.cpus.activity;
-    this.activity = cpus.length ? cpus : [union(slices, Uint32Array.from(slices.kind.keys()))];
+    const work = slices.length ? slices : jobs;
+    this.activity = cpus.length ? cpus : [union(work, Uint32Array.from(work.start.keys()))];
     this.late = union(frames, trace.late.all);
   }
 

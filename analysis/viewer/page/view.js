@@ -132,6 +132,11 @@ export class View {
     this.changed('layout');
   }
 
+  /** Away from its frame, a path's tracks say nothing. @param {number} from @param {number} to */
+  #leavePath(from, to) {
+    if (this.path && (to < this.path.from || from > this.path.to)) this.showPath(-1);
+  }
+
   /** @param {Lit | null} lit */
   light(lit) {
     if (lit === this.lit) return;
@@ -177,10 +182,11 @@ export class View {
   /** Selects an item and brings it into sight. @param {Item & {track?: Track}} item */
   goTo({ kind, row, track }) {
     const item = { kind, row };
+    const [start, end] = [kind.start[row], kind.end[row]];
+    if (!this.path?.tracks.some((each) => each === track)) this.#leavePath(start, end);
     track ??= this.path?.tracks.find((each) => each.place(item)) ?? this.trace.trackOf(item);
     if (!track) return;
     this.selectItem({ kind, row, track });
-    const [start, end] = [kind.start[row], kind.end[row]];
     if (end < this.from || start > this.to) {
       const middle = end - start < this.span ? (start + end) / 2 : start + this.span / 4;
       this.show(middle - this.span / 2, middle + this.span / 2);
@@ -202,7 +208,15 @@ export class View {
   /** Marks a time, and puts it in the middle. @param {number} time */
   showMoment(time) {
     const span = Math.min(this.span, MOMENT_NS);
+    this.#leavePath(time, time);
     this.selectRange({ from: time, to: time, tracks: this.trace.tracks });
     this.show(time - span / 2, time + span / 2);
+  }
+
+  /** Selects it on all tracks, and fills the timeline with it. @param {number} from @param {number} to */
+  showRange(from, to) {
+    this.#leavePath(from, to);
+    this.selectRange({ from, to, tracks: this.trace.tracks });
+    this.zoomToSelection();
   }
 }

@@ -39,6 +39,7 @@ def test_view_selection_search_and_pins_are_in_the_address(game, game_page):
     assert_reopens(game, game_page)
 
 
+@pytest.mark.long
 def test_a_step_of_a_path_and_the_list_are_in_the_address(browser, game_page):
     browser.open(game_page)
     browser.press("n")
@@ -48,8 +49,12 @@ def test_a_step_of_a_path_and_the_list_are_in_the_address(browser, game_page):
     browser.click(browser.point("game", 670 * MS))
     assert browser.text("#content .subject") == "Running on CPU 0"
     assert_reopens(browser, game_page)
+    browser.click_on(".path .name", "Why")
+    assert len(browser.texts(".path")) == 1
+    assert_reopens(browser, game_page)
 
 
+@pytest.mark.long
 def test_a_lit_call_is_in_the_address(show, tmp_path):
     page = show(profile())
     page.click_on(".call", "compress")
@@ -57,6 +62,7 @@ def test_a_lit_call_is_in_the_address(show, tmp_path):
     assert_reopens(page, tmp_path / "trace.html")
 
 
+@pytest.mark.long
 def test_an_address_holds_for_another_part_of_the_trace(game, game_trace, tmp_path):
     game.go_to("5.302")
     before = game.fields()["Start"], game.text("#shown"), "physics"

@@ -121,6 +121,7 @@ def test_beside_a_slice_the_display_keeps_its_causes(show, game_trace):
     assert page.text(".verdict h2") == "At 5.300000 s, CRTC 0 took 60.0 ms instead of 20.0cpu"
 
 
+@pytest.mark.long
 def test_a_stall_of_the_display_alone_is_listed_beside_a_slice(show):
     page = show(trace_file("recorded/frames-7.2-v6.dat"), "--slice", "frame")
     # It comes after the last `frame` slice.
@@ -128,6 +129,7 @@ def test_a_stall_of_the_display_alone_is_listed_beside_a_slice(show):
         findings(page))
 
 
+@pytest.mark.long
 def test_a_slow_program_opens_on_its_budget(show):
     trace = trace_file("desktop/slow-client.dat.zst")
     page = show(trace)

@@ -89,13 +89,14 @@ def test_the_count_of_lost_events_leads_to_each_loss(show):
     trace = trace_file("recorded/lost-7.2-v6.dat")
     page = show(trace)
     losses = report("query", trace, "loss:")
-    assert len(losses) == 10
+    assert len(losses) == 10 and page.texts(".path")
     for loss in losses[:3]:
         page.click_on("#facts .trouble", "6,058 events lost")
         assert page.text("#content .subject") == f"{loss['args']['events']:,} events lost"
         assert page.fields()["Start"] == f"{loss['ts_ns'] / 1e9:.9f} s"
         start, end = page.shown()
         assert end - start == pytest.approx(2.5 * loss["dur_ns"])
+    assert page.texts(".path") == []
 
 
 def hostile_trace():
@@ -186,6 +187,15 @@ def test_rows_keep_their_times_across_blocks(show, tmp_path):
     assert (count(page, "mark "), count(page, "mark 69999")) == (70_000, 1)
     page.press("Enter")
     assert page.fields()["Start"] == "5.069999000 s"
+
+
+def test_the_page_may_fetch_nothing(game):
+    """Which also shows that a request would fail any other test."""
+    assert game.wait_for(
+        "fetch('data:,probe').then(() => 'fetched', () => 'refused').then(arguments[0])"
+    ) == "refused"
+    game.position()
+    assert any("probe" in error for error in game.errors())
 
 
 def test_a_window(show, game_trace):

@@ -40,8 +40,14 @@ def test_a_late_frame_leads_to_its_thread_and_its_code(show):
         "51 samples", ["all", "main", "collide"])
     page.click(page.point("game", 330 * MS, 55))
     assert (page.text("#content .subject"), page.fields()["Duration"]) == ("physics", "43.000 ms")
+    page.click_on(".tab", "Flame graph")
+    assert page.text(".samples") == "43 samples"
     page.press("Escape")
     assert page.texts(".path") == []
+
+    page.go_to("+300ms")
+    page.click_on(".tab", "Flame graph")
+    assert page.text(".samples") == "51 samples"
 
 
 def test_the_path_crosses_threads_and_a_fence(show):
@@ -76,6 +82,7 @@ def test_the_path_crosses_a_gpu_job(show):
     assert page.fields()["Ran"] == "5.000 ms"
 
 
+@pytest.mark.long
 def test_hand_overs_are_drawn_between_tracks(show):
     page = show(trace_file("desktop/real-time-hog.dat.zst"))
     assert page.texts(".path .text")[1:] == [
@@ -106,6 +113,7 @@ def test_a_blocked_frame_is_blocked_on_its_track(show):
     assert page.text("#content .subject") == "Blocked (sleeping)"
 
 
+@pytest.mark.long
 def test_a_frame_on_time_has_a_path_too(game):
     game.click(game.point("Frames of CRTC 0", 110 * MS, 45))
     assert game.text(".path .text") == "Path of frame 5"

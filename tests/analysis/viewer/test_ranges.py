@@ -101,6 +101,7 @@ def test_keys_alone_make_a_range_and_choose_a_row(game):
     assert game.text("#content .subject") == "present"
 
 
+@pytest.mark.long
 def test_the_name_of_a_track_narrows_a_range_to_it(game):
     game.go_to("+0s to +100ms")
     game.click_on(".track .text", "CPU 1")

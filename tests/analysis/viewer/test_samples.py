@@ -95,6 +95,12 @@ def test_a_box_or_a_function_lights_up_its_samples(page):
     page.press("Escape")
     assert (opacities(page, "render samples", 10.5), page.text(".samples")) == ([255], "20 samples")
 
+    # Where no lit sample is in view, the view goes to the range.
+    page.wheel(page.point("game samples", 20 * MS), -720)
+    assert page.shown()[1] < 50 * MS
+    page.click_on(".call", "update")
+    assert page.shown() == pytest.approx((49 * MS, 71 * MS), abs=0.6 * MS)
+
 
 def test_keys_move_through_the_graph(page):
     page.drag(page.point("game samples", 50 * MS), page.point("game samples", 75 * MS))
