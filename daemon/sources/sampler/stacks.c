@@ -309,9 +309,10 @@ static struct perf_event_attr choose_records(const struct source_context *contex
 static int open_rings(struct stacks *stacks, struct error *err)
 {
 	struct perf_event_attr *attr = &stacks->attr;
+	const uint64_t wanted = wanted_ring_bytes(stacks);
 	int result = 0;
 
-	for (stacks->ring_bytes = USUAL_RING_BYTES; stacks->ring_bytes < wanted_ring_bytes(stacks);)
+	for (stacks->ring_bytes = USUAL_RING_BYTES; stacks->ring_bytes < wanted;)
 		stacks->ring_bytes *= 2;
 	for (;; stacks->ring_bytes /= 2, result = 0) {
 		close_cpus(stacks);

@@ -248,3 +248,12 @@ def test_capture_trace_sh_records_for_gpuvis_and_logs_what_is_missing(client, ho
     assert trace.startswith(b"\x17\x08Dtracing6\0") and b"[mono_raw]" in trace
     seconds = re.search(r" (\d+)\.\d+: +sched_waking:", report_text(client.folder / "out"))[1]
     assert abs(int(seconds) - time.time()) < 600
+
+
+@pytest.mark.parametrize("ending", ["dat", "txt"])
+def test_redact_keeps_the_commands_name_out_of_the_file(client, tmp_path, ending):
+    program = shutil.copy("/bin/sleep", tmp_path / "my-own-diary")
+    for name, options in [("plain", []), ("redacted", ["--redact"])]:
+        client.run("record", "-s", "sched", *options, "-o", f"{name}.{ending}", "--", program, "0")
+        assert (b"my-own-diary" in (client.folder / f"{name}.{ending}").read_bytes()) == (
+            not options)
