@@ -1,22 +1,17 @@
 """How fast the viewer opens a million events, and pans over them, in a browser without a GPU."""
 import argparse
 import os
-import random
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from itertools import count, islice
 from pathlib import Path
 from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.browser import Browser  # noqa: E402
+from support.busy_game import make_page  # noqa: E402
 from support.chromium import Chromium  # noqa: E402
 from support.firefox import Firefox  # noqa: E402
 
-BUILD = Path(os.environ.get("RINGTAP_BUILD", "build"))
-CPUS, THREADS, PERIOD_US = 8, 200, 16_667
 SMALL = 1000
 
 # Counts the frames that show a new place.
@@ -32,61 +27,6 @@ COUNT_FRAMES = """
         if (elapsed < seconds) requestAnimationFrame(frame);
         else done([frames, elapsed]);
     })();"""
-
-
-def frame_events(number: int, running: list[int], chance: random.Random) -> list[tuple[int, str]]:
-    """About 1,000 events, with their microseconds into the frame: a busy game on eight CPUs."""
-    events = []
-
-    def add(at: int, cpu: int, text: str) -> None:
-        tid = running[cpu]
-        task = f"worker-{tid} ({tid - tid % 10:7})" if tid else "<idle>-0 (-------)"
-        events.append((at, f"{task} [{cpu:03}] ..... %s: {text}\n"))
-
-    add(0, 0, f"drm_vblank_event: crtc=0, seq={number}")
-    if number % 97:
-        add(0, 0, f"drm_vblank_event_delivered: file=1, crtc=0, seq={number}")
-    for job in range(4):
-        fence = f"timeline=gfx, context=5, seqno={4 * number + job}"
-        for delay, name in enumerate(["amdgpu_cs_ioctl", "amdgpu_sched_run_job",
-                                      "dma_fence_signaled"]):
-            add(4000 * job + 1200 * delay, 0, f"{name}: {fence}")
-    for cpu in range(CPUS):
-        for at in sorted(chance.sample(range(10, PERIOD_US - 200, 200), 36)):
-            old = running[cpu]
-            new = 0 if old and chance.random() < 0.3 else 1000 + cpu + CPUS * int(
-                chance.random() ** 3 * THREADS / CPUS)
-            if new == old:
-                continue
-            if new:
-                add(at - 5, cpu, f"sched_waking: comm=worker pid={new} prio=120 target_cpu={cpu}")
-            add(at, cpu, f"sched_switch: prev_comm=worker prev_pid={old} prev_prio=120 "
-                         f"prev_state=S ==> next_comm=worker next_pid={new} next_prio=120")
-            running[cpu] = new
-            if new and chance.random() < 0.6:
-                pid = new - new % 10
-                for delay, text in [(5, f"B|{pid}|task"), (20, f"B|{pid}|step {at % 7}"),
-                                    (90, f"E|{pid}"), (150, f"E|{pid}"),
-                                    (160, f"C|{pid}|queued|{at % 50}")]:
-                    add(at + delay, cpu, f"tracing_mark_write: {text}")
-    return sorted(events, key=lambda event: event[0])
-
-
-def lines() -> Iterator[str]:
-    running, chance = [0] * CPUS, random.Random(1)
-    for number in count():
-        for at, line in frame_events(number, running, chance):
-            yield line % f"{100 + (number * PERIOD_US + at) / 1e6:.6f}"
-
-
-def make_page(folder: Path, events: int) -> Path:
-    text, page = folder / f"{events}.txt", folder / f"{events}.html"
-    with text.open("w") as file:
-        file.write("# tracer: nop\n")
-        file.writelines(islice(lines(), events))
-    subprocess.run([BUILD / "ringtap-analysis", "convert", text, "-o", page], check=True,
-                   stderr=subprocess.DEVNULL)
-    return page
 
 
 def opening_s(browser: Browser, page: Path) -> float:
@@ -113,8 +53,12 @@ def panning_fps(browser: Browser, zoom: int, seconds: float) -> float:
 
 def measure(browser: Browser, page: Path, quick: bool) -> list[float]:
     opening = median(opening_s(browser, page) for _ in range(1 if quick else 5))
-    return [page.stat().st_size / 1e6, opening,
-            *(panning_fps(browser, zoom, 1 if quick else 4) for zoom in (2, 8))]
+    seconds = 1 if quick else 4
+    # The densest tracks fill the window.
+    browser.open(page, "#top=CPUs")
+    plain = [panning_fps(browser, zoom, seconds) for zoom in (2, 8)]
+    browser.open(page, "#top=CPUs&search=step+3")
+    return [page.stat().st_size / 1e6, opening, *plain, panning_fps(browser, 2, seconds)]
 
 
 def main() -> None:
@@ -134,9 +78,11 @@ def main() -> None:
     print(f"| Measure | {arguments.events:,} events | {SMALL:,} events | Ratio | Target |")
     print("|---|---|---|---|---|")
     for (name, form, target), ours, control in zip([
-        ("Size of the page", "{:.1f} MB", ""), ("Opening", "{:.2f} s", "≤ 3 s"),
+        ("Size of the page", "{:.1f} MB", ""),
+        ("Opening", "{:.2f} s", f"≤ {3 * arguments.events / 1e6:g} s"),
         ("Panning, a quarter in view", "{:.0f} fps", "≥ 30 fps"),
         ("Panning, 1/256 in view", "{:.0f} fps", "≥ 30 fps"),
+        ("Panning, a quarter in view, with a search", "{:.0f} fps", "≥ 30 fps"),
     ], large, small):
         print(f"| {name} | {form.format(ours)} | {form.format(control)} | {ours / control:.2f} | "
               f"{target} |")

@@ -6,7 +6,7 @@
 #include "analysis/export/html/frame_paths.h"
 #include "analysis/export/html/timeline.h"
 
-/* A browser needs about 200 bytes of memory for each. */
+/* A browser needs about 100 bytes of memory for each. */
 #define MAX_EVENTS UINT64_C(20000000)
 
 /* Everything before the tables, which ./bundle makes from page/. */
