@@ -1,12 +1,10 @@
 """The viewer in a browser, as a user works it: by mouse, keys and what shows."""
 from abc import ABC, abstractmethod
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 ALT, SHIFT = 1, 8
 Point = tuple[float, float]
-_LOADS = count()
 
 READY = """
     const done = arguments[0];
@@ -74,7 +72,9 @@ class Browser(ABC):
     def open(self, page: Path, position: str = "") -> str:
         """Loads it afresh. Returns "ready" or "failed"."""
         # An address that differs only after its "#" would not load anything.
-        self.visit(f"{page.resolve().as_uri()}?{next(_LOADS)}{position}")
+        if position:
+            self.visit("about:blank")
+        self.visit(page.resolve().as_uri() + position)
         state = str(self.wait_for(READY))
         self.painted()
         return state
