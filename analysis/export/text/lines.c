@@ -28,6 +28,13 @@ struct thread_column {
 	char text[48];
 };
 
+/* "   12.", ready to copy. */
+struct second_column {
+	uint64_t second;
+	uint8_t length; /* 0 at first */
+	char text[16];
+};
+
 struct writer {
 	struct trace *trace;
 	enum text_dialect dialect;
@@ -39,6 +46,7 @@ struct writer {
 	GArray *chrome_markers;
 	guint chrome_markers_done;
 	struct thread_column threads[CACHED_THREADS];
+	struct second_column second;
 	bool is_vacant[LIMIT_CPUS]; /* under a pid filter: its last switch was to tid 0 */
 	size_t filled;
 	char *batch; /* the relay's */
@@ -152,7 +160,7 @@ static void fill_thread_column(const struct writer *writer, struct thread_column
 }
 
 /* The kernel forgets most names, but says them again at each switch. */
-static const struct thread_column *
+static inline const struct thread_column *
 find_thread_column(struct writer *writer, const struct body *body, const struct event *event)
 {
 	const int32_t tid = MAX(event->tid, 0);
@@ -164,38 +172,51 @@ find_thread_column(struct writer *writer, const struct body *body, const struct 
 	return column;
 }
 
-/* Four flags, of the letters that chrome://tracing accepts. */
-static void add_flags(const struct event *event, struct text *text)
+/* Four flags, of the letters that chrome://tracing accepts. Returns their end. */
+static char *put_flags(const struct event *event, char *at)
 {
 	const uint8_t flags = event->flags;
 	const bool hard = flags & (EVENT_HARDIRQ | EVENT_NMI), soft = flags & EVENT_SOFTIRQ;
 	const bool need = flags & EVENT_NEED_RESCHED, preempt = flags & EVENT_PREEMPT_RESCHED;
-	const char letters[] = { flags & EVENT_IRQS_OFF ? 'd' : '.', ".npN"[need + 2 * preempt],
-				 ".shH"[soft + 2 * hard],
-				 ".123456789abcdef"[event->preempt_count & 15] };
 
-	text_add(text, (struct span){ letters, sizeof(letters) });
+	at[0] = flags & EVENT_IRQS_OFF ? 'd' : '.';
+	at[1] = ".npN"[need + 2 * preempt];
+	at[2] = ".shH"[soft + 2 * hard];
+	at[3] = ".123456789abcdef"[event->preempt_count & 15];
+	return at + 4;
 }
 
-static void add_columns(const struct thread_column *thread, const struct event *event,
-			struct text *line)
+static void set_second(struct second_column *column, uint64_t second)
 {
-	/* A copy can stay in registers, which a character written through `line` might change. */
-	struct text copy = *line, *text = &copy;
-	const uint64_t us = event->ts_ns / NS_PER_US + (event->ts_ns % NS_PER_US >= NS_PER_US / 2);
+	struct text text = { column->text, column->text + sizeof(column->text) };
 
-	/* A line has room for far more, and a constant size is copied several times as fast. */
-	memcpy(text->at, thread->text, sizeof(thread->text));
-	text->at += thread->length;
-	text_add_number(text, event->cpu, 10, '0', 3);
-	text_add_string(text, "] ");
-	add_flags(event, text);
-	text_add_char(text, ' ');
-	text_add_number(text, us / 1000000, 10, ' ', 5);
-	text_add_char(text, '.');
-	text_add_digits(text, us % 1000000, 10, 6);
-	text_add_string(text, ": ");
-	*line = copy;
+	text_add_char(&text, ' ');
+	text_add_number(&text, second, 10, ' ', 5);
+	text_add_char(&text, '.');
+	column->second = second;
+	column->length = text.at - column->text;
+}
+
+/*
+ * They begin a line, which has room for far more. So each cached part is copied whole, since a
+ * constant size is several times as fast.
+ */
+static void add_columns(struct writer *writer, const struct thread_column *thread,
+			const struct event *event, struct text *line)
+{
+	const uint64_t us = event->ts_ns / NS_PER_US + (event->ts_ns % NS_PER_US >= NS_PER_US / 2);
+	struct second_column *second = &writer->second;
+	char *at = line->at;
+
+	memcpy(at, thread->text, sizeof(thread->text));
+	at += thread->length;
+	at = event->cpu < 1000 ? put_digits(at, event->cpu, 10, 3)
+			       : put_digits(at, event->cpu, 10, digit_count(event->cpu, 10));
+	at = put_flags(event, mempcpy(at, "] ", 2));
+	if (!second->length || second->second != us / 1000000)
+		set_second(second, us / 1000000);
+	memcpy(at, second->text, sizeof(second->text));
+	line->at = mempcpy(put_digits(at + second->length, us % 1000000, 10, 6), ": ", 2);
 }
 
 static void write_chrome_marker(struct writer *writer, const struct chrome_marker *marker,
@@ -204,7 +225,7 @@ static void write_chrome_marker(struct writer *writer, const struct chrome_marke
 	const struct event event = { .ts_ns = marker->ts_ns, .tid = marker->tid };
 	struct text line = begin_line(writer);
 
-	add_columns(find_thread_column(writer, &(struct body){ 0 }, &event), &event, &line);
+	add_columns(writer, find_thread_column(writer, &(struct body){ 0 }, &event), &event, &line);
 	text_add_string(&line, "tracing_mark_write: ");
 	text_add_string(&line, text);
 	end_line(writer, &line);
@@ -231,7 +252,7 @@ static void write_filter_switch(struct writer *writer, const struct body *body, 
 	struct text line = begin_line(writer);
 
 	event.tid = is_after ? body_switched_tid(body, &event, true) : 0;
-	add_columns(find_thread_column(writer, body, &event), &event, &line);
+	add_columns(writer, find_thread_column(writer, body, &event), &event, &line);
 	body_add_filter_switch(body, &event, is_after, writer->dialect, &line);
 	end_line(writer, &line);
 }
@@ -270,7 +291,7 @@ static void write_event(struct writer *writer, struct event event)
 	if (writer->dialect == TEXT_ARC && body_adapt_to_arc(body, &event) == ARC_REJECTS)
 		text_add_char(&line, '#');
 	thread = find_thread_column(writer, body, &event);
-	add_columns(thread, &event, &line);
+	add_columns(writer, thread, &event, &line);
 	body_add(body, &event, thread->pid, writer->dialect, &line);
 	end_line(writer, &line);
 	if (is_filtered)

@@ -50,23 +50,20 @@ static inline size_t digit_count(uint64_t value, unsigned int base)
 	return count;
 }
 
-/* The last `count` digits of `value`. Left out if they do not all fit. */
-static inline void text_add_digits(struct text *text, uint64_t value, unsigned int base,
-				   size_t count)
+/* Writes the last `count` digits of `value`, and returns their end. */
+static inline char *put_digits(char *start, uint64_t value, unsigned int base, size_t count)
 {
 	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
 				    "25262728293031323334353637383940414243444546474849"
 				    "50515253545556575859606162636465666768697071727374"
 				    "75767778798081828384858687888990919293949596979899";
-	char *const start = text->at;
+	char *const end = start + count;
 
-	if (count > (size_t)(text->end - start))
-		return;
-	text->at += count;
 	for (; base == 10 && count >= 2; value /= 100)
 		memcpy(start + (count -= 2), pairs + value % 100 * 2, 2);
 	for (; count; value /= base)
 		start[--count] = "0123456789abcdef"[value % base];
+	return end;
 }
 
 /* Filled on the left with `fill` to at least `width`. */
@@ -76,7 +73,9 @@ static inline void text_add_number(struct text *text, uint64_t value, unsigned i
 	const size_t count = digit_count(value, base);
 
 	text_pad(text, fill, count, width);
-	text_add_digits(text, value, base, count);
+	/* Digits are left out if they do not all fit. */
+	if (count <= (size_t)(text->end - text->at))
+		text->at = put_digits(text->at, value, base, count);
 }
 
 static inline void text_add_unsigned(struct text *text, uint64_t value)

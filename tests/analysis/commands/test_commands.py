@@ -1,4 +1,5 @@
 """`info` and `convert` as commands."""
+import json
 import resource
 import signal
 
@@ -7,6 +8,7 @@ import pytest
 from support.text_lines import lines_of
 from support.game_trace import RENDER, SECOND, game
 from support.analysis import convert, report, run
+from support.tracedat import TraceBuilder
 
 
 def test_info(save):
@@ -100,4 +102,27 @@ def test_a_failed_write_keeps_the_old_file(option, game_dat, tmp_path):
     assert "File too large" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
     assert "No space left" in run("convert", game_dat, "-o", "/dev/full", "--format", option,
+                                  status=1).stderr
+
+
+@pytest.fixture(scope="module")
+def wordy(tmp_path_factory):
+    """Its text takes many batches, which other threads quote and write."""
+    trace = TraceBuilder(cpus=1)
+    for number in range(6000):
+        trace.marker(1000 * number + 1, 0, 1, f'B|1|{number} "é\\\n\r' + "x" * 500)
+    return trace.write(tmp_path_factory.mktemp("wordy") / "wordy.dat")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.json"])
+def test_a_long_text_keeps_its_order_and_its_lines(name, wordy, tmp_path):
+    text = convert(wordy, tmp_path / name).read_bytes().decode()
+    text = json.loads(text)["systemTraceEvents"] if name == "a.json" else text
+    assert [line.partition("B|1|")[2] for line in text.splitlines() if line[0] != "#"] == [
+        f'{number} "é\\  ' + "x" * 500 for number in range(6000)]
+
+
+@pytest.mark.parametrize("option", ["text", "json"])
+def test_a_write_that_fails_in_another_thread_is_reported(option, wordy):
+    assert "No space left" in run("convert", wordy, "-o", "/dev/full", "--format", option,
                                   status=1).stderr
