@@ -6,10 +6,6 @@
 #include "analysis/frames/causes/parts.h"
 #include "analysis/frames/causes/tally.h"
 
-enum {
-	REFERENCES = 7 /* frames on time with which a late one is compared */
-};
-
 /* How far from a flip the wake-ups that go with it can be. */
 #define MARGIN_NS (3 * NS_PER_MS)
 
@@ -121,7 +117,7 @@ static struct habits habits_around(const struct subject_series *subject, size_t 
 		.displayed = series->kind == FRAMES_DISPLAYED,
 		.on_demand = series->on_demand,
 		.drawer = thread_of_mark(subject->timeline, end, end->thread),
-		.on_time = NEW_ARRAY(struct interval),
+		.on_time = NEW_ARRAY_FOR(struct interval, REFERENCES),
 		.period_ns = pace_ns,
 		.refresh_ns = series->refresh_ns ?: pace_ns,
 	};
@@ -159,7 +155,7 @@ static struct precedents precedents_of(const struct subject_series *subject, str
 		.accounts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
 		.last_accounts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
 	};
-	g_autoptr(GArray) leads = NEW_ARRAY(uint64_t);
+	g_autoptr(GArray) leads = NEW_ARRAY_FOR(uint64_t, REFERENCES);
 
 	for (size_t n = 0; n < references->count; n++) {
 		GArray *path = precedents.paths->pdata[n];
@@ -190,7 +186,7 @@ static void precedents_deinit(struct precedents *precedents)
 static GArray *work_before(struct habits *habits, uint64_t start_ns, const struct frame_mark *end)
 {
 	g_autoptr(GArray) longer = path_of_frame(habits, minus(start_ns, habits->period_ns), end);
-	GArray *earlier = NEW_ARRAY(struct step);
+	GArray *earlier = path_new();
 
 	for (size_t i = 0; i < longer->len; i++) {
 		const struct step *step = step_at(longer, i);
@@ -246,7 +242,7 @@ static void explain_frame(const struct subject_series *subject, size_t index,
 	struct precedents precedents = precedents_of(subject, &habits, references);
 	g_autoptr(GArray) path = path_of_frame(&habits, start_ns, end);
 	g_autoptr(GArray) earlier =
-		habits.on_demand ? NEW_ARRAY(struct step) : work_before(&habits, start_ns, end);
+		habits.on_demand ? path_new() : work_before(&habits, start_ns, end);
 
 	pacing_mark(&habits, path);
 

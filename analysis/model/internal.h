@@ -17,12 +17,19 @@ struct thread_record {
 	struct open_wait *fence_wait;
 };
 
+/* A sink is its context and its calls: all pointers. */
+enum {
+	SINK_CALLS = sizeof(struct model_sink) / sizeof(void *),
+	MAX_SINKS = 64,
+};
+
 struct model {
 	struct trace *trace;
 	const struct trace_info *info;
 	struct model_sink *sinks;
 	size_t sink_count;
-	GPtrArray *bindings; /* by event_type.index */
+	uint64_t listeners[SINK_CALLS]; /* for each call, a bit for each sink that has it */
+	GPtrArray *bindings;            /* by event_type.index */
 
 	const struct event *event; /* the latest */
 	uint64_t first_ns;         /* the time of the first event */
@@ -46,10 +53,13 @@ struct model {
 
 #define EMIT(model, call, ...)                                                                     \
 	do {                                                                                       \
-		for (size_t sink_ = 0; sink_ < (model)->sink_count; sink_++)                       \
-			if ((model)->sinks[sink_].call)                                            \
-				(model)->sinks[sink_].call((model)->sinks[sink_].context,          \
-							   __VA_ARGS__);                           \
+		for (uint64_t left_ = (model)->listeners[offsetof(struct model_sink, call) /       \
+							 sizeof(void *)];                          \
+		     left_; left_ &= left_ - 1) {                                                  \
+			const struct model_sink *sink_ = &(model)->sinks[__builtin_ctzll(left_)];  \
+                                                                                                   \
+			sink_->call(sink_->context, __VA_ARGS__);                                  \
+		}                                                                                  \
 	} while (0)
 
 enum {

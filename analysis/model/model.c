@@ -127,10 +127,24 @@ struct model *model_new(struct trace *trace, const struct model_sink *sink)
 	return model;
 }
 
+static void find_listeners(struct model *model)
+{
+	memset(model->listeners, 0, sizeof(model->listeners));
+	for (size_t i = 0; i < model->sink_count; i++) {
+		void *calls[SINK_CALLS];
+
+		memcpy(calls, &model->sinks[i], sizeof(calls));
+		for (size_t n = 0; n < SINK_CALLS; n++)
+			model->listeners[n] |= (uint64_t)(calls[n] != NULL) << i;
+	}
+}
+
 void model_add_sink(struct model *model, const struct model_sink *sink)
 {
+	g_assert(model->sink_count < MAX_SINKS);
 	model->sinks = g_renew(struct model_sink, model->sinks, model->sink_count + 1);
 	model->sinks[model->sink_count++] = *sink;
+	find_listeners(model);
 }
 
 void model_remove_sink(struct model *model, const void *context)
@@ -141,6 +155,7 @@ void model_remove_sink(struct model *model, const void *context)
 		if (model->sinks[i].context != context)
 			model->sinks[kept++] = model->sinks[i];
 	model->sink_count = kept;
+	find_listeners(model);
 }
 
 const struct event *model_event(const struct model *model)

@@ -9,6 +9,8 @@
 #include "common/frames/pace.h"
 
 #define NEW_ARRAY(type) g_array_new(false, false, sizeof(type))
+/* For one of the many that live briefly, whose growing would cost more than their use. */
+#define NEW_ARRAY_FOR(type, count) g_array_sized_new(false, false, sizeof(type), count)
 
 static inline size_t sorted_search(GArray *array, size_t size, size_t offset, uint64_t ts_ns)
 {
@@ -80,6 +82,9 @@ static inline uint64_t intervals_cover(GArray *array, uint64_t start_ns, uint64_
 /* Sorts an array of uint64_t. 0 if it is empty. */
 static inline uint64_t median_of(GArray *values)
 {
-	g_array_sort(values, compare_times);
+	if (values->len <= 32)
+		sort_durations((uint64_t *)values->data, values->len);
+	else
+		g_array_sort(values, compare_times);
 	return values->len ? g_array_index(values, uint64_t, values->len / 2) : 0;
 }

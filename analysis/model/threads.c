@@ -112,7 +112,8 @@ static void announce(struct model *model, struct thread_record *record, uint64_t
 	EMIT(model, thread, &record->thread);
 }
 
-static struct thread_record *record_at(struct model *model, int32_t tid, uint64_t ts_ns)
+static __attribute__((noinline)) struct thread_record *record_at(struct model *model, int32_t tid,
+								 uint64_t ts_ns)
 {
 	struct thread_record *record = find_record(model, tid, ts_ns);
 

@@ -10,9 +10,10 @@ enum {
 /* What the switches show of one thread. */
 struct evidence {
 	uint64_t switches;
-	bool broken;   /* a switch to it or from it is missing */
-	bool followed; /* proven */
-	bool likely;   /* followed, as the best account of a switch that nothing else explains */
+	bool broken;      /* a switch to it or from it is missing */
+	bool followed;    /* proven */
+	uint32_t partner; /* 1 more than the index of the thread that it last switched to */
+	bool likely;      /* followed, as the best account of a switch that nothing else explains */
 };
 
 struct chain {
@@ -97,7 +98,8 @@ static void note_pair(struct pid_filter *filter, uint32_t a, uint32_t b)
 
 	evidence_at(filter, a)->switches++;
 	evidence_at(filter, b)->switches++;
-	if (!g_hash_table_contains(filter->pairs, &pair))
+	if (TAKE_VALUE(evidence_at(filter, a)->partner, b + 1) != b + 1 &&
+	    !g_hash_table_contains(filter->pairs, &pair))
 		g_hash_table_add(filter->pairs, g_memdup2(&pair, sizeof(pair)));
 }
 

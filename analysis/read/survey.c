@@ -125,24 +125,29 @@ static bool is_described(const struct survey *survey, const struct life *life)
 	return survey->trace->lifetimes_stated && life->thread->stated;
 }
 
-/* NULL for an idle thread, and past LIMIT_THREADS. */
-static struct life *holder_of(struct survey *survey, int32_t tid)
+static __attribute__((noinline)) struct life *look_up_holder(struct survey *survey, int32_t tid)
 {
-	struct life *life = survey->recent[(uint32_t)tid % RECENT_SLOTS];
 	const uint64_t ts_ns = survey->event->ts_ns;
-	struct listed_thread *thread;
+	struct listed_thread *thread = trace_add_thread(survey->trace, tid, ts_ns);
 
-	if (life && life->thread->tid == tid && !life->thread->later &&
-	    life->thread->born_ns <= ts_ns)
-		return life;
-	thread = tid > 0 ? trace_add_thread(survey->trace, tid, ts_ns) : NULL;
 	/* The daemon's table has forgotten the holder before it. */
 	if (thread && thread->stated && thread->born_ns > ts_ns + NS_PER_MS)
 		thread = trace_add_predecessor(survey->trace, thread);
 	return thread ? life_of(survey, thread) : NULL;
 }
 
-static void set_name(struct life *life, struct span name)
+/* NULL for an idle thread, and past LIMIT_THREADS. */
+static inline struct life *holder_of(struct survey *survey, int32_t tid)
+{
+	struct life *life = survey->recent[(uint32_t)tid % RECENT_SLOTS];
+
+	if (life && life->thread->tid == tid && !life->thread->later &&
+	    life->thread->born_ns <= survey->event->ts_ns)
+		return life;
+	return tid > 0 ? look_up_holder(survey, tid) : NULL;
+}
+
+static inline void set_name(struct life *life, struct span name)
 {
 	const size_t length = MIN(name.length, sizeof(life->comm) - 1);
 
@@ -151,7 +156,7 @@ static void set_name(struct life *life, struct span name)
 }
 
 /* The thread acts, or is acted on. After its end, that shows a successor whose birth is missing. */
-static struct life *sight(struct survey *survey, int32_t tid, struct span name)
+static inline struct life *sight(struct survey *survey, int32_t tid, struct span name)
 {
 	struct life *life = holder_of(survey, tid);
 

@@ -31,7 +31,7 @@ static void add_expense(GArray *account, struct expense expense)
 
 GArray *account_of(GArray *path)
 {
-	GArray *account = NEW_ARRAY(struct expense);
+	GArray *account = NEW_ARRAY_FOR(struct expense, 4);
 
 	for (size_t i = 0; i < path->len; i++) {
 		const struct step *step = step_at(path, i);
@@ -68,7 +68,7 @@ static uint64_t routine_ns(struct habits *habits, const struct expense *expense)
 
 void account_compare(GArray *account, GPtrArray *usual, struct habits *habits)
 {
-	g_autoptr(GArray) times = NEW_ARRAY(uint64_t);
+	g_autoptr(GArray) times = NEW_ARRAY_FOR(uint64_t, REFERENCES);
 
 	for (size_t i = 0; i < account->len; i++) {
 		struct expense *expense = expense_at(account, i);

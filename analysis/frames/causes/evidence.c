@@ -20,7 +20,7 @@ static bool is_of(const struct step *step, const struct expense *expense)
 static struct subject subject_of(GArray *path, const struct expense *expense)
 {
 	CLEANUP(tally_deinit) struct tally threads = { 0 };
-	struct subject subject = { expense->cause, .steps = NEW_ARRAY(struct step),
+	struct subject subject = { expense->cause, .steps = path_new(),
 				   .usual_ns = expense->usual_ns };
 
 	for (size_t i = 0; i < path->len; i++)

@@ -80,28 +80,34 @@ static struct routine routine_in(const struct timeline *timeline, struct tape *s
 	return own;
 }
 
+static uint64_t median_ns(uint64_t *values_ns, size_t count)
+{
+	sort_durations(values_ns, count);
+	return count ? values_ns[count / 2] : 0;
+}
+
 static struct routine find_routine(const struct habits *habits, const struct thread *thread)
 {
 	const struct thread_history *history = timeline_thread(habits->timeline, thread);
-	g_autoptr(GArray) running = NEW_ARRAY(uint64_t), runnable = NEW_ARRAY(uint64_t);
-	g_autoptr(GArray) timers = NEW_ARRAY(uint64_t);
+	const size_t count = history ? MIN(habits->on_time->len, REFERENCES) : 0;
+	uint64_t running_ns[REFERENCES], runnable_ns[REFERENCES], timers_ns[REFERENCES];
 	struct routine routine = { .takes_turns = !habits->on_time->len };
 	size_t flips = 0;
 
-	for (size_t i = 0; history && i < habits->on_time->len; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const struct routine own =
 			routine_in(habits->timeline, history->states, on_time_at(habits, i));
 
-		g_array_append_val(running, own.running_ns);
-		g_array_append_val(runnable, own.runnable_ns);
-		g_array_append_val(timers, own.timer_ns);
+		running_ns[i] = own.running_ns;
+		runnable_ns[i] = own.runnable_ns;
+		timers_ns[i] = own.timer_ns;
 		routine.longest_timer_ns = MAX(routine.longest_timer_ns, own.timer_ns);
 		routine.takes_turns |= own.takes_turns;
 		flips += own.reads_flips;
 	}
-	routine.running_ns = median_of(running);
-	routine.runnable_ns = median_of(runnable);
-	routine.timer_ns = median_of(timers);
+	routine.running_ns = median_ns(running_ns, count);
+	routine.runnable_ns = median_ns(runnable_ns, count);
+	routine.timer_ns = median_ns(timers_ns, count);
 	routine.reads_flips = flips > habits->on_time->len / 2;
 	return routine;
 }

@@ -18,6 +18,10 @@ struct habits {
 
 void habits_deinit(struct habits *habits);
 
+enum {
+	REFERENCES = 7 /* the most frames on time with which a late one is compared */
+};
+
 /* What a thread does in a frame on time. */
 struct routine {
 	uint64_t running_ns, runnable_ns, timer_ns; /* medians */

@@ -143,7 +143,7 @@ GArray *path_with_standstills(const struct timeline *timeline, GArray *path)
 	if (!all)
 		return g_array_ref(path);
 
-	GArray *carved = NEW_ARRAY(struct step);
+	GArray *carved = path_new();
 
 	for (size_t i = 0; i < path->len; i++) {
 		const struct step *step = step_at(path, i);

@@ -105,7 +105,7 @@ bool parts_judge(struct habits *habits, uint64_t start_ns, const struct frame_ma
 	if (habits->steps_walked - steps_before <= MOST_STEPS)
 		return false;
 
-	GArray *whole = NEW_ARRAY(struct expense);
+	GArray *whole = NEW_ARRAY_FOR(struct expense, 4);
 
 	for (size_t i = 0; i < parts->len; i++)
 		account_add(whole, g_array_index(parts, struct part, i).account);

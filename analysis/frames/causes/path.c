@@ -36,7 +36,7 @@ static const struct thread *walk_back(const struct walk *walk, const struct thre
 static bool add_through(const struct walk *walk, struct step wait, const struct thread *helper,
 			unsigned int causes, uint64_t least_ns)
 {
-	g_autoptr(GArray) steps = NEW_ARRAY(struct step);
+	g_autoptr(GArray) steps = path_new();
 	struct walk inner = { walk->habits, walk->timeline, steps, wait.start_ns,
 			      .depth = walk->depth + 1 };
 	const size_t before = walk->path->len;
@@ -353,7 +353,7 @@ GArray *path_of_part(struct habits *habits, const struct frame_mark *end, struct
 		     const struct thread **thread)
 {
 	const struct timeline *timeline = habits->timeline;
-	g_autoptr(GArray) path = NEW_ARRAY(struct step);
+	g_autoptr(GArray) path = path_new();
 	struct walk walk = {
 		habits,
 		timeline,
@@ -380,7 +380,7 @@ GArray *path_of_frame(struct habits *habits, uint64_t start_ns, const struct fra
 GArray *path_of_thread(struct habits *habits, const struct thread *thread, uint64_t start_ns,
 		       uint64_t end_ns)
 {
-	GArray *path = g_array_new(false, false, sizeof(struct step));
+	GArray *path = path_new();
 
 	walk_back(&(struct walk){ habits, habits->timeline, path, .start_ns = start_ns }, thread,
 		  end_ns);

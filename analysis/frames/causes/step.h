@@ -67,6 +67,11 @@ static inline enum frame_cause step_cause(const struct step *step)
 	return causes[step->kind];
 }
 
+static inline GArray *path_new(void)
+{
+	return NEW_ARRAY_FOR(struct step, 9);
+}
+
 static inline struct step *step_at(GArray *steps, size_t index)
 {
 	return &g_array_index(steps, struct step, index);
@@ -96,7 +101,7 @@ static inline void path_add_within(GArray *path, struct step step, uint64_t star
 /* A new path, of the part from `start_ns` on. */
 static inline GArray *path_since(GArray *path, uint64_t start_ns)
 {
-	GArray *part = NEW_ARRAY(struct step);
+	GArray *part = path_new();
 
 	for (size_t i = 0; i < path->len; i++)
 		path_add_from(part, *step_at(path, i), start_ns);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct share {
@@ -11,7 +12,8 @@ struct share {
 
 struct tally {
 	GArray *shares;
-	GHashTable *places;
+	GHashTable *places; /* of the owners after the first few */
+	bool is_ranked;
 	uint64_t total;
 };
 

@@ -34,7 +34,8 @@ static gboolean request_equal(const void *a, const void *b)
 	return left->sector == right->sector && left->device == right->device;
 }
 
-static struct thread_history *history_of_tid(struct timeline *timeline, int32_t tid)
+static __attribute__((noinline)) struct thread_history *history_of_tid(struct timeline *timeline,
+								       int32_t tid)
 {
 	struct thread_history *history =
 		g_hash_table_lookup(timeline->threads, GINT_TO_POINTER(tid));
@@ -53,7 +54,8 @@ static void **slot_at(GPtrArray *array, uint32_t index)
 	return &array->pdata[index];
 }
 
-static struct thread_history *history_of(struct timeline *timeline, const struct thread *thread)
+static inline struct thread_history *history_of(struct timeline *timeline,
+						const struct thread *thread)
 {
 	void **history = slot_at(timeline->histories, thread->index);
 

@@ -33,9 +33,9 @@ bool thread_is_kernel(const struct thread *thread)
 	if (thread->ppid == KTHREADD_PID)
 		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (g_str_has_prefix(thread->name, prefixes[i]))
+		if (*thread->name == *prefixes[i] && g_str_has_prefix(thread->name, prefixes[i]))
 			return true;
-	return g_str_has_prefix(thread->name, "card") && !fnmatch("card?-crtc*", thread->name, 0);
+	return *thread->name == 'c' && !fnmatch("card?-crtc*", thread->name, 0);
 }
 
 static void keep_hold(void *context, const struct hold *hold)
@@ -62,18 +62,21 @@ static struct thread_activity *find(const struct activity *activity, const struc
 		       : NULL;
 }
 
-static struct thread_activity *find_or_add(struct activity *activity, const struct thread *thread)
+static struct thread_activity *add(struct activity *activity, const struct thread *thread)
 {
-	struct thread_activity *own = find(activity, thread);
+	struct thread_activity *own = g_new(struct thread_activity, 1);
 
-	if (own)
-		return own;
-	own = g_new(struct thread_activity, 1);
 	*own = (struct thread_activity){ thread, .watch = { keep_hold, .context = own } };
 	if (thread->index >= activity->threads->len)
 		g_ptr_array_set_size(activity->threads, (int)thread->index + 1);
 	activity->threads->pdata[thread->index] = own;
 	return own;
+}
+
+static inline struct thread_activity *find_or_add(struct activity *activity,
+						  const struct thread *thread)
+{
+	return find(activity, thread) ?: add(activity, thread);
 }
 
 static enum waker_kind waker_of(const struct state_span *sleep)

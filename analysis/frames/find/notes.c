@@ -265,7 +265,7 @@ void notebook_free(struct notebook *notebook)
 	g_free(notebook);
 }
 
-static int compare_notes(const void *a, const void *b)
+static inline int compare_notes(const void *a, const void *b)
 {
 	const struct note *left = a, *right = b;
 

@@ -64,17 +64,23 @@ static inline __attribute__((always_inline)) void tape_add(struct shelf *shelf, 
 		tape_make_room(tape, 8 * (words + 1));
 
 	uint8_t *const head = tape->packed + tape->packed_size, *at = head + head_size;
-	const uint64_t mask = tape->length % TAPE_BLOCK_ITEMS ? UINT64_MAX : 0;
 
 	own[words - 1] = 0;
 	memcpy(own, item, size);
 	for (size_t i = 0; i < MIN(words, TAPE_KEYS); i++)
 		tape->is_unsorted[i] |= own[i] < tape->latest[i];
+	/* Each block can be unpacked alone. */
+	if (tape->length % TAPE_BLOCK_ITEMS == 0)
+		memset(tape->latest, 0, 8 * words);
 #pragma GCC unroll 16
 	for (size_t i = 0; i < words; i++) {
-		const uint64_t change = own[i] - (tape->latest[i] & mask);
+		const uint64_t change = own[i] - tape->latest[i];
+
+		if (!change)
+			continue;
+
 		const uint64_t code = change << 1 ^ -(change >> 63), bytes = htole64(code);
-		const uint64_t count = (71 - __builtin_clzll(code | 1)) / 8 - !code;
+		const uint64_t count = (63 ^ __builtin_clzll(code)) / 8U + 1;
 
 		tape->latest[i] = own[i];
 		memcpy(at, &bytes, sizeof(bytes));

@@ -37,7 +37,7 @@ struct dat_cursor {
 	bool is_inspecting, skips_merging;
 };
 
-static uint64_t to_ns(const struct dat_cursor *cursor, uint64_t ts)
+static inline uint64_t to_ns(const struct dat_cursor *cursor, uint64_t ts)
 {
 	const struct dat_scale scale = cursor->scale;
 	const uint64_t offset = cursor->trace->info.offset_ns;
