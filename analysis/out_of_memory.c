@@ -3,7 +3,6 @@
  * themselves, GLib would abort, and json-c would put `null` in place of a value. So these take the
  * place of the C library's allocators, for every library in the process, and never return NULL.
  */
-#include <malloc.h>
 #include <stdlib.h>
 
 #include "common/util/output_file.h"
@@ -34,19 +33,19 @@ void *malloc(size_t size)
 	return checked(libc_malloc(size));
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-	return checked(libc_calloc(count, size));
+	return checked(libc_calloc(nmemb, size));
 }
 
-void *realloc(void *memory, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-	return size ? checked(libc_realloc(memory, size)) : libc_realloc(memory, 0);
+	return size ? checked(libc_realloc(ptr, size)) : libc_realloc(ptr, 0);
 }
 
-int posix_memalign(void **memory, size_t alignment, size_t size)
+int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-	*memory = checked(libc_memalign(alignment, size));
+	*memptr = checked(libc_memalign(alignment, size));
 	return 0;
 }
 

@@ -71,7 +71,7 @@ static bool fit_grid(struct grid *grid, const uint64_t *durations_ns, uint64_t u
 		fitting += grid->steps[i] &&
 			   is_near(durations_ns[i], grid->steps[i] * unit_ns, tolerance_ns);
 	}
-	return fitting * 5 >= grid->count * 4;
+	return unit_ns && fitting * 5 >= grid->count * 4;
 }
 
 /*
