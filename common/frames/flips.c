@@ -198,11 +198,17 @@ static void latch_commits(struct flip_tracker *tracker, const struct flip_displa
 	}
 }
 
-/* A delivery long after its vblank is of an asynchronous flip, which has its own time. */
+/*
+ * A delivery long after its vblank's event is of an asynchronous flip, which has its own time. One
+ * between the vblank and that event is of the same interrupt, however long that was held up.
+ */
 static void take_vblank_time(struct flip_display *display)
 {
+	const uint64_t delivered_ns = display->latest_event_ns;
+
 	if (display->precise && display->vblank_sequence == display->latest.sequence &&
-	    is_near(display->latest_event_ns, display->vblank_event_ns, 2 * ONE_INTERRUPT_NS))
+	    (is_near(delivered_ns, display->vblank_event_ns, 2 * ONE_INTERRUPT_NS) ||
+	     (display->vblank_ns <= delivered_ns && delivered_ns <= display->vblank_event_ns)))
 		display->latest.ts_ns = display->vblank_ns;
 }
 

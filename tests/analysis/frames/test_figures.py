@@ -98,6 +98,15 @@ def test_late_and_idle_can_be_set(frames):
         assert [frame["dur_ns"] / MS for frame in frames(trace, *SLICE, *flags)["late"]] == late
 
 
+def test_a_flip_has_its_vblanks_time_though_the_interrupt_was_held_up(frames):
+    trace = Display().flips([1] * 20)
+    vblank_ns = BASE + 21 * REFRESH
+    trace.add(vblank_ns + 5 * MS, 0, 0, "drm_vblank_event_delivered", file=1, seq=1021)
+    trace.add(vblank_ns + 11 * MS, 0, 0, "drm_vblank_event", seq=1021, time=vblank_ns, high_prec=1)
+    report = frames(trace)
+    assert (report["frames"], report["worst_ms"]) == (22, pytest.approx(REFRESH / MS, abs=0.1))
+
+
 def test_vblanks_and_requests_for_them_are_no_frames(saved):
     trace = Display().slices([16] * 3, "DrawFrame")
     trace.vblanks(range(50))
