@@ -3,6 +3,7 @@
  * themselves, GLib would abort, and json-c would put `null` in place of a value. So these take the
  * place of the C library's allocators, for every library in the process, and never return NULL.
  */
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "common/util/output_file.h"
@@ -20,9 +21,13 @@ static void *checked(void *memory)
 {
 	static const char message[] =
 		"ringtap: out of memory; take a part of the trace, with --from and --to\n";
+	static atomic_flag is_ending = ATOMIC_FLAG_INIT;
 
 	if (memory)
 		return memory;
+	/* Threads run out together. The first speaks for all. */
+	while (atomic_flag_test_and_set(&is_ending))
+		pause();
 	output_file_discard_latest();
 	write_all(STDERR_FILENO, message, sizeof(message) - 1);
 	_exit(EXIT_FAILURE);
