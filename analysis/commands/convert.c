@@ -1,6 +1,23 @@
 /* `ringtap convert`. */
+#include <inttypes.h>
+
 #include "analysis/commands/command.h"
 #include "analysis/export/export.h"
+
+/* docs/viewer.md has the figures. */
+#define MAX_EVENTS_OF_A_SMOOTH_PAGE 5000000
+
+static void warn_of_a_large_page(struct trace *trace)
+{
+	const struct trace_summary *summary;
+	struct error err;
+
+	if (trace_summarize(trace, &summary, &err) == 0 &&
+	    summary->events > MAX_EVENTS_OF_A_SMOOTH_PAGE)
+		cli_warn("a page of %" PRIu64 " events takes seconds to open, and may pan slowly; "
+			 "`ringtap convert --from TIME --to TIME` chooses a part",
+			 summary->events);
+}
 
 int command_convert(int argc, const char **argv)
 {
@@ -58,5 +75,7 @@ int command_convert(int argc, const char **argv)
 	if (export_trace(&trace, format, &export, output, &err) < 0)
 		return cli_fail(&err);
 	report_damage(trace);
+	if (format == TRACE_FORMAT_HTML)
+		warn_of_a_large_page(trace);
 	return EXIT_SUCCESS;
 }

@@ -53,6 +53,8 @@ def test_convert_says_how_to_cut_a_trace_that_is_too_long(tmp_path):
     refusal = run("convert", trace, "-o", page, status=1).stderr
     assert "too many for a browser" in refusal and "--from TIME --to TIME" in refusal
     assert not page.exists()
-    run("convert", trace, "-o", page, "--from", "+1s", "--to", "+1.1s")
-    assert page.exists()
+    for end, is_large in ("+1.1s", False), ("+6.1s", True):
+        warning = run("convert", trace, "-o", page, "--from", "+1s", "--to", end).stderr
+        assert ("may pan slowly; `ringtap convert --from TIME" in warning) == is_large
+        page.unlink()
     trace.unlink()
