@@ -82,8 +82,9 @@ static enum gap_verdict judge_held(const struct question *question, uint64_t hel
 {
 	const struct pace *pace = &question->pace;
 
-	if (!pace->animating && !question->rules->late_ns && held_ns >= GAP_PROMPT_ANSWER_NS)
-		return GAP_FREEZE;
+	/* The pace is then that of the keys or the blinks, and no measure for a frame. */
+	if (!pace->animating && !question->rules->late_ns)
+		return held_ns >= GAP_PROMPT_ANSWER_NS ? GAP_FREEZE : GAP_ON_TIME;
 	if (held_ns <= question->limit_ns)
 		return GAP_ON_TIME;
 	return held_ns >= (pace->animating ? pace->usual_ns : 0) + GAP_FREEZE_NS ? GAP_FREEZE

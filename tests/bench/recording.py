@@ -68,7 +68,7 @@ def interleave(recorders: Sequence[Recorder], load: Load, rounds: int,
             index = (turn + place) % len(recorders)
             bystanders.look()
             costs[index].append(record(recorders[index], load))
-    return Contest([replace(Cost(*map(median, zip(*map(astuple, runs)))),
+    return Contest([replace(Cost(*(median(each) for each in zip(*map(astuple, runs)))),
                             lost=sum(cost.lost for cost in runs)) for runs in costs], unrecorded_ms)
 
 

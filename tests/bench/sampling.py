@@ -50,7 +50,7 @@ def _theirs(work_ms: int) -> tuple[float, int]:
 def stacks(plan: Plan, bystanders: Bystanders) -> Iterator[Row]:
     """The program stops at a set CPU time, so the kernel's copying within it counts for neither."""
     bystanders.look()
-    work_ms = int(plan.compile_s * 1000)
+    work_ms = int(plan.desktop_s * 1000)
     ours, theirs = zip(*((_ours(work_ms), _theirs(work_ms)) for _ in range(plan.rounds)))
     yield compared("Whole stacks: CPU to record and report", "ms",
                    1e3 * median(each[0] for each in ours),

@@ -49,7 +49,7 @@ def test_the_mornings_hitches(desktop_daemon, shell):
     desktop_daemon.run(f"sleep 2; {freeze(game)}")
     desktop_daemon.until("ringtap status | grep saved")
     assert "weston-presenta was stopped by bash" in shell.run(morning).out
-    assert "night-" in (shell.folder / "night/index.html").read_text()
+    assert "./device_night_" in (shell.folder / "night/index.html").read_text()
     assert "night" not in desktop_daemon.out("ringtap status")
 
 

@@ -138,6 +138,20 @@ TEST(blinking_typing_and_resting_are_no_hits)
 	}
 }
 
+TEST(slow_answers_to_uneven_keys_are_no_freeze)
+{
+	static const uint64_t work_ms[] = { 30, 45, 60, 75, 30, 170 };
+
+	for (int has_probes = 0; has_probes < 2; has_probes++) {
+		begin("hitch", has_probes);
+		for (size_t key = 0; key < 60; key++) {
+			draw(CLIENT, work_ms[key % ARRAY_SIZE(work_ms)]);
+			pass(key % 3 ? 5 : 25);
+		}
+		expect_hits("");
+	}
+}
+
 TEST(a_stall_is_one_hit_with_or_without_probes)
 {
 	for (int has_probes = 0; has_probes < 2; has_probes++) {
@@ -273,6 +287,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(blinking_typing_and_resting_are_no_hits),
+		cmocka_unit_test(slow_answers_to_uneven_keys_are_no_freeze),
 		cmocka_unit_test(a_stall_is_one_hit_with_or_without_probes),
 		cmocka_unit_test(a_limit_takes_late_frames_too_but_none_shorter),
 		cmocka_unit_test(a_frozen_application_is_found_beside_one_that_animates),
