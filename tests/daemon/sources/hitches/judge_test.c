@@ -140,7 +140,7 @@ TEST(blinking_typing_and_resting_are_no_hits)
 
 TEST(slow_answers_to_uneven_keys_are_no_freeze)
 {
-	static const uint64_t work_ms[] = { 30, 45, 60, 75, 30, 170 };
+	static const uint64_t work_ms[] = { 70, 45, 60, 90, 45, 120, 160 };
 
 	for (int has_probes = 0; has_probes < 2; has_probes++) {
 		begin("hitch", has_probes);
