@@ -45,20 +45,25 @@ const struct trace_info *conditions_machine(const struct conditions *conditions)
 	return trace_info(conditions->trace);
 }
 
-static void append(struct conditions *conditions, enum condition which, uint32_t id,
-		   const void *item, size_t size)
+static struct tape *tape_for(struct conditions *conditions, enum condition which, uint32_t id,
+			     size_t item_size)
 {
 	struct tape *tape = conditions_of(conditions, which, id);
 
 	if (!tape) {
-		tape = tape_new(conditions->shelf, size);
+		tape = tape_new(conditions->shelf, item_size);
 		g_hash_table_insert(conditions->tables[which], GUINT_TO_POINTER(id), tape);
 	}
-	tape_add(conditions->shelf, &tape, item, size);
 	conditions->known[which] = true;
+	return tape;
 }
 
-#define APPEND(conditions, which, id, item) append(conditions, which, id, item, sizeof(*(item)))
+#define APPEND(owner, which, id, item)                                                             \
+	({                                                                                         \
+		struct tape *tape_ = tape_for(owner, which, id, sizeof(*(item)));                  \
+                                                                                                   \
+		TAPE_ADD(((struct conditions *)(owner))->shelf, &tape_, item);                     \
+	})
 
 static const char *keep(struct conditions *conditions, const char *text)
 {

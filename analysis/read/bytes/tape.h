@@ -111,11 +111,21 @@ int tape_sort_by(struct tape **tape, size_t key, struct error *err);
 		offsetof(type, member) / 8;                                                        \
 	})
 
+/* Whatever lies between members would pack badly, and alarm a memory checker. */
+#if __has_builtin(__builtin_clear_padding)
+#define TAPE_CLEAR_PADDING(item) __builtin_clear_padding(item)
+#else
+#define TAPE_CLEAR_PADDING(item) (void)(item)
+#endif
+
 /* Makes the tape at `*to` if there is none. */
 #define TAPE_ADD(shelf, to, item)                                                                  \
 	({                                                                                         \
-		_Static_assert(sizeof(*(item)) <= 8 * (size_t)TAPE_MOST_WORDS, "too large");       \
-		tape_add(shelf, to, item, sizeof(*(item)));                                        \
+		__auto_type copy_ = *(item);                                                       \
+                                                                                                   \
+		_Static_assert(sizeof(copy_) <= 8 * (size_t)TAPE_MOST_WORDS, "too large");         \
+		TAPE_CLEAR_PADDING(&copy_);                                                        \
+		tape_add(shelf, to, &copy_, sizeof(copy_));                                        \
 	})
 
 /* The item lasts, at one address, until shelf_tidy(). */
