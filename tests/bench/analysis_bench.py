@@ -36,15 +36,15 @@ def build_release() -> Path:
 def frames_row(name: str, ours: Cost, theirs: Cost | None, most_mb: int) -> str:
     beside = "| | |"
     if theirs:
-        ratio = ours.wall_s / theirs.wall_s
-        beside = (f"{theirs.wall_s:.1f} s | {theirs.resident_mb:.0f} MB | "
+        ratio = ours.cpu_s / theirs.cpu_s
+        beside = (f"{theirs.cpu_s:.1f} s | {theirs.resident_mb:.0f} MB | "
                   f"{ratio:.2f}: {verdict(ratio <= MOST_RATIO)} |")
-    return (f"| {name} | {ours.wall_s:.1f} s | {ours.cpu_s:.1f} s | {ours.resident_mb:.0f} MB | "
+    return (f"| {name} | {ours.cpu_s:.1f} s | {ours.resident_mb:.0f} MB | "
             f"{most_mb} MB: {verdict(ours.resident_mb <= most_mb)} | {beside}")
 
 
 def query_row(name: str, trace: Path, selector: str) -> str:
-    cells = [f"{cost.wall_s:.1f} s | {cost.resident_mb:.0f} MB: {verdict(cost.resident_mb <= most)}"
+    cells = [f"{cost.cpu_s:.1f} s | {cost.resident_mb:.0f} MB: {verdict(cost.resident_mb <= most)}"
              for options, most in ((WINDOW, WINDOW_MB), (("--stats",), STATS_MB))
              for cost in [cost_of(ANALYSIS, "query", trace, selector, *options)]]
     return f"| {name} | `{selector}` | {' | '.join(cells)} |"
@@ -78,9 +78,9 @@ def main() -> None:
     rounds = max(arguments.rounds or rounds, 1)
     release, queries = build_release(), []
 
-    print(f"{events:,} events; wall time, the best of {rounds}.\n")
-    print(f"| `frames` on | Time | CPU time | Peak memory | Target | {RELEASE}: time | Memory | "
-          f"Ratio of times, at most {MOST_RATIO} |\n|---|---|---|---|---|---|---|---|")
+    print(f"{events:,} events; CPU time, the best of {rounds}.\n")
+    print(f"| `frames` on | Time | Peak memory | Target | {RELEASE}: time | Memory | "
+          f"Ratio of times, at most {MOST_RATIO} |\n|---|---|---|---|---|---|---|")
     for name in arguments.shapes or SHAPES:
         with tempfile.TemporaryDirectory() as folder:
             trace = Path(folder) / "long.dat"

@@ -1,5 +1,4 @@
 /* The events of a trace.dat: the pages of every CPU of every buffer, merged by time. */
-#include "analysis/read/ahead.h"
 #include "analysis/read/dat/file.h"
 #include "common/trace/record.h"
 #include "common/util/turns.h"
@@ -8,7 +7,6 @@ enum {
 	COMMON_FIELDS_SIZE = 8,
 	READ_AHEAD = 128 << 10,
 	READ_AHEAD_TOTAL = 8 << 20,
-	WORTH_A_THREAD = 4 << 20, /* bytes of pages */
 };
 
 struct stream {
@@ -29,8 +27,6 @@ struct stream {
 struct dat_cursor {
 	struct cursor cursor;
 	struct trace *trace;
-	/* Takes warnings and gaps: the trace, or a blank one where another thread has that. */
-	struct trace *findings;
 	struct dat_scale scale;
 	const struct event_type **types, *unknown; /* by id */
 	/* Those of ringtap's own events come first, since at equal times they describe the rest. */
@@ -66,7 +62,7 @@ static void add_gap(const struct dat_cursor *cursor, const struct stream *stream
 	gap.cpu = (int32_t)stream->pages.cpu;
 	gap.buffer = cursor->trace->buffers->pdata[stream->pages.buffer];
 	if (cursor->is_inspecting)
-		trace_add_gap(cursor->findings, gap);
+		trace_add_gap(cursor->trace, gap);
 }
 
 static void end_damage(struct dat_cursor *cursor, struct stream *stream, uint64_t end_ns)
@@ -74,10 +70,10 @@ static void end_damage(struct dat_cursor *cursor, struct stream *stream, uint64_
 	const char *reason = TAKE(stream->damage);
 
 	if (strcmp(reason, GAP_TRUNCATION) == 0)
-		trace_warn(cursor->findings,
+		trace_warn(cursor->trace,
 			   "it is truncated; the events that it still holds were read");
 	else
-		trace_warn(cursor->findings, "CPU %u has damaged pages, whose events are missing",
+		trace_warn(cursor->trace, "CPU %u has damaged pages, whose events are missing",
 			   stream->pages.cpu);
 	add_gap(cursor, stream,
 		(struct gap){ stream->damage_ts ? to_ns(cursor, stream->damage_ts) : 0, end_ns,
@@ -266,7 +262,7 @@ static void give(struct dat_cursor *cursor, struct stream *stream)
 	if (!event->type) {
 		event->type = cursor->unknown;
 		if (!TAKE_VALUE(cursor->met_unknown, true))
-			trace_warn(cursor->findings,
+			trace_warn(cursor->trace,
 				   "it has no format for some events, which are called 'unknown'");
 	}
 	if (stream->loss)
@@ -323,32 +319,10 @@ static void dat_free(struct cursor *base)
 
 	for (size_t i = 0; i < cursor->stream_count; i++)
 		g_free(cursor->streams[i].block);
-	if (cursor->findings != cursor->trace)
-		trace_close(cursor->findings);
 	g_free(cursor->streams);
 	g_free(cursor->turns.heap);
 	g_free(cursor->types);
 	g_free(cursor);
-}
-
-static void pass_on_findings(struct cursor *base)
-{
-	const struct dat_cursor *cursor = (struct dat_cursor *)base;
-	g_autoptr(GArray) gaps = TAKE(cursor->findings->gaps);
-
-	for (uint32_t i = 0; i < trace_warning_count(cursor->findings); i++)
-		trace_warn(cursor->trace, "%s", trace_warning_at(cursor->findings, i));
-	for (guint i = 0; gaps && i < gaps->len; i++)
-		trace_add_gap(cursor->trace, g_array_index(gaps, struct gap, i));
-}
-
-static bool is_worth_a_thread(const struct dat_cursor *cursor)
-{
-	uint64_t size = 0;
-
-	for (size_t i = 0; i < cursor->stream_count; i++)
-		size += cursor->streams[i].pages.extent.size;
-	return size >= WORTH_A_THREAD && g_get_num_processors() > 1;
 }
 
 static void add_streams(struct dat_cursor *cursor, const struct dat_file *file, bool own)
@@ -376,7 +350,6 @@ struct cursor *dat_cursor_new(const struct dat_file *file, bool own_buffer_only)
 			    .rewind = dat_rewind,
 			    .free = dat_free },
 		.trace = trace,
-		.findings = trace,
 		.scale = file->scale,
 		.types = g_new0(const struct event_type *, UINT16_MAX + 1),
 		.unknown = file->unknown,
@@ -392,8 +365,5 @@ struct cursor *dat_cursor_new(const struct dat_file *file, bool own_buffer_only)
 	add_streams(cursor, file, true);
 	if (!own_buffer_only)
 		add_streams(cursor, file, false);
-	if (own_buffer_only || !is_worth_a_thread(cursor))
-		return &cursor->cursor;
-	cursor->findings = trace_new("");
-	return ahead_new(&cursor->cursor, pass_on_findings);
+	return &cursor->cursor;
 }

@@ -6,7 +6,6 @@ import pytest
 from support.analysis import convert, report, run
 from support.game_trace import SECOND, game
 from support.text_lines import text_of
-from support.tracedat import TraceBuilder
 
 PAGE = 4096
 GATE = ("--slice", "frame", "--max-late", 0)
@@ -84,18 +83,3 @@ def test_a_window_that_ends_inside_a_loss_has_it(save):
 def test_a_broken_json_event_is_a_gap(save):
     event = json.dumps(dict(ph="i", name="a", ts=1, pid=1))
     assert report("info", save(f'[{event},{{"ph":"i","ts":1x}},{event}]'))["gaps"] == 1
-
-
-def test_damage_is_stated_when_another_thread_reads_the_file(save):
-    """Only a file of some megabytes is read so. CPU 0 has a zeroed page, and CPU 1 is cut."""
-    trace = TraceBuilder(cpus=2)
-    for n in range(3000):
-        trace.marker(SECOND + n * 1000, n % 2, 5, "x" * 1900)
-    data = trace.build()
-    path = save(zeroed(data, 100 * PAGE, PAGE)[:-10 * PAGE])
-    done = run("info", path, "--json")
-    assert json.loads(done.stdout)["events"] == 3000 - 2 * 11
-    assert "CPU 0 has damaged pages" in done.stderr and "it is truncated" in done.stderr
-    assert sorted(gap["args"]["cpu"] for gap in report("query", path, "loss:")
-                  if "cpu" in gap["args"]) == [0, 1]
-    assert len(report("query", path, "--from=+1ms", "--to=+1.1ms")) == 100
