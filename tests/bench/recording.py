@@ -80,8 +80,8 @@ def rivals() -> list[Recorder]:
 @cache
 def pipe_contest(plan: Plan) -> tuple[Contest, Bystanders]:
     bystanders = Bystanders()
-    return interleave([*rivals(), Splice()], lambda: loads.pipe(plan.trips), plan.rounds,
-                      bystanders), bystanders
+    return interleave([*rivals(), Splice()], lambda: loads.steady_pipe(plan.trips),
+                      plan.rounds, bystanders), bystanders
 
 
 def rows_of(load: str, contest: Contest, plan: Plan, most_cpu: float,

@@ -24,7 +24,7 @@ def fetch_all(ringtap: Ringtap) -> None:
 
 
 def save(ringtap: Ringtap) -> None:
-    ringtap.call("trigger", "bench")
+    ringtap.call("trigger", "bench", "by the benchmark")
     wait_for("the save", lambda: len(ringtap.captures()) > 1, period_s=0.1)
     ringtap.call("release", "bench-*")
 
