@@ -75,11 +75,13 @@ const struct frame_series *slowest_series(const struct frame_report *report, uin
 {
 	const struct frame_series *slowest = NULL;
 
-	for (const struct frame_series *each = report->series;
-	     each < report->series + report->count; each++)
+	for (size_t i = 0; i < report->count; i++) {
+		const struct frame_series *each = &report->series[i];
+
 		if (each->budget && each->slow_ns < below_ns &&
 		    each->slow_ns > (slowest ? slowest->slow_ns : each->figures.total_ns / 10))
 			slowest = each;
+	}
 	return slowest;
 }
 

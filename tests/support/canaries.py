@@ -50,5 +50,6 @@ def x86_kernel_addresses(data):
     words = {data[at:at + 8] for at in range(0, len(data), 4) if data[at + 7:at + 8] == b"\xff"}
     return ([word[::-1].hex() for word in words if re.fullmatch(binary, word) and
              word[4:] != b"\0\0\0\0" and b"\xff\xff\xff" not in word[:4]
-             and word.count(0) < 3] +
+             # A small field before the header of a record that came after a long silence.
+             and word[2:4] != b"\0\0" and word.count(0) < 3] +
             re.findall(rb"\bff(?:ffffff[89a-c][0-9a-f]{7}|ff[89a-e][0-9a-f]{11})\b", data))

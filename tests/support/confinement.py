@@ -23,7 +23,7 @@ def assert_names_a_running_program(device, tmp_path):
     try:
         device.run("""trap 'sysctl kernel.perf_event_paranoid=3' EXIT
             sysctl kernel.perf_event_paranoid=2
-            ringtap record -s markers --sample=199 --counter page-faults -t 1 -o game.dat""")
+            ringtap record -s markers --sample=199 --counter page-faults -t 3 -o game.dat""")
     finally:
         game.stop()
         device.run("rm -r /home/player")

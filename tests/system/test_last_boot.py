@@ -87,6 +87,7 @@ def test_the_last_marker_outlasts_a_crash(booted, how, request):
     start_background(booted)
 
 
+@pytest.mark.long
 def test_an_orderly_end_leaves_no_last_boot(booted):
     booted.run("ringtap release '*'; sync")
     booted.reboot(PANIC)

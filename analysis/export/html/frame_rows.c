@@ -207,8 +207,9 @@ void frame_rows_write(const struct frame_report *report, const struct frame_path
 			g_hash_table_insert(ranks, (void *)report->worst[i].frame,
 					    GSIZE_TO_POINTER(i + 1));
 	add_findings(&rows);
-	for (const struct frame_series *series = report->series;
-	     series < report->series + report->count; series++) {
+	for (size_t i = 0; i < report->count; i++) {
+		const struct frame_series *series = &report->series[i];
+
 		add_series(tables, series);
 		for (size_t number = 0; number < series->count; number++)
 			add_frame(&rows, series, number);

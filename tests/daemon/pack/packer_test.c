@@ -27,6 +27,8 @@ struct style {
 	uint32_t loss_per_mille;
 };
 
+#define COMMON_FIELD_BYTES 8 /* the kind and the thread, which a counter never changes */
+
 static const struct style regular = { .payloads = 4, .max_size = 64, .delta_bits = 12 };
 
 static struct packer *packer;
@@ -76,8 +78,12 @@ static void fill(const struct chunk *chunk, const struct style *style, struct ra
 
 		choice = jumps ? random_below(random, style->payloads)
 			       : (choice + 1) % MAX(style->payloads, 1);
-		if (random_below(random, 100) < style->change_percent)
-			pool[choice][random_below(random, sizes[choice])]++;
+		if (random_below(random, 100) < style->change_percent) {
+			const uint32_t kept =
+				sizes[choice] > COMMON_FIELD_BYTES ? COMMON_FIELD_BYTES : 0;
+
+			pool[choice][kept + random_below(random, sizes[choice] - kept)]++;
+		}
 		if (random_below(random, 1000) < style->loss_per_mille)
 			writer.pending_lost += 1 + random_below(random, 1000);
 		ts += random_u32(random) >> (32 - style->delta_bits) >> random_below(random, 4);

@@ -177,6 +177,8 @@ def test_last_keeps_names_from_before_it(daemon, start, shell, flame, tmp_path):
 
 
 def test_a_ring_evicts_samples_and_keeps_their_names(daemon, start, shell, flame):
+    # At this rate a ring holds an eighth of a second, and other tests could hold the daemon up.
+    os.setpriority(os.PRIO_PROCESS, daemon.process.pid, -15)
     start(mode="ring", buffer_bytes=64 << 10, sample_hz=5000)
     wait_for(lambda: shell.run(SPLIT, 500) or daemon.captures()["c"]["evicted"] > 1000)
     status = daemon.stop("c")

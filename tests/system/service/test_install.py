@@ -55,6 +55,7 @@ def test_the_device_package_is_the_small_one(tmp_path):
 
 
 @pytest.mark.device
+@pytest.mark.long
 def test_a_fresh_clone_records_once_it_is_gone(old_device, tmp_path):
     clone = tmp_path / "clone"
     subprocess.run(["git", "clone", "-q", ROOT, clone], check=True)

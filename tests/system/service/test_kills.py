@@ -30,6 +30,7 @@ def holdings(device):
     }
 
 
+@pytest.mark.long
 def test_kills(service):
     service.run("mkdir -p kills; ringtap start --name kept -s markers --cpu-buffer 512K")
     before = holdings(service)
