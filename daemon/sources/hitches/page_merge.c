@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "common/util/macros.h"
+#include "common/util/turns.h"
 
 struct block {
 	struct block *prev, *next;
@@ -21,7 +22,7 @@ struct page_merge {
 	const struct merge_handler *handler;
 	void *context;
 	size_t held_bytes, lane_count;
-	struct lane **heap; /* the earliest first */
+	struct turn *heap;
 	struct lane lanes[];
 };
 
@@ -33,7 +34,7 @@ struct page_merge *page_merge_new(const struct page_layout *layout, size_t strea
 	if (!merge)
 		return NULL;
 	*merge = (struct page_merge){ *layout, handler, context, .lane_count = streams,
-				      .heap = calloc(streams, sizeof(struct lane *)) };
+				      .heap = calloc(streams, sizeof(struct turn)) };
 	if (!merge->heap)
 		free(TAKE(merge));
 	return merge;
@@ -101,30 +102,20 @@ static bool advance(struct page_merge *merge, struct lane *lane)
 	return true;
 }
 
-static void sift_down(struct lane **heap, size_t count, size_t at)
-{
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && heap[child + 1]->event.ts < heap[child]->event.ts;
-		if (heap[at]->event.ts <= heap[child]->event.ts)
-			return;
-		heap[child] = TAKE_VALUE(heap[at], heap[child]);
-	}
-}
-
 void page_merge_run(struct page_merge *merge, uint64_t until_ns)
 {
-	struct lane **heap = merge->heap;
-	size_t count = 0;
+	struct turns turns = { merge->heap, 0 };
 
 	for (struct lane *lane = merge->lanes; lane < merge->lanes + merge->lane_count; lane++)
 		if (lane->event.data || advance(merge, lane))
-			heap[count++] = lane;
-	for (size_t i = count / 2; i-- > 0;)
-		sift_down(heap, count, i);
-	while (count && heap[0]->event.ts <= until_ns) {
-		merge->handler->event(merge->context, heap[0] - merge->lanes, &heap[0]->event);
-		if (!advance(merge, heap[0]))
-			heap[0] = heap[--count];
-		sift_down(heap, count, 0);
+			turns_add(&turns, (struct turn){ lane->event.ts, lane });
+	while (turns.count && turns.heap[0].ts <= until_ns) {
+		struct lane *lane = turns.heap[0].source;
+
+		merge->handler->event(merge->context, lane - merge->lanes, &lane->event);
+		if (advance(merge, lane))
+			turns_replace_first(&turns, (struct turn){ lane->event.ts, lane });
+		else
+			turns_remove_first(&turns);
 	}
 }
